@@ -1,0 +1,1 @@
+"""A profiler for Intel SGX enclaves."""

@@ -1,0 +1,169 @@
+-- The trace format. docs/trace-format.md is its manual.
+-- Every *_ns moment is on CLOCK_MONOTONIC. What was not measured is NULL.
+
+PRAGMA application_id = 0x53475850; -- "SGXP"
+PRAGMA user_version = 1;
+
+-- Facts about the recording and its machine: state ('recording' or 'finished'), lost_events,
+-- recorded_at, recorder_version, clock, cpu, cpu_count, microcode, kernel, session, boot_id.
+CREATE TABLE meta (
+    key   TEXT PRIMARY KEY,
+    value
+) WITHOUT ROWID;
+
+-- Optional measurements ('aex', 'paging', ...). `method` says how one was taken; where it is
+-- NULL, `reason` says why it was not.
+CREATE TABLE measurements (
+    topic  TEXT PRIMARY KEY,
+    method TEXT,
+    reason TEXT
+) WITHOUT ROWID;
+
+-- One row per program image that used an enclave: fork and exec each begin a new one.
+CREATE TABLE processes (
+    id              INTEGER PRIMARY KEY,
+    pid             INTEGER NOT NULL,
+    parent_pid      INTEGER,
+    executable      TEXT,
+    runtime         TEXT,    -- 'intel' or 'stand-in'; else the library's file name
+    runtime_version TEXT,
+    mode            TEXT,    -- 'hardware', 'simulation' or 'stand-in'
+    start_ns        INTEGER NOT NULL, -- when the logger was loaded, or the fork
+    end_ns          INTEGER, -- NULL while it runs, and if it was killed or replaced by exec
+    exit_status     INTEGER
+);
+
+CREATE TABLE threads (
+    id            INTEGER PRIMARY KEY,
+    process_id    INTEGER NOT NULL REFERENCES processes,
+    tid           INTEGER NOT NULL,
+    name          TEXT,
+    start_ns      INTEGER NOT NULL, -- its creation where that was seen, else its first event
+    end_ns        INTEGER,          -- NULL if it lived as long as its process
+    creator_tid   INTEGER,
+    start_routine TEXT
+);
+
+-- An enclave file. Instances with the same content share a row, over all processes.
+CREATE TABLE images (
+    id          INTEGER PRIMARY KEY,
+    digest      TEXT NOT NULL UNIQUE,
+    path        TEXT,    -- NULL if loaded from a buffer, or if its creation was not seen
+    interface   TEXT,    -- the top EDL's base name, as the generated code spells it
+    ecall_count INTEGER,
+    ocall_count INTEGER,
+    tcs_count   INTEGER, -- thread slots that exist from the start
+    tcs_max     INTEGER, -- the same, with those that EDMM may add
+    tcs_policy  TEXT     -- 'bind' or 'unbind'
+);
+
+-- Every ecall and ocall of an image, called or not. An index outside the interface
+-- (call_index >= ecall_count) gets a row when it is called.
+CREATE TABLE functions (
+    id            INTEGER PRIMARY KEY,
+    image_id      INTEGER NOT NULL REFERENCES images,
+    kind          TEXT NOT NULL, -- 'ecall' or 'ocall'
+    call_index    INTEGER NOT NULL,
+    name          TEXT,          -- the EDL's name; NULL if the binary is stripped
+    is_private    INTEGER,       -- ecalls only
+    is_switchless INTEGER,       -- ecalls only
+    UNIQUE (image_id, kind, call_index)
+);
+
+-- The allow lists compiled into an image that has its symbols.
+CREATE TABLE allowed_ecalls (
+    image_id    INTEGER NOT NULL REFERENCES images,
+    ocall_index INTEGER NOT NULL,
+    ecall_index INTEGER NOT NULL,
+    PRIMARY KEY (image_id, ocall_index, ecall_index)
+) WITHOUT ROWID;
+
+-- One row per attempt to create an enclave, and per enclave called without a seen creation.
+CREATE TABLE enclaves (
+    id               INTEGER PRIMARY KEY,
+    process_id       INTEGER NOT NULL REFERENCES processes,
+    image_id         INTEGER NOT NULL REFERENCES images,
+    sgx_id           INTEGER, -- sgx_enclave_id_t
+    status           INTEGER, -- of the create function
+    base_address     INTEGER,
+    size_bytes       INTEGER,
+    create_thread_id INTEGER REFERENCES threads,
+    create_start_ns  INTEGER,
+    create_duration_ns  INTEGER,
+    destroy_thread_id   INTEGER REFERENCES threads,
+    destroy_start_ns    INTEGER,
+    destroy_duration_ns INTEGER
+);
+
+-- Where the program makes an ecall.
+CREATE TABLE call_sites (
+    id      INTEGER PRIMARY KEY,
+    module  TEXT NOT NULL,
+    address INTEGER NOT NULL, -- of the return address, in the module's file
+    symbol  TEXT,
+    file    TEXT,
+    line    INTEGER,
+    UNIQUE (module, address)
+);
+
+-- One row per call. Within a thread, ids rise with start_ns, so a parent precedes its children.
+-- There is no index: it would double the size of a trace.
+CREATE TABLE call_records (
+    id          INTEGER PRIMARY KEY,
+    thread_id   INTEGER NOT NULL REFERENCES threads,
+    enclave_id  INTEGER NOT NULL REFERENCES enclaves,
+    function_id INTEGER NOT NULL REFERENCES functions,
+    parent_id   INTEGER REFERENCES call_records, -- the enclosing call
+    start_ns    INTEGER NOT NULL,
+    duration_ns INTEGER, -- NULL if the call never returned
+    status      INTEGER, -- sgx_status_t
+    -- 0 ordinary; 1 switchless, served by a worker; 2 switchless, fell back; 3 switchless, outcome
+    -- unknown. A switchless ocall that falls back looks ordinary: only the EDL tells.
+    dispatch    INTEGER NOT NULL,
+    site_id     INTEGER REFERENCES call_sites,
+    aex_count   INTEGER
+);
+
+-- What the runtime's synchronisation ocalls did. A sleep ends when its call does. A wake names
+-- the thread slot that it wakes, and may come before that slot's sleep.
+CREATE TABLE sync_events (
+    call_id    INTEGER NOT NULL REFERENCES call_records,
+    time_ns    INTEGER NOT NULL,
+    is_wake    INTEGER NOT NULL, -- 0 sleep, 1 wake
+    tcs_address INTEGER NOT NULL
+);
+
+CREATE TABLE aex_events (
+    thread_id INTEGER NOT NULL REFERENCES threads,
+    call_id   INTEGER REFERENCES call_records,
+    time_ns   INTEGER NOT NULL
+);
+
+-- Signals delivered to a handler.
+CREATE TABLE signals (
+    process_id INTEGER NOT NULL REFERENCES processes,
+    tid        INTEGER NOT NULL,
+    time_ns    INTEGER NOT NULL,
+    number     INTEGER NOT NULL
+);
+
+-- A phase lasts until the next one. Calls that start and end between a pause and the next
+-- resume are not recorded.
+CREATE TABLE marks (
+    time_ns INTEGER NOT NULL,
+    kind    TEXT NOT NULL, -- 'phase', 'pause' or 'resume'
+    name    TEXT
+);
+
+CREATE VIEW calls AS
+SELECT c.id, f.kind, coalesce(f.name, f.kind || '#' || f.call_index) AS name, p.pid, t.tid,
+       c.enclave_id, c.parent_id, c.start_ns, c.duration_ns, c.status, c.aex_count,
+       f.call_index, c.function_id, c.thread_id,
+       CASE c.dispatch WHEN 0 THEN 'ordinary' WHEN 1 THEN 'served' WHEN 2 THEN 'fallback'
+                       ELSE 'switchless' END AS dispatch,
+       s.file AS site_file, s.line AS site_line
+FROM call_records c
+CROSS JOIN functions f ON f.id = c.function_id
+CROSS JOIN threads t ON t.id = c.thread_id
+CROSS JOIN processes p ON p.id = t.process_id
+LEFT JOIN call_sites s ON s.id = c.site_id;
