@@ -1,0 +1,94 @@
+"""Opens a trace: its small tables in memory, its calls and events as streams of chunks."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sgxperf.trace import tables
+from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
+from sgxperf.trace.database import connect, reading_errors
+from sgxperf.trace.model import (
+    CallSite,
+    Enclave,
+    Environment,
+    Function,
+    Image,
+    Mark,
+    Measurement,
+    Phase,
+    Process,
+    Signal,
+    Thread,
+)
+from sgxperf.trace.snapshot import snapshot
+from sgxperf.trace.streams import Streams
+
+CHUNK_ROWS = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One snapshot of a trace. Every id in a table or a column is a key of the table it names.
+
+    The streams give the same rows each time, and work until the `open_trace` block ends.
+    """
+
+    path: Path
+    database: Path  # what is really read: the trace, or a temporary copy in today's format
+    is_finished: bool
+    lost_events: int
+    call_count: int
+    meta: Mapping[str, object] = field(repr=False)
+    environment: Environment = field(repr=False)
+    measurements: Mapping[str, Measurement] = field(repr=False)
+    processes: Mapping[int, Process] = field(repr=False)
+    threads: Mapping[int, Thread] = field(repr=False)
+    images: Mapping[int, Image] = field(repr=False)
+    functions: Mapping[int, Function] = field(repr=False)
+    enclaves: Mapping[int, Enclave] = field(repr=False)
+    call_sites: Mapping[int, CallSite] = field(repr=False)
+    marks: tuple[Mark, ...] = field(repr=False)  # in time order
+    signals: tuple[Signal, ...] = field(repr=False)  # in time order
+    _streams: Streams = field(repr=False)
+
+    @property
+    def start_ns(self) -> int:
+        """When the first process started. Times that users see and type count from here."""
+        return min((process.start_ns for process in self.processes.values()), default=0)
+
+    @property
+    def phases(self) -> list[Phase]:
+        starts = [mark for mark in self.marks if mark.kind == "phase"]
+        ends = [*(mark.time_ns for mark in starts[1:]), None]
+        return [Phase(m.name or "", m.time_ns, end) for m, end in zip(starts, ends, strict=False)]
+
+    def calls(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[Calls]:
+        """Every call, in chunks that are never empty. The next is read while this one is used."""
+        return self._streams.calls(chunk_rows)
+
+    def sync_events(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[SyncEvents]:
+        """`SyncEvents.joined(trace.sync_events())` gives them all at once."""
+        return self._streams.sync_events(chunk_rows)
+
+    def aex_events(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[AexEvents]:
+        return self._streams.aex_events(chunk_rows)
+
+    def with_functions(self, functions: Mapping[int, Function]) -> "Trace":
+        """The same snapshot, with what an EDL tells about its functions."""
+        return dataclasses.replace(self, functions=functions)
+
+
+@contextlib.contextmanager
+def open_trace(path: Path | str) -> Iterator[Trace]:
+    """Open a finished, live or crashed trace, or one of sgx-perf (2018), without altering it.
+
+    Bad input raises InputError, here or when a stream reaches the damage.
+    """
+    path = Path(path)
+    with snapshot(path) as database:
+        with reading_errors(path), contextlib.closing(connect(database)) as connection:
+            small = tables.read(connection)
+        with contextlib.closing(Streams(path, database, small)) as streams:
+            yield Trace(path=path, database=database, _streams=streams, **vars(small))
