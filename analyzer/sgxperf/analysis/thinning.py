@@ -1,0 +1,96 @@
+"""Keeps a bounded number of calls from a stream, for plots and the timeline."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgxperf.trace.columns import Calls, Column, Columns, Mask
+
+# Short enough for the processor's cache, and for a cut-off to be learnt before most rows come.
+_BATCH_ROWS = 1 << 15
+
+
+@dataclass(frozen=True, eq=False)
+class Spans(Columns):
+    """What a picture needs of each call. Starts count from the start of the trace."""
+
+    id: Column
+    thread_id: Column
+    function_id: Column
+    depth: Column
+    start_ns: Column
+    duration_ns: Column  # NONE if the call never returned
+
+    @classmethod
+    def batches(cls, calls: Calls, origin_ns: int, wanted: Mask | None = None) -> Iterator["Spans"]:
+        rows = slice(None) if wanted is None or wanted.all() else np.flatnonzero(wanted)
+        columns = {name: getattr(calls, name)[rows] for name in cls.names()}
+        for first in range(0, len(columns["id"]), _BATCH_ROWS):
+            batch = {name: column[first : first + _BATCH_ROWS] for name, column in columns.items()}
+            batch["start_ns"] = batch["start_ns"] - origin_ns
+            yield cls(**batch)
+
+
+def ranks_in_groups(sorted_groups: Column) -> Column:
+    """0, 1, 2, ... along each run of equal values."""
+    places = np.arange(len(sorted_groups))
+    is_first = np.diff(sorted_groups, prepend=sorted_groups[:1] - 1) != 0
+    return places - np.maximum.accumulate(np.where(is_first, places, 0))
+
+
+def fair_quota(demands: Column, budget: int) -> int:
+    """The most that each may have, such that all together stay within the budget."""
+    ordered = np.sort(demands)
+    granted = np.cumsum(ordered) - ordered
+    shares = (budget - granted) // np.arange(len(ordered), 0, -1)
+    short = np.flatnonzero(ordered > shares)
+    return int(shares[short[0]]) if len(short) else budget
+
+
+class Highest:
+    """In each group, the calls with the highest keys.
+
+    A group keeps at most `per_group` calls, and fewer once all together would pass `budget`.
+    """
+
+    def __init__(self, group_count: int, per_group: int, budget: int) -> None:
+        self._quota, self._budget = per_group, budget
+        self._cutoffs = np.full(group_count, np.iinfo(np.int64).min)
+        self._parts: list[tuple[Spans, Column, Column]] = []
+        self._kept = self._waiting = 0
+
+    def add(self, spans: Spans, groups: Column, keys: Column) -> None:
+        rows = np.flatnonzero(keys > self._cutoffs.take(groups))
+        if len(rows):
+            self._parts.append((spans.take(rows), groups[rows], keys[rows]))
+            self._waiting += len(rows)
+            if self._waiting > max(self._kept, _BATCH_ROWS // 4):
+                self._compact()
+
+    def result(self) -> dict[int, Spans]:
+        """By group, the highest key first."""
+        if not self._parts:
+            return {}
+        spans, groups = self._compact()
+        found, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
+        return {
+            group: spans.take(slice(first, first + size))
+            for group, first, size in zip(
+                found.tolist(), firsts.tolist(), sizes.tolist(), strict=True
+            )
+        }
+
+    def _compact(self) -> tuple[Spans, Column]:
+        spans = Spans.joined(part[0] for part in self._parts)
+        groups = np.concatenate([part[1] for part in self._parts])
+        keys = np.concatenate([part[2] for part in self._parts])
+        self._quota = max(1, min(self._quota, fair_quota(np.bincount(groups), self._budget)))
+        order = np.lexsort((~keys, groups))
+        ranks = ranks_in_groups(groups[order])
+        last = order[ranks == self._quota - 1]
+        self._cutoffs[groups[last]] = keys[last]
+        kept = order[ranks < self._quota]
+        self._parts = [(spans.take(kept), groups[kept], keys[kept])]
+        self._kept, self._waiting = len(kept), 0
+        return self._parts[0][:2]
