@@ -1,0 +1,80 @@
+"""Builds ordinary SDK programs: on Intel's SDK when SGX_SDK is set, else on the stand-in.
+
+A program is a folder with enclave.edl, enclave.c and app.c (or app.cpp); a Makefile is optional.
+Host code can include "host.h" for create_enclave(), find_enclave() and CHECK().
+examples/sgx.mk lists the variables, such as SHARED=1, SWITCHLESS=1 and APP_CFLAGS="-DX".
+"""
+
+import fcntl
+import functools
+import hashlib
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.paths import ROOT
+
+ON_INTEL_SDK = bool(os.environ.get("SGX_SDK"))
+EXAMPLES = ROOT / "examples"
+# Where `from "sgx_tstdc.edl" import *` is found: the folder to give sgxperf with -I.
+SDK_INCLUDE = Path(os.environ["SGX_SDK"] if ON_INTEL_SDK else ROOT / "standin") / "include"
+RUNTIME = f"intel-{os.environ.get('SGX_MODE', 'SIM').lower()}" if ON_INTEL_SDK else "standin"
+
+
+@dataclass(frozen=True)
+class Program:
+    """A built program. Tests share it, so copy its files before changing them."""
+
+    directory: Path
+    app: Path  # libapp.so with SHARED=1
+    enclave: Path
+    edl: Path
+
+    def run(self, *arguments, status=0, env=None, **options):
+        """Run it with `env` added to the environment; check its exit status (None accepts any)."""
+        result = subprocess.run(
+            [self.app, *map(str, arguments)],
+            env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
+        assert status is None or result.returncode == status, result.stdout + result.stderr
+        return result
+
+
+def build_program(folder, **make_variables) -> Program:
+    settings = tuple(sorted((name, str(value)) for name, value in make_variables.items()))
+    return _build(Path(folder).resolve(), settings)
+
+
+def build_example(name, variant="original", **make_variables) -> Program:
+    """One of examples/; `variant` is "original" or "fixed"."""
+    return build_program(EXAMPLES / name, VARIANT=variant, **make_variables)
+
+
+@functools.cache
+def _build(folder, settings):
+    key = hashlib.sha256(repr((folder, settings, SDK_INCLUDE)).encode()).hexdigest()[:10]
+    out = ROOT / "build" / "programs" / RUNTIME / f"{folder.name}-{key}"
+    out.mkdir(parents=True, exist_ok=True)
+    makefile = folder / "Makefile" if (folder / "Makefile").exists() else EXAMPLES / "sgx.mk"
+    # Relative paths, because make cannot name a checkout that has a space in its path.
+    command = ["make", "-s", "-f", os.path.relpath(makefile, folder)]
+    command += [f"OUT={os.path.relpath(out, folder)}", *map("=".join, settings)]
+    environment = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
+    with (out / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        result = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True
+        )
+        assert result.returncode == 0, f"building {folder} failed:\n{result.stdout}{result.stderr}"
+        built = dict(line.split("=", 1) for line in (out / "settings").read_text().splitlines())
+    return Program(
+        directory=out,
+        app=out / ("libapp.so" if built["SHARED"] else "app"),
+        enclave=out / "enclave.signed.so",
+        edl=(out / "source" if built["VARIANT"] == "fixed" else folder) / built["EDL"],
+    )
