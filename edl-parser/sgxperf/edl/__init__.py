@@ -17,5 +17,6 @@ def load_interface(
     """
     # The model's users should not pay for importing the parser.
     from sgxperf.edl.loader import load
+    from sgxperf.edl.source import Reader
 
-    return load(path, search_path)
+    return load(path, search_path, Reader())[0]

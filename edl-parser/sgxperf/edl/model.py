@@ -70,13 +70,17 @@ class Attributes:
             return "in,out" if self.copy_out else "in"
         return "out" if self.copy_out else None
 
-    def words(self) -> list[str]:
-        """Each attribute as EDL text: `["in", "size=length"]`."""
-        return [
-            name.removeprefix("copy_") if value is True else f"{name}={value}"
+    def given(self) -> dict[str, bool | int | str]:
+        """Those that are present, by their EDL names: `{"in": True, "size": "length"}`."""
+        return {
+            name.removeprefix("copy_"): value
             for name, value in vars(self).items()
             if value is not None and value is not False
-        ]
+        }
+
+    def words(self) -> list[str]:
+        """Each attribute as EDL text: `["in", "size=length"]`."""
+        return [key if value is True else f"{key}={value}" for key, value in self.given().items()]
 
 
 @dataclass(frozen=True)
