@@ -3,55 +3,30 @@
 import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from sgxperf.trace import tables
 from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
 from sgxperf.trace.database import connect, reading_errors
-from sgxperf.trace.model import (
-    CallSite,
-    Enclave,
-    Environment,
-    Function,
-    Image,
-    Mark,
-    Measurement,
-    Phase,
-    Process,
-    Signal,
-    Thread,
-)
+from sgxperf.trace.model import Function, Phase
 from sgxperf.trace.snapshot import snapshot
 from sgxperf.trace.streams import Streams
 
 CHUNK_ROWS = 1 << 18
 
 
-@dataclass(frozen=True, eq=False)
-class Trace:
-    """One snapshot of a trace. Every id in a table or a column is a key of the table it names.
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace(tables.SmallTables):
+    """One snapshot of a trace. The small tables are the fields of `tables.SmallTables`.
 
-    The streams give the same rows each time, and work until the `open_trace` block ends.
+    Every id in a table or a column is a key of the table that it names. The streams give the same
+    rows each time, and work until the `open_trace` block ends.
     """
 
     path: Path
     database: Path  # what is really read: the trace, or a temporary copy in today's format
-    is_finished: bool
-    lost_events: int
-    call_count: int
-    meta: Mapping[str, object] = field(repr=False)
-    environment: Environment = field(repr=False)
-    measurements: Mapping[str, Measurement] = field(repr=False)
-    processes: Mapping[int, Process] = field(repr=False)
-    threads: Mapping[int, Thread] = field(repr=False)
-    images: Mapping[int, Image] = field(repr=False)
-    functions: Mapping[int, Function] = field(repr=False)
-    enclaves: Mapping[int, Enclave] = field(repr=False)
-    call_sites: Mapping[int, CallSite] = field(repr=False)
-    marks: tuple[Mark, ...] = field(repr=False)  # in time order
-    signals: tuple[Signal, ...] = field(repr=False)  # in time order
-    _streams: Streams = field(repr=False)
+    _streams: Streams
 
     @property
     def start_ns(self) -> int:

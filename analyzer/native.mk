@@ -1,0 +1,18 @@
+# The native trace reader, and the schema that sgx-perf's traces are converted to.
+NATIVE_FILES += $(BUILD)/libtracereader.so $(BUILD)/schema.sql
+
+READER_OBJECTS := $(patsubst %.c,$(OBJECTS)/%.o,$(wildcard analyzer/reader/*.c))
+
+$(OBJECTS)/analyzer/reader/%.o: analyzer/reader/%.c
+	@mkdir -p $(@D)
+	$(CC) $(NATIVE_CFLAGS) -fPIC -fvisibility=hidden -c -o $@ $<
+
+$(BUILD)/libtracereader.so: $(READER_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -shared -o $@ $^ -lsqlite3
+
+$(BUILD)/schema.sql: logger/collector/schema.sql
+	@mkdir -p $(@D)
+	cp $< $@
+
+-include $(READER_OBJECTS:.o=.d)

@@ -1,0 +1,210 @@
+"""Narrows a trace by time, phase, process, thread, enclave and call name."""
+
+import fnmatch
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from sgxperf.errors import InputError
+from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, Mask, SyncEvents, by_id
+from sgxperf.trace.model import Enclave, Function, Thread
+from sgxperf.trace.reading import CHUNK_ROWS, Trace
+
+# The end of a window that lasts as long as the trace.
+FOREVER_NS = (1 << 63) - 1
+
+_LISTED = 30
+
+_Row = TypeVar("_Row")
+_Chunk = TypeVar("_Chunk", Calls, SyncEvents, AexEvents)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A call must meet every field that is set, and any one of a field's values.
+
+    A call belongs to the moment that it starts. Names may be globs.
+    """
+
+    from_ns: int | None = None  # counted from the trace's start
+    to_ns: int | None = None  # the same; exclusive
+    phases: Sequence[str] = ()
+    pids: Sequence[int] = ()
+    threads: Sequence[str] = ()  # tids or names
+    enclaves: Sequence[str] = ()  # ids or file names
+    calls: Sequence[str] = ()
+
+    def describe(self) -> str:
+        """`from 1.5 s, call ecall_*`; empty if everything is selected."""
+        times = {"from": self.from_ns, "to": self.to_ns}
+        lists: dict[str, Sequence[object]] = {
+            "phase": self.phases,
+            "pid": self.pids,
+            "thread": self.threads,
+            "enclave": self.enclaves,
+            "call": self.calls,
+        }
+        parts = [f"{word} {_seconds(ns)}" for word, ns in times.items() if ns is not None]
+        parts += [f"{word} {' or '.join(map(str, each))}" for word, each in lists.items() if each]
+        return ", ".join(parts)
+
+
+class SelectedTrace:
+    """A trace's streams, filtered after parents have been worked out.
+
+    Raises InputError, listing what exists, for a selector that matches nothing.
+    """
+
+    def __init__(self, trace: Trace, selection: Selection | None = None) -> None:
+        self.trace = trace
+        self.selection = selection = selection or Selection()
+        self.is_everything = not selection.describe()
+        # Disjoint [start, end) ranges on the trace's clock, in order.
+        self.windows = _windows(trace, selection)
+
+        def process_names(process_id: int) -> list[str]:
+            return [str(trace.processes[process_id].pid)]
+
+        def thread_names(thread: Thread) -> list[str]:
+            return [str(thread.tid), *filter(None, [thread.name])]
+
+        def enclave_names(enclave: Enclave) -> list[str]:
+            image = trace.images[enclave.image_id]
+            return [str(enclave.id), image.label, *filter(None, [image.path])]
+
+        def function_names(function: Function) -> list[str]:
+            return [function.label]
+
+        pids = [str(pid) for pid in selection.pids]
+        self.process_ids = _matching(
+            trace, "process", pids, {i: i for i in trace.processes}, process_names
+        )
+        threads = {i: t for i, t in trace.threads.items() if t.process_id in self.process_ids}
+        enclaves = {i: e for i, e in trace.enclaves.items() if e.process_id in self.process_ids}
+        self.thread_ids = _matching(trace, "thread", selection.threads, threads, thread_names)
+        self.enclave_ids = _matching(trace, "enclave", selection.enclaves, enclaves, enclave_names)
+        self.function_ids = _matching(
+            trace, "call", selection.calls, trace.functions, function_names
+        )
+        # What has no enclave or function (an AEX outside any call) stays, unless one is asked for.
+        self._threads = by_id(trace.threads, lambda t: t.id in self.thread_ids, False, bool)
+        self._enclaves = by_id(
+            trace.enclaves, lambda e: e.id in self.enclave_ids, not selection.enclaves, bool
+        )
+        self._functions = by_id(
+            trace.functions, lambda f: f.id in self.function_ids, not selection.calls, bool
+        )
+
+    def in_windows(self, times_ns: Column) -> Mask:
+        edges_ns = np.array(self.windows, np.int64).ravel()
+        inside: Mask = np.searchsorted(edges_ns, times_ns, side="right") & 1 == 1
+        return inside
+
+    def mask(self, chunk: Calls | SyncEvents | AexEvents) -> Mask:
+        """Which rows are selected. An event goes with its call."""
+        times_ns = chunk.start_ns
+        if isinstance(chunk, AexEvents):
+            times_ns = np.where(chunk.call_id == NONE, chunk.time_ns, times_ns)
+        return self._mask(times_ns, chunk.thread_id, chunk.enclave_id, chunk.function_id)
+
+    def parent_mask(self, calls: Calls) -> Mask:
+        """Which rows have a selected direct parent. Own time needs them, selected or not."""
+        return (calls.depth > 0) & self._mask(
+            calls.parent_start_ns,
+            calls.thread_id,
+            calls.parent_enclave_id,
+            calls.parent_function_id,
+        )
+
+    def masked_calls(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[tuple[Calls, Mask]]:
+        """Every chunk, unfiltered, with its mask. Ends in InputError if no call was selected."""
+        found, first_ns, last_ns = self.is_everything, FOREVER_NS, 0
+        for chunk in self.trace.calls(chunk_rows):
+            mask = self.mask(chunk)
+            if not found:
+                found = bool(mask.any())
+                first_ns = min(first_ns, int(chunk.start_ns.min()))
+                last_ns = max(last_ns, int(chunk.start_ns.max()))
+            yield chunk, mask
+        if not found and self.trace.call_count:
+            origin_ns = self.trace.start_ns
+            raise InputError(
+                f"{self.trace.path}: no call is selected by {self.selection.describe()}",
+                f"Its {self.trace.call_count:,} calls start between"
+                f" {_seconds(first_ns - origin_ns)} and {_seconds(last_ns - origin_ns)}.",
+            )
+
+    def calls(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[Calls]:
+        return _filtered(self.masked_calls(chunk_rows))
+
+    def sync_events(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[SyncEvents]:
+        return _filtered((chunk, self.mask(chunk)) for chunk in self.trace.sync_events(chunk_rows))
+
+    def aex_events(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[AexEvents]:
+        return _filtered((chunk, self.mask(chunk)) for chunk in self.trace.aex_events(chunk_rows))
+
+    def _mask(self, times_ns: Column, threads: Column, enclaves: Column, functions: Column) -> Mask:
+        mask = np.ones(len(times_ns), bool)
+        if not self.is_everything:
+            mask &= self.in_windows(times_ns)
+            mask &= self._threads[threads] & self._enclaves[enclaves] & self._functions[functions]
+        return mask
+
+
+def _filtered(chunks: Iterable[tuple[_Chunk, Mask]]) -> Iterator[_Chunk]:
+    for chunk, mask in chunks:
+        if mask.all():
+            yield chunk
+        elif mask.any():
+            yield chunk.take(np.flatnonzero(mask))
+
+
+def _seconds(time_ns: int) -> str:
+    return f"{time_ns / 1e9:.9f}".rstrip("0").rstrip(".") + " s"
+
+
+def _windows(trace: Trace, selection: Selection) -> list[tuple[int, int]]:
+    from_ns = 0 if selection.from_ns is None else trace.start_ns + selection.from_ns
+    to_ns = FOREVER_NS if selection.to_ns is None else trace.start_ns + selection.to_ns
+    if from_ns >= to_ns or selection.to_ns == 0:
+        raise InputError(f"the selection ends before it starts: {selection.describe()}")
+    spans = [(0, FOREVER_NS)]
+    if selection.phases:
+        phases = dict(enumerate(trace.phases))
+        chosen = _matching(trace, "phase", selection.phases, phases, lambda phase: [phase.name])
+        spans = [(phases[i].start_ns, phases[i].end_ns or FOREVER_NS) for i in sorted(chosen)]
+    clipped = ((max(start_ns, from_ns), min(end_ns, to_ns)) for start_ns, end_ns in spans)
+    return [(start_ns, end_ns) for start_ns, end_ns in clipped if start_ns < end_ns]
+
+
+def _matching(
+    trace: Trace,
+    what: str,
+    patterns: Sequence[str],
+    rows: Mapping[int, _Row],
+    names_of: Callable[[_Row], list[str]],
+) -> frozenset[int]:
+    if not patterns:
+        return frozenset(rows)
+    names = {row_id: names_of(row) for row_id, row in rows.items()}
+    chosen: set[int] = set()
+    for pattern in patterns:
+        # A name such as `pool[1]` selects itself.
+        found = {i for i, own in names.items() if pattern in own} or {
+            i for i, own in names.items() if fnmatch.filter(own, pattern)
+        }
+        if not found:
+            raise InputError(f"{trace.path}: no {what} matches {pattern!r}", _list(names.values()))
+        chosen |= found
+    return frozenset(chosen)
+
+
+def _list(names: Iterable[list[str]]) -> str:
+    entries = [*dict.fromkeys(f"{own[0]} ({own[1]})" if own[1:] else own[0] for own in names)]
+    if not entries:
+        return "The trace has none."
+    shown = ", ".join(entry if entry.isprintable() else repr(entry) for entry in entries[:_LISTED])
+    more = f" and {len(entries) - _LISTED:,} more" if len(entries) > _LISTED else ""
+    return f"It has: {shown}{more}."

@@ -1,0 +1,205 @@
+"""Drives the native reader (analyzer/reader/), one chunk ahead of its consumer."""
+
+import contextlib
+import ctypes
+import functools
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import c_char_p, c_int, c_int64, c_void_p
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sgxperf.errors import InputError
+from sgxperf.native import native_file
+from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, Columns, SyncEvents, by_id
+from sgxperf.trace.database import Damage, decoded, reading_errors, uri
+from sgxperf.trace.tables import MAX_NS, SmallTables
+
+_Table = TypeVar("_Table", bound=Columns)
+
+# Columns a power of two apart would compete for the same cache sets.
+_PADDING_ROWS = 72
+
+_SYNC_QUERY = """
+SELECT s.call_id, s.time_ns, s.is_wake != 0, s.tcs_address,
+       c.thread_id, c.enclave_id, c.function_id, c.start_ns, c.duration_ns, p.function_id
+FROM sync_events s
+LEFT JOIN call_records c ON c.id = s.call_id
+LEFT JOIN call_records p ON p.id = c.parent_id
+ORDER BY s.time_ns, s.rowid"""
+
+_AEX_QUERY = """
+SELECT a.call_id, a.time_ns, a.thread_id, c.enclave_id, c.function_id, c.start_ns, c.duration_ns
+FROM aex_events a LEFT JOIN call_records c ON c.id = a.call_id
+ORDER BY a.time_ns, a.rowid"""
+
+
+class _IdMap(ctypes.Structure):
+    _fields_ = (("entries", c_void_p), ("count", c_int64))
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    path = native_file("libtracereader.so")
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise InputError(
+            f"cannot load the trace reader: {error}", "It needs the system's libsqlite3."
+        ) from None
+    signatures: list[tuple[Any, Any, list[Any]]] = [
+        (library.reader_open, c_void_p, [c_char_p]),
+        (library.reader_close, None, [c_void_p]),
+        (library.cursor_over_calls, c_void_p, [c_void_p, c_void_p]),
+        (library.cursor_over_events, c_void_p, [c_void_p, c_char_p]),
+        (library.cursor_fill, c_int64, [c_void_p, c_void_p, c_int, c_int64, c_int64]),
+        (library.cursor_error, c_char_p, [c_void_p, c_int]),
+        (library.cursor_close, None, [c_void_p]),
+    ]
+    for function, result, arguments in signatures:
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+class Streams:
+    """Keeps the database open, so a trace that is renamed or replaced still gives the same rows."""
+
+    def __init__(self, path: Path, database: Path, tables: SmallTables) -> None:
+        self._path, self._tables = path, tables
+        self._library = _library()
+        self._cursors: set[int] = set()
+        self._lock = threading.Lock()
+        # Closing an O_PATH descriptor leaves the process's locks on the file alone.
+        self._descriptor = os.open(database, os.O_PATH)
+        self._first_version = self._version()
+        self._database: int | None = self._library.reader_open(uri(database).encode())
+        if not self._database:
+            os.close(self._descriptor)
+            raise InputError(f"{path}: the system's SQLite cannot open the trace")
+        self._id_maps = [
+            by_id(tables.threads, lambda _: 1, 0, np.uint8),
+            by_id(tables.enclaves, lambda _: 1, 0, np.uint8),
+            by_id(tables.functions, lambda f: 1 + (f.kind == "ocall"), 0, np.uint8),
+            by_id(tables.call_sites, lambda _: 1, 0, np.uint8),
+        ]
+
+    def close(self) -> None:
+        with self._lock:
+            while self._cursors:
+                self._library.cursor_close(self._cursors.pop())
+            self._library.reader_close(self._database)
+            self._database = None
+            os.close(self._descriptor)
+
+    def calls(self, chunk_rows: int) -> Iterator[Calls]:
+        known = (_IdMap * 4)(*(_IdMap(ids.ctypes.data, len(ids)) for ids in self._id_maps))
+        unread = self._tables.call_count
+
+        def check(chunk: Calls) -> None:
+            nonlocal unread
+            unread -= len(chunk)
+            if unread and not len(chunk):
+                raise Damage("some of its calls cannot be reached")
+
+        chunk_rows = min(chunk_rows, self._tables.call_count + 1)
+        return self._chunks(Calls, self._library.cursor_over_calls, known, chunk_rows, check)
+
+    def sync_events(self, chunk_rows: int) -> Iterator[SyncEvents]:
+        def check(chunk: SyncEvents) -> None:
+            self._check_events(chunk, "a sync event")
+            parent_ids = chunk.parent_function_id
+            _check_ids(parent_ids[parent_ids != NONE], self._tables.functions, "a call", "function")
+            if np.any((chunk.call_id == NONE) | (chunk.is_wake == NONE)):
+                raise Damage("a sync event is incomplete")
+
+        start = self._library.cursor_over_events
+        return self._chunks(SyncEvents, start, _SYNC_QUERY.encode(), chunk_rows, check)
+
+    def aex_events(self, chunk_rows: int) -> Iterator[AexEvents]:
+        check = functools.partial(self._check_events, what="an AEX")
+        start = self._library.cursor_over_events
+        return self._chunks(AexEvents, start, _AEX_QUERY.encode(), chunk_rows, check)
+
+    def _check_events(self, chunk: SyncEvents | AexEvents, what: str) -> None:
+        in_call = chunk.call_id != NONE
+        if np.any(chunk.start_ns[in_call] == NONE):
+            raise Damage(f"{what} refers to a missing call")
+        _check_ids(chunk.thread_id, self._tables.threads, what, "thread")
+        _check_ids(chunk.enclave_id[in_call], self._tables.enclaves, what, "enclave")
+        _check_ids(chunk.function_id[in_call], self._tables.functions, what, "function")
+        for times_ns, least in (
+            (chunk.time_ns, 0),
+            (chunk.start_ns, NONE),
+            (chunk.duration_ns, NONE),
+        ):
+            if np.any((times_ns < least) | (times_ns > MAX_NS)):
+                raise Damage(f"{what} has an impossible time")
+
+    def _chunks(
+        self,
+        table: type[_Table],
+        open_cursor: Callable[[int | None, object], int],
+        argument: object,
+        chunk_rows: int,
+        check: Callable[[_Table], None],
+    ) -> Iterator[_Table]:
+        if chunk_rows < 1:
+            raise ValueError("chunk_rows must be positive")
+        cursor = 0
+
+        # Runs on the second thread, as all that takes the lock must: a finaliser of an abandoned
+        # stream can run on any thread at any time.
+        def read() -> _Table:
+            nonlocal cursor
+            cells = np.empty((len(table.names()), chunk_rows + _PADDING_ROWS), np.int64)
+            with reading_errors(self._path):
+                with self._lock:
+                    if not self._database:
+                        raise ValueError(f"{self._path}: the trace has been closed")
+                    cursor = cursor or open_cursor(self._database, argument)
+                    if not cursor:
+                        raise MemoryError
+                    self._cursors.add(cursor)
+                    count = self._fill(cursor, cells, chunk_rows)
+                chunk = table(*cells[:, :count])
+                check(chunk)
+            return chunk
+
+        def release() -> None:
+            with self._lock:
+                if cursor in self._cursors:
+                    self._cursors.remove(cursor)
+                    self._library.cursor_close(cursor)
+
+        reader = ThreadPoolExecutor(1, "trace-reader")
+        try:
+            ahead = reader.submit(read)
+            while len(chunk := ahead.result()):
+                ahead = reader.submit(read)
+                yield chunk
+        finally:
+            # At the interpreter's exit no more work is accepted, and none is needed.
+            with contextlib.suppress(RuntimeError):
+                reader.submit(release)
+            reader.shutdown(wait=False)
+
+    def _fill(self, cursor: int, cells: Column, capacity: int) -> int:
+        count = int(self._library.cursor_fill(cursor, cells.ctypes.data, *cells.shape, capacity))
+        if self._version() != self._first_version:
+            raise InputError(f"{self._path}: the trace changed while it was read", "Try again.")
+        if count < 0:
+            raise Damage(decoded(self._library.cursor_error(cursor, -count)))
+        return count
+
+    def _version(self) -> tuple[int, int]:
+        status = os.fstat(self._descriptor)
+        return status.st_size, status.st_mtime_ns
+
+
+def _check_ids(ids: Column, table: Mapping[int, object], what: str, missing: str) -> None:
+    if not np.isin(ids, list(table)).all():
+        raise Damage(f"{what} refers to a missing {missing}")

@@ -1,0 +1,170 @@
+"""Reads the small tables, checking every value's type and every reference."""
+
+import dataclasses
+import sqlite3
+import typing
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from sgxperf.trace.database import Damage, decoded, require_tables
+from sgxperf.trace.model import (
+    CallSite,
+    Enclave,
+    Environment,
+    Function,
+    Image,
+    Mark,
+    Measurement,
+    Process,
+    Signal,
+    Thread,
+)
+
+# Ids index arrays, so a damaged one must not size them.
+MAX_ID = 10_000_000
+MAX_NS = (1 << 62) - 1
+
+_Row = TypeVar("_Row")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SmallTables:
+    is_finished: bool
+    lost_events: int
+    call_count: int
+    meta: Mapping[str, object]
+    environment: Environment
+    measurements: Mapping[str, Measurement]
+    processes: Mapping[int, Process]
+    threads: Mapping[int, Thread]
+    images: Mapping[int, Image]
+    functions: Mapping[int, Function]
+    enclaves: Mapping[int, Enclave]
+    call_sites: Mapping[int, CallSite]
+    marks: tuple[Mark, ...]  # in time order
+    signals: tuple[Signal, ...]  # in time order
+
+
+def read(connection: sqlite3.Connection) -> SmallTables:
+    require_tables(
+        connection, ["meta", "allowed_ecalls", "call_records", "sync_events", "aex_events"]
+    )
+    meta = {
+        str(key): decoded(value) if isinstance(value, bytes) else value
+        for key, value in connection.execute("SELECT key, value FROM meta")
+    }
+    measurements = {m.topic: m for m in _rows(connection, "measurements", Measurement)}
+    functions = _by_id(connection, "functions", Function)
+    tables = SmallTables(
+        is_finished=meta.get("state") == "finished",
+        lost_events=_count(meta, "lost_events") or 0,
+        call_count=connection.execute("SELECT count(*) FROM call_records").fetchone()[0],
+        meta=meta,
+        environment=_environment(meta),
+        measurements=measurements,
+        processes=_by_id(connection, "processes", Process),
+        threads=_by_id(connection, "threads", Thread),
+        images=_by_id(connection, "images", Image),
+        functions=_with_allow_lists(connection, functions, measurements.get("allow_lists")),
+        enclaves=_by_id(connection, "enclaves", Enclave),
+        call_sites=_by_id(connection, "call_sites", CallSite),
+        marks=tuple(_rows(connection, "marks", Mark, "ORDER BY time_ns, rowid")),
+        signals=tuple(_rows(connection, "signals", Signal, "ORDER BY time_ns, rowid")),
+    )
+    _check_references(tables)
+    return tables
+
+
+def _count(meta: Mapping[str, object], key: str) -> int | None:
+    value = meta.get(key)
+    if value is None:
+        return None
+    if not str(value).isdecimal() or len(str(value)) > 20:
+        raise Damage(f"meta has an impossible {key}")
+    return int(str(value))
+
+
+def _environment(meta: Mapping[str, object]) -> Environment:
+    names = (field.name for field in dataclasses.fields(Environment))
+    facts: dict[str, Any] = {name: str(meta[name]) for name in names if meta.get(name) is not None}
+    facts["cpu_count"] = _count(meta, "cpu_count")
+    return Environment(**facts)
+
+
+def _checker(table: str, column: str, annotation: object) -> Callable[[object], object]:
+    """Checks a stored value against a field's annotation, and converts it."""
+    choices = typing.get_args(annotation) or (annotation,)
+    is_literal = typing.get_origin(annotation) is Literal
+    most = MAX_ID if column == "id" else MAX_NS if column.endswith("_ns") else None
+
+    def check(value: object) -> object:
+        if isinstance(value, bytes):
+            value = decoded(value)
+        elif isinstance(value, int) and bool in choices:
+            value = bool(value)
+        in_range = most is None or not isinstance(value, int) or 0 <= value <= most
+        if (value if is_literal else type(value)) not in choices or not in_range:
+            raise Damage(f"a row of {table} has an impossible {column}")
+        return value
+
+    return check
+
+
+def _rows(
+    connection: sqlite3.Connection, table: str, row_type: type[_Row], order: str = ""
+) -> list[_Row]:
+    require_tables(connection, [table])
+    # A field with a default is not a column.
+    hints = {n: t for n, t in typing.get_type_hints(row_type).items() if not hasattr(row_type, n)}
+    checks = [_checker(table, column, annotation) for column, annotation in hints.items()]
+    return [
+        row_type(*(check(value) for check, value in zip(checks, row, strict=True)))
+        for row in connection.execute(f"SELECT {', '.join(hints)} FROM {table} {order}")
+    ]
+
+
+def _by_id(connection: sqlite3.Connection, table: str, row_type: type[_Row]) -> dict[int, _Row]:
+    return {vars(row)["id"]: row for row in _rows(connection, table, row_type, "ORDER BY id")}
+
+
+def _with_allow_lists(
+    connection: sqlite3.Connection, functions: dict[int, Function], measured: Measurement | None
+) -> dict[int, Function]:
+    """No row means "allows nothing" only in an image that had its symbols."""
+    if measured and not measured.method:
+        return functions
+    known_images = {
+        f.image_id for f in functions.values() if f.kind == "ecall" and f.name and f.call_index == 0
+    }
+    allowed = defaultdict(list)
+    query = "SELECT image_id, ocall_index, ecall_index FROM allowed_ecalls ORDER BY 1, 2, 3"
+    for image_id, ocall_index, ecall_index in connection.execute(query):
+        if not isinstance(ecall_index, int) or ecall_index < 0:
+            raise Damage("a row of allowed_ecalls has an impossible ecall_index")
+        known_images.add(image_id)
+        allowed[image_id, ocall_index].append(ecall_index)
+    return {
+        f.id: dataclasses.replace(f, allowed_ecall_indices=tuple(allowed[f.image_id, f.call_index]))
+        if f.kind == "ocall" and f.image_id in known_images
+        else f
+        for f in functions.values()
+    }
+
+
+def _check_references(tables: SmallTables) -> None:
+    references: list[tuple[str, Iterable[object], str, Mapping[int, object]]] = [
+        ("threads", tables.threads.values(), "process_id", tables.processes),
+        ("functions", tables.functions.values(), "image_id", tables.images),
+        ("enclaves", tables.enclaves.values(), "process_id", tables.processes),
+        ("enclaves", tables.enclaves.values(), "image_id", tables.images),
+        ("enclaves", tables.enclaves.values(), "create_thread_id", tables.threads),
+        ("enclaves", tables.enclaves.values(), "destroy_thread_id", tables.threads),
+        ("signals", tables.signals, "process_id", tables.processes),
+    ]
+    for table, rows, column, targets in references:
+        for row in rows:
+            if (value := getattr(row, column)) is not None and value not in targets:
+                missing = column.split("_")[-2]
+                raise Damage(f"a row of {table} refers to a missing {missing} ({value})")
