@@ -14,8 +14,12 @@ from sgxperf.edl.source import MAX_NESTING, quoted
 _LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt},
-    **{">": operator.gt, "<=": operator.le, ">=": operator.ge},
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "<=": operator.le,
+    ">=": operator.ge,
 }
 
 
@@ -24,8 +28,12 @@ def _quotient(left: int, right: int) -> int:
 
 
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
-    **{"|": operator.or_, "^": operator.xor, "&": operator.and_},
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul},
+    "|": operator.or_,
+    "^": operator.xor,
+    "&": operator.and_,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
     "/": _quotient,
     "%": lambda left, right: left - right * _quotient(left, right),
 }

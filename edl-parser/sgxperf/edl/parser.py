@@ -91,9 +91,9 @@ def parse(words: Sequence[Word], path: Path) -> ParsedFile:
 def _acceptable(words: Sequence[Word], terminals: dict[str, str]) -> set[str]:
     """What could follow these words. The failed parser has already reduced past some choices."""
     parser = _grammar(builds=False).parse_interactive()
-    # Only the open block and the current statement matter, but skipping the rest is not worth it.
     for word in words:
         parser.feed_token(Token(terminals[word.text], ""))
+    # lark tries each terminal on a copy of the stack, so the trees are dropped first.
     parser.parser_state.value_stack[:] = [Token("", "")] * len(parser.parser_state.value_stack)
     accepted: set[str] = parser.accepts()  # type: ignore[no-untyped-call]
     return accepted

@@ -1,0 +1,40 @@
+"""Writes a unified diff that both `patch -p0` and `git apply` accept."""
+
+import difflib
+import io
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+
+def base_folder(files: Collection[Path]) -> Path:
+    """Where to apply the diff. Both tools refuse absolute names, and names with `..`."""
+    here = Path.cwd()
+    if all(file.is_relative_to(here) for file in files):
+        return here
+    return Path(os.path.commonpath([file.parent for file in files]))
+
+
+def unified_diff(name: Path, before: bytes, after: bytes) -> bytes:
+    # With ./ in front, the name is right both as it is and without its first part, as git takes it.
+    label = _label(b"./" + os.fsencode(name))
+    lines = difflib.diff_bytes(
+        difflib.unified_diff, _lines(before), _lines(after), fromfile=label, tofile=label
+    )
+    return b"".join(_terminated(lines))
+
+
+def _lines(data: bytes) -> list[bytes]:
+    # Only a line feed ends a line for these tools; bytes.splitlines knows other ends too.
+    return io.BytesIO(data).readlines()
+
+
+def _terminated(lines: Iterator[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _label(name: bytes) -> bytes:
+    escaped = re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % ord(match[0]), name)
+    return b'"%s"' % escaped if escaped != name or b" " in name else name
