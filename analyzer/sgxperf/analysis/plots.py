@@ -73,10 +73,8 @@ class PlotAccumulator:
             outliers = sample.take(slice(0))
             if len(sample) < counts.sum():
                 extremes = Spans.joined([slowest[function_id], fastest[function_id]])
-                _, rows, _ = np.intersect1d(
-                    extremes.id, np.setdiff1d(extremes.id, sample.id), return_indices=True
-                )
-                outliers = extremes.take(rows)
+                ids, rows = np.unique(extremes.id, return_index=True)
+                outliers = extremes.take(rows[~np.isin(ids, sample.id, assume_unique=True)])
             plots[function_id] = CallPlot(edges_ns, counts, sample, outliers)
         return plots
 

@@ -86,7 +86,10 @@ class Highest:
         groups = np.concatenate([part[1] for part in self._parts])
         keys = np.concatenate([part[2] for part in self._parts])
         self._quota = max(1, min(self._quota, fair_quota(np.bincount(groups), self._budget)))
-        order = np.lexsort((~keys, groups))
+        # Several times faster than lexsort: numpy sorts small integers by radix.
+        order = np.argsort(~keys)
+        small_groups = groups[order].astype(np.min_scalar_type(len(self._cutoffs)))
+        order = order[np.argsort(small_groups, kind="stable")]
         ranks = ranks_in_groups(groups[order])
         last = order[ranks == self._quota - 1]
         self._cutoffs[groups[last]] = keys[last]

@@ -91,7 +91,7 @@ class TimelineAccumulator:
 
 
 class _Slices:
-    """Busy time by thread, level and slice. Slices double in length as the trace turns out longer."""
+    """Busy time by thread, level and slice. Slices double in length whenever they run out."""
 
     def __init__(self, thread_slots: int) -> None:
         self._size = max(8, min(_MAX_SLICES, _MAX_CELLS // (_LEVELS * thread_slots)))

@@ -1,0 +1,189 @@
+"""The call graph and the thread-dependency graph, as the data that graph.js draws."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sgxperf.analysis.result import Analysis, CallStats
+from sgxperf.analysis.units import counted, duration
+from sgxperf.render.html.layout import LOOP_WIDTH, Point, lay_out
+from sgxperf.render.html.page import short
+
+_LABEL_CHARACTERS = 40
+_LABEL_CHARACTER_WIDTH = 7.3  # of report.css's 12px monospace
+_DETAIL_CHARACTER_WIDTH = 6.0
+# The sizes on offer besides the whole graph. The first is about what one screen holds.
+_VIEW_SIZES = (20, 60)
+_EDGES_PER_NODE = 2
+_MIN_EDGES = 30
+
+
+@dataclass(frozen=True)
+class _Node:
+    id: int
+    kind: str
+    name: str
+    label: str
+    detail: str
+    href: str | None = None
+
+    @property
+    def width(self) -> int:
+        text = max(
+            len(self.label) * _LABEL_CHARACTER_WIDTH, len(self.detail) * _DETAIL_CHARACTER_WIDTH
+        )
+        return 2 * round((text * 1.12 + 36 if self.kind == "ocall" else text + 24) / 2)
+
+
+@dataclass(frozen=True)
+class _Edge:
+    source_id: int
+    target_id: int
+    count: int
+    style: str = "solid"
+
+
+def call_graph(
+    analysis: Analysis, calls: Sequence[CallStats], total: int, edge_limit: int
+) -> dict[str, object] | None:
+    """Of `calls`, which all have a page, among `total` that were called."""
+    nodes = [
+        _Node(
+            call.id,
+            call.kind,
+            short(call.name),
+            short(call.name, _LABEL_CHARACTERS),
+            f"[{call.index}] · {counted(call.count, 'call')}",
+            f"#call-{call.id}",
+        )
+        for call in sorted(calls, key=lambda call: -call.count)
+    ]
+    edges = [
+        *(_Edge(e.parent_id, e.child_id, e.count) for e in analysis.direct_edges),
+        *(_Edge(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.indirect_edges),
+    ]
+    outermost = {call.id for call in calls if call.nested < call.count}
+    return _graph(nodes, edges, outermost, "function", total, edge_limit)
+
+
+def thread_graph(analysis: Analysis, node_limit: int, edge_limit: int) -> dict[str, object] | None:
+    wakes = analysis.synchronisation.edges
+    involved: dict[int, int] = {}
+    slept_ns: dict[int, int] = {}
+    for wake in wakes:
+        for thread_id in (wake.waker_thread_id, wake.sleeper_thread_id):
+            involved[thread_id] = involved.get(thread_id, 0) + wake.count
+        slept_ns[wake.sleeper_thread_id] = slept_ns.get(wake.sleeper_thread_id, 0) + wake.slept_ns
+    threads = [thread for thread in analysis.threads if thread.id in involved]
+    nodes = [
+        _Node(
+            thread.id,
+            "thread",
+            short(thread.label),
+            short(thread.label, _LABEL_CHARACTERS),
+            f"slept {duration(slept_ns[thread.id])}" if thread.id in slept_ns else "only wakes",
+        )
+        for thread in sorted(threads, key=lambda thread: -involved[thread.id])[:node_limit]
+    ]
+    edges = [_Edge(wake.waker_thread_id, wake.sleeper_thread_id, wake.count) for wake in wakes]
+    return _graph(nodes, edges, involved.keys() - slept_ns, "thread", len(threads), edge_limit)
+
+
+def _graph(
+    nodes: Sequence[_Node],
+    edges: Sequence[_Edge],
+    entry_ids: Collection[int],
+    noun: str,
+    total: int,
+    edge_limit: int,
+) -> dict[str, object] | None:
+    """`nodes` come busiest first."""
+    if not nodes:
+        return None
+    place = {node.id: index for index, node in enumerate(nodes)}
+    known = [edge for edge in edges if edge.source_id in place and edge.target_id in place]
+    known.sort(key=lambda edge: -edge.count)
+    del known[edge_limit:]
+    links = [(place[edge.source_id], place[edge.target_id]) for edge in known]
+
+    views = []
+    for size in [*(size for size in _VIEW_SIZES if size * 1.25 < len(nodes)), len(nodes)]:
+        entries = sorted(range(size), key=lambda i: (nodes[i].id not in entry_ids, nodes[i].id))
+        view, drawn = _view(nodes[:size], links, entries)
+        label = f"The {size:,} busiest" if size < total else f"All {size:,}"
+        folded = [
+            counted(hidden, name)
+            for hidden, name in ((total - size, noun), (len(edges) - drawn, "edge"))
+            if hidden
+        ]
+        caption = f"Folded away as rarer: {' and '.join(folded)}." if folded else ""
+        views.append({**view, "label": f"{label} {noun}s", "caption": caption})
+
+    heaviest = math.log(known[0].count + 1) if known else 1
+    return {
+        "nodes": [
+            {
+                **{key: getattr(node, key) for key in ("kind", "name", "detail", "href", "width")},
+                "label": None if node.label == node.name else node.label,
+            }
+            for node in nodes
+        ],
+        "edges": [
+            {
+                "from": source,
+                "to": target,
+                "count": f"{edge.count:,}",
+                "style": edge.style,
+                "weight": round(0.7 + 1.3 * (math.log(edge.count + 1) / heaviest) ** 2, 1),
+            }
+            for edge, (source, target) in zip(known, links, strict=True)
+        ],
+        "views": views,
+    }
+
+
+def _view(
+    nodes: Sequence[_Node], links: Sequence[tuple[int, int]], entries: Sequence[int]
+) -> tuple[dict[str, object], int]:
+    """The layout of these nodes with their heaviest links, and how many of those it draws."""
+    inside = [index for index, link in enumerate(links) if max(link) < len(nodes)]
+    # Each node keeps its heaviest way in, so that none looks unconnected for being rare.
+    ways_in = {links[i][1]: i for i in reversed(inside) if links[i][0] != links[i][1]}
+    chosen = sorted({*inside[: max(_MIN_EDGES, _EDGES_PER_NODE * len(nodes))], *ways_in.values()})
+    widths = {index: node.width for index, node in enumerate(nodes)}
+    layout = lay_out(widths, [links[index] for index in chosen], entries)
+
+    drawn = []
+    for index in chosen:
+        source, target = links[index]
+        if source == target:
+            x, y = layout.centres[source]
+            x += widths[source] // 2
+            loop = f"M{x - 3},{y - 9}c44,-22 44,40 0,18"
+            drawn.append([index, loop, x + LOOP_WIDTH // 2 + 4, y - 24])
+        elif route := layout.routes.get((source, target)):
+            drawn.append([index, _curve(route), *_label_place(route)])
+    view: dict[str, object] = {
+        "width": layout.width,
+        "height": layout.height,
+        "nodes": [[index, *centre] for index, centre in layout.centres.items()],
+        "edges": drawn,
+    }
+    return view, len(drawn)
+
+
+def _curve(route: Sequence[Point]) -> str:
+    path = "M{},{}".format(*route[0])
+    for (x0, y0), (x1, y1) in pairwise(route):
+        dx, dy = x1 - x0, y1 - y0
+        path += f"c0,{dy // 2} {dx},{dy // 2} {dx},{dy}" if dx else f"v{dy}"
+    return path
+
+
+def _label_place(route: Sequence[Point]) -> Point:
+    if len(route) > 2:
+        return route[len(route) // 2]
+    (x0, y0), (x1, y1) = route
+    # Off the middle, so that the counts of a link and of its reverse do not meet.
+    return round(x0 + 0.3 * (x1 - x0)), round(y0 + 0.37 * (y1 - y0))

@@ -1,0 +1,115 @@
+"""Turns a template into one self-contained file. Every kind of page goes through here."""
+
+import base64
+import functools
+import hashlib
+import json
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from sgxperf.analysis import units
+from sgxperf.errors import InputError
+
+_NAME_CHARACTERS = 100
+_TEXT_CHARACTERS = 4000
+# Control characters, marks that reorder the text around them, and bytes that were not UTF-8.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENDLESS_WORD = re.compile(r"\S{300,}")
+_LOADER = jinja2.PackageLoader("sgxperf.templates", "")
+
+
+def short(text: object, limit: int = _NAME_CHARACTERS) -> str:
+    """Printable text of bounded length. Names and paths differ at both ends, so both stay."""
+    whole = str(text)
+    if len(whole) > limit:
+        tail = limit // 2
+        whole = f"{whole[: limit - tail - 1]}…{whole[-tail:]}"
+    return _UNPRINTABLE.sub("\ufffd", whole)
+
+
+def render_page(
+    template: str, styles: Sequence[str], scripts: Sequence[str], values: Mapping[str, object]
+) -> bytes:
+    """Renders a template that extends base.html.j2, with its own style sheets and scripts."""
+    environment = _environment()
+    style = "\n".join(environment.get_template(name).render() for name in ("base.css", *styles))
+    script = "\n".join(_source(name) for name in ("base.js", "tables.js", *scripts))
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = environment.get_template(template).render(
+        values,
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=script_hash,
+        version=version("sgxperf"),
+    )
+    return page.encode()
+
+
+def write_page(page: bytes, path: Path) -> None:
+    """Replaces the file in one step, so that a failure leaves the earlier one whole."""
+    try:
+        if path.exists() and not path.is_file():
+            # A pipe or a device must stay what it is.
+            path.write_bytes(page)
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".sgxperf-{secrets.token_hex(4)}.tmp")
+        try:
+            draft.write_bytes(page)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot write the report: {error.strerror}", "Name another file with -o."
+        ) from error
+
+
+def _source(name: str) -> str:
+    # A browser hashes a script with its line ends normalised.
+    return _LOADER.get_source(_environment(), name)[0].replace("\r\n", "\n")
+
+
+def _finalize(value: object) -> object:
+    if type(value) is not str:
+        return value
+    if len(value) > _NAME_CHARACTERS:
+        value = _ENDLESS_WORD.sub(lambda word: short(word[0]), value)
+    return short(value, _TEXT_CHARACTERS)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=_LOADER,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_function"] = functools.partial(json.dumps, ensure_ascii=False)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters.update(
+        short=short,
+        sort_key=lambda value: value if isinstance(value, int) else f"{value:.6g}",
+    )
+    environment.globals.update(
+        count="{:,}".format,
+        counted=units.counted,
+        duration=units.duration,
+        listed=units.listed,
+        percent=units.percent,
+        size=units.size,
+    )
+    return environment

@@ -1,0 +1,144 @@
+"""Chooses what the report holds, so that it stays small enough to send whatever the trace."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, TypeVar
+
+from sgxperf.analysis.result import BREAKDOWN_LABELS, CallStats, DirectEdge, IndirectEdge
+from sgxperf.errors import InputError
+from sgxperf.render.html.graphs import call_graph, thread_graph
+from sgxperf.render.html.page import render_page
+from sgxperf.render.html.timeline import timeline_data
+from sgxperf.rules.finding import Finding, Report
+
+if TYPE_CHECKING:
+    from sgxperf.render.html.figures import CallFigures
+
+MAX_BYTES = 5_000_000
+_FIGURE_BYTES = 1_500_000
+_SHARP_FIGURES = 16  # the most important calls are drawn for high-density screens
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How many of each thing are shown, the most important first."""
+
+    pages: int = 300
+    call_rows: int = 4000
+    rows: int = 500  # of every other table
+    neighbours: int = 8  # of each kind, on a call's page
+    findings: int = 60  # of each group
+    graph_edges: int = 3000
+    graph_threads: int = 100
+
+    def scaled(self, share: float) -> "Limits":
+        return Limits(*(max(3, round(share * limit)) for limit in vars(self).values()))
+
+
+def render_report(report: Report) -> bytes:
+    by_importance = _by_importance(report)
+    figures = _figures(report, by_importance[: Limits.pages])
+    share = 1.0
+    while share > 0.001:
+        page = _render(report, by_importance, figures, share)
+        if len(page) <= MAX_BYTES:
+            return page
+        share *= min(0.8, 0.85 * MAX_BYTES / len(page))
+    raise InputError(
+        f"{report.analysis.trace_path}: the report does not fit into {MAX_BYTES:,} bytes",
+        "Use --format json, which has no such limit.",
+    )
+
+
+def _by_importance(report: Report) -> list[CallStats]:
+    """The first calls of the main findings, then the others by their own time."""
+    listed = {call.id: call for call in report.calls}
+    main = [f for f in report.findings if not f.minor and f.category != "security"]
+    named = [each for finding in main[: Limits.findings] for each in finding.function_ids[:4]]
+    return [listed[each] for each in dict.fromkeys([*named, *listed]) if each in listed]
+
+
+def _figures(report: Report, calls: Sequence[CallStats]) -> dict[int, "CallFigures"]:
+    plots = report.analysis.plots
+    if not any(call.id in plots for call in calls):
+        return {}
+    # Its notices about font caches and a read-only home do not concern these plots.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    # Importing matplotlib takes longer than the whole of a report without plots.
+    from sgxperf.render.html.figures import Painter
+
+    sharp, plain = Painter(scale=2), Painter(scale=1)
+    figures: dict[int, CallFigures] = {}
+    size_bytes = 0
+    for call in calls:
+        if call.id in plots and size_bytes < _FIGURE_BYTES:
+            painter = sharp if len(figures) < _SHARP_FIGURES else plain
+            figures[call.id] = painter.draw(plots[call.id], call.kind)
+            size_bytes += figures[call.id].size_bytes
+    return figures
+
+
+def _render(
+    report: Report,
+    by_importance: Sequence[CallStats],
+    figures: dict[int, "CallFigures"],
+    share: float,
+) -> bytes:
+    analysis = report.analysis
+    limits = Limits().scaled(share)
+    paged = {call.id: call for call in by_importance[: limits.pages]}
+    tabled = {call.id for call in by_importance[: limits.call_rows]}
+    threads = [thread for thread in analysis.threads if thread.breakdown]
+    threads.sort(key=lambda t: t.breakdown.outside_ns - t.breakdown.total_ns if t.breakdown else 0)
+    # A finding's number is its place in the whole ranking, and its anchor.
+    numbered = list(enumerate(report.findings, 1))
+    groups = {
+        name: [(number, finding) for number, finding in numbered if _group(finding) == name]
+        for name in ("main", "minor", "interface")
+    }
+    shown = [entry for group in groups.values() for entry in group[: limits.findings]]
+    edges: dict[str, Sequence[DirectEdge | IndirectEdge]] = {
+        "direct": sorted(analysis.direct_edges, key=lambda edge: -edge.count),
+        "indirect": sorted(analysis.indirect_edges, key=lambda edge: -edge.count),
+    }
+    values = {
+        "report": report,
+        "analysis": analysis,
+        "limits": limits,
+        "programs": [PurePosixPath(path).name for path in analysis.environment.executables],
+        "part_labels": BREAKDOWN_LABELS,
+        "findings": groups,
+        "findings_of": _grouped((i, entry) for entry in shown for i in entry[1].function_ids),
+        "calls_by_id": {call.id: call for call in analysis.calls},
+        "images_by_id": {image.id: image for image in analysis.images},
+        "threads_by_id": {thread.id: thread for thread in analysis.threads},
+        "tabled_calls": [call for call in report.calls if call.id in tabled],
+        "pages": paged,
+        "figures": figures,
+        "edges_to": {k: _grouped((e.child_id, e) for e in each) for k, each in edges.items()},
+        "edges_from": {k: _grouped((e.parent_id, e) for e in each) for k, each in edges.items()},
+        "busy_threads": threads,
+        "timeline": timeline_data(analysis, analysis.timeline, paged, share),
+        "call_graph": call_graph(
+            analysis, list(paged.values()), len(analysis.calls), limits.graph_edges
+        ),
+        "thread_graph": thread_graph(analysis, limits.graph_threads, limits.graph_edges),
+    }
+    return render_page("report.html.j2", ["report.css"], ["graph.js", "timeline.js"], values)
+
+
+def _group(finding: Finding) -> str:
+    if finding.category == "security":
+        return "interface"
+    return "minor" if finding.minor else "main"
+
+
+def _grouped(pairs: Iterable[tuple[int, _Item]]) -> dict[int, list[_Item]]:
+    groups: dict[int, list[_Item]] = {}
+    for key, item in pairs:
+        groups.setdefault(key, []).append(item)
+    return groups

@@ -1,0 +1,110 @@
+"""The timeline, as the data that timeline.js draws."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from sgxperf.analysis.result import Analysis
+from sgxperf.analysis.thinning import Spans
+from sgxperf.analysis.timeline import Density, Lane, Timeline
+from sgxperf.analysis.units import counted
+from sgxperf.render.html.page import short
+
+_NAME_CHARACTERS = 60
+_MAX_PHASES = 200
+_MAX_CREATIONS = 1000
+_SLICES_IN_ALL = 40_000
+_CLOSE_UP_CALLS = 24
+_CREATION = -1  # stands in for a function id
+
+_Span = tuple[int, int, int, int]  # start, duration, function id, depth
+
+
+def timeline_data(
+    analysis: Analysis, timeline: Timeline, paged_ids: Collection[int], share: float
+) -> dict[str, object] | None:
+    """With a `share` under 1, only that part of the lanes and of their calls."""
+    lanes = timeline.lanes[: max(1, round(share * len(timeline.lanes)))]
+    if not lanes:
+        return None
+    threads = {thread.id: thread for thread in analysis.threads}
+    creations = _creations(analysis)
+    name_places: dict[int, int] = {}
+    lane_data = []
+    for lane in sorted(lanes, key=lambda lane: lane.thread_id):
+        exact = lane.exact
+        if lane.density:
+            exact = exact.take(slice(max(1, round(share * len(exact)))))
+        spans = sorted(
+            [*_rows(exact), *_rows(lane.longest), *creations.get(lane.thread_id, ())],
+            key=lambda span: span[0],
+        )
+        starts, durations, function_ids, depths = zip(*spans, strict=True)
+        places = [name_places.setdefault(each, len(name_places)) for each in function_ids]
+        note = counted(lane.call_count, "call")
+        lane_data.append(
+            {
+                "label": short(threads[lane.thread_id].label, _NAME_CHARACTERS),
+                "note": f"{note}, {len(exact):,} exact" if lane.density else note,
+                "spans": [np.diff(starts, prepend=0).tolist(), durations, places, depths],
+                "density": lane.density and _density(lane.density, exact, len(lanes)),
+            }
+        )
+
+    calls = {call.id: call for call in analysis.calls}
+    names = [
+        {"text": "enclave creation", "colour": "creation"}
+        if function_id == _CREATION
+        else {
+            "text": short(calls[function_id].name, _NAME_CHARACTERS),
+            "colour": "lock"
+            if calls[function_id].role in ("sleep", "wake")
+            else calls[function_id].kind,
+            **({"href": f"#call-{function_id}"} if function_id in paged_ids else {}),
+        }
+        for function_id in name_places
+    ]
+    return {
+        "run": [analysis.start_ns, analysis.end_ns],
+        "closeUp": _close_up(max(lanes, key=lambda lane: lane.call_count)),
+        "phases": [
+            [short(phase.name, _NAME_CHARACTERS), phase.start_ns, phase.end_ns]
+            for phase in analysis.phases[:_MAX_PHASES]
+        ],
+        "names": names,
+        "lanes": lane_data,
+    }
+
+
+def _rows(spans: Spans) -> list[_Span]:
+    columns = (spans.start_ns, spans.duration_ns, spans.function_id, spans.depth)
+    return list(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def _creations(analysis: Analysis) -> dict[int | None, list[_Span]]:
+    by_thread: dict[int | None, list[_Span]] = {}
+    for enclave in analysis.enclaves[:_MAX_CREATIONS]:
+        if enclave.create_start_ns is not None and enclave.create_ns is not None:
+            span = (enclave.create_start_ns, enclave.create_ns, _CREATION, 0)
+            by_thread.setdefault(enclave.create_thread_id, []).append(span)
+    return by_thread
+
+
+def _density(density: Density, exact: Spans, lane_count: int) -> dict[str, object]:
+    slices = density.busy_ns.shape[1]
+    step = -(-slices * lane_count // _SLICES_IN_ALL)
+    busy_ns = np.add.reduceat(density.busy_ns, np.arange(0, slices, step), axis=1)
+    percents = np.ceil(100 * busy_ns / (step * density.slice_ns)).clip(0, 100)
+    return {
+        "start": density.start_ns,
+        "slice": step * density.slice_ns,
+        "rows": percents.astype(int).tolist(),
+        "exactUntil": int(exact.start_ns[-1]),
+    }
+
+
+def _close_up(lane: Lane) -> list[int]:
+    """A stretch in which single calls can be read: from the middle, past any warming up."""
+    first = max(0, (min(len(lane.exact), 2000) - _CLOSE_UP_CALLS) // 2)
+    calls = lane.exact.take(slice(first, first + _CLOSE_UP_CALLS))
+    return [int(calls.start_ns[0]), int(calls.start_ns[-1] + max(calls.duration_ns[-1], 0))]

@@ -1,0 +1,69 @@
+// What every page shares: the theme switch, the section marker and two small helpers.
+"use strict";
+
+const root = document.documentElement;
+root.classList.add("has-script");
+
+// Names come from the traced program, so they enter the page only as text.
+function element(tag, className, text) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  if (text !== undefined) made.textContent = text;
+  return made;
+}
+
+function embeddedData(container) {
+  return JSON.parse(container.querySelector('script[type="application/json"]').textContent);
+}
+
+{
+  const button = document.getElementById("theme");
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const isDark = () => (root.dataset.theme ? root.dataset.theme === "dark" : system.matches);
+  const announce = () => {
+    button.setAttribute("aria-pressed", isDark());
+    dispatchEvent(new Event("themechange"));
+  };
+  // Mail viewers and private windows refuse storage; the choice then lasts for this visit.
+  const withStorage = (action) => {
+    try {
+      return action(localStorage);
+    } catch {
+      return null;
+    }
+  };
+  const stored = withStorage((storage) => storage.getItem("sgxperf-theme"));
+  if (stored) root.dataset.theme = stored;
+  button.addEventListener("click", () => {
+    root.dataset.theme = isDark() ? "light" : "dark";
+    withStorage((storage) => storage.setItem("sgxperf-theme", root.dataset.theme));
+    announce();
+  });
+  system.addEventListener("change", announce);
+  announce();
+}
+
+{
+  const links = [...document.querySelectorAll(".masthead nav a")];
+  const markSection = () => {
+    const current = links.findLast((link) => {
+      const box = document.getElementById(link.hash.slice(1)).getBoundingClientRect();
+      return box.height > 0 && box.top < innerHeight / 3;
+    });
+    for (const link of links) link.ariaCurrent = link === current ? "true" : null;
+  };
+  addEventListener("scroll", markSection, { passive: true });
+  markSection();
+}
+
+// A link to something folded unfolds it.
+{
+  const unfold = () => {
+    const target = document.getElementById(location.hash.slice(1));
+    if (!target?.closest("details:not([open])")) return;
+    for (let fold = target; (fold = fold.closest("details:not([open])")); ) fold.open = true;
+    target.scrollIntoView();
+  };
+  addEventListener("hashchange", unfold);
+  unfold();
+}

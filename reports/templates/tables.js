@@ -1,0 +1,48 @@
+// Sorting and filtering for every table made by tables.html.j2.
+// A cell sorts by its data-v where it has one; cells without a value come last.
+
+for (const frame of document.querySelectorAll(".table")) {
+  const body = frame.querySelector("tbody");
+  const headers = [...frame.querySelectorAll("th")];
+  const collator = new Intl.Collator("en", { numeric: true });
+
+  const sortBy = (header, column) => {
+    const isText = header.classList.contains("text");
+    const was = header.getAttribute("aria-sort");
+    const ascending = was ? was === "descending" : isText;
+    for (const other of headers) other.removeAttribute("aria-sort");
+    header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+    const keyed = [...body.rows].map((row) => {
+      const cell = row.cells[column];
+      return { row, key: isText ? cell.textContent : parseFloat(cell.dataset.v) };
+    });
+    const direction = ascending ? 1 : -1;
+    keyed.sort((a, b) => {
+      if (isText) return direction * collator.compare(a.key, b.key);
+      if (isNaN(a.key) || isNaN(b.key)) return isNaN(a.key) - isNaN(b.key);
+      return direction * (a.key - b.key);
+    });
+    body.replaceChildren(...keyed.map(({ row }) => row));
+  };
+
+  headers.forEach((header, column) => {
+    const button = element("button", "", header.textContent);
+    button.type = "button";
+    header.replaceChildren(button);
+    header.addEventListener("click", () => sortBy(header, column));
+  });
+
+  const filter = frame.querySelector("input");
+  filter?.addEventListener("input", () => {
+    const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const searched = headers.filter((header) => header.classList.contains("text"));
+    let shown = 0;
+    for (const row of body.rows) {
+      const texts = searched.map((header) => row.cells[header.cellIndex].textContent);
+      const text = texts.join(" ").toLowerCase();
+      row.hidden = !words.every((word) => text.includes(word));
+      shown += !row.hidden;
+    }
+    frame.querySelector("output").value = words.length ? `${shown} of ${body.rows.length} rows` : "";
+  });
+}

@@ -1,0 +1,112 @@
+"""The plots' and the timeline's data, and the graph layout, against plain recomputation."""
+
+import random
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sgxperf.analysis import plots, timeline
+from sgxperf.analysis.thinning import fair_quota
+from sgxperf.render.html.layout import NODE_HEIGHT, lay_out
+from sgxperf.trace.columns import Calls
+from sgxperf.trace.reading import open_trace
+from support.traces import ORIGIN_NS, TraceBuilder
+
+
+@pytest.fixture(scope="module")
+def trace_path(tmp_path_factory):
+    """A busy thread, and then a quiet one that began earlier, with one very long call."""
+    chance = random.Random(3)
+    with TraceBuilder(tmp_path_factory.mktemp("pictures") / "trace.db") as trace:
+        trace.main.now_ns = 50_000_000
+        for _ in range(6000):
+            with trace.ecall("busy", gap_ns=chance.randrange(9000), tail_ns=chance.randrange(9999)):
+                trace.ocall("inner", int(chance.lognormvariate(7, 1.5)), gap_ns=100)
+        trace.ecall("busy", 900_000_000, status=0x1001)
+        quiet = trace.thread()
+        quiet.ecall("rare", 70_000_000)
+        quiet.ecall("rare", 3_000)
+    return trace.path
+
+
+def accumulate(accumulator_type, path, chunk_rows):
+    with open_trace(path) as trace:
+        accumulator = accumulator_type(trace)
+        for chunk in trace.calls(chunk_rows):
+            accumulator.add(chunk)
+        return accumulator.result(), Calls.joined(trace.calls())
+
+
+@pytest.mark.parametrize("chunk_rows", [257, 100_000])
+def test_plots_count_every_success_and_keep_the_extremes(trace_path, chunk_rows):
+    result, calls = accumulate(plots.PlotAccumulator, trace_path, chunk_rows)
+    assert [plot.point_count < plot.call_count for plot in result.values()] == [True, True, False]
+    for function_id, plot in result.items():
+        own = calls.take((calls.function_id == function_id) & (calls.status == 0))
+        assert len(plot.bar_counts) <= 100
+        assert plot.call_count == len(own)
+        expected, _ = np.histogram(own.duration_ns, plot.bar_edges_ns)
+        assert np.abs(expected - plot.bar_counts).max() <= 1  # a call on an edge goes either way
+
+        assert not set(plot.sample.id) & set(plot.outliers.id)
+        kept = sorted([*plot.sample.duration_ns, *plot.outliers.duration_ns])
+        everything = sorted(own.duration_ns)
+        assert kept[-plots.SLOWEST_POINTS :] == everything[-plots.SLOWEST_POINTS :]
+        assert kept[: plots.FASTEST_POINTS] == everything[: plots.FASTEST_POINTS]
+        assert np.mean(plot.sample.id) == pytest.approx(np.mean(own.id), rel=0.05)
+
+
+@pytest.mark.parametrize("chunk_rows", [257, 100_000])
+def test_the_timeline_summarises_only_what_does_not_fit(trace_path, chunk_rows, monkeypatch):
+    monkeypatch.setattr(timeline, "EXACT_CALLS", 1002)
+    result, calls = accumulate(timeline.TimelineAccumulator, trace_path, chunk_rows)
+    busy, quiet = result.lanes
+    assert quiet.density is None
+    assert quiet.exact.duration_ns.tolist() == [70_000_000, 3_000]
+
+    own = calls.take(calls.thread_id == busy.thread_id)
+    assert busy.exact.id.tolist() == own.id[:1000].tolist()
+    assert len(busy.longest) > 200
+    longest = sorted(own.duration_ns[1000:], reverse=True)[: len(busy.longest)]
+    assert busy.longest.duration_ns.tolist() == longest
+
+    density = busy.density
+    edges = density.start_ns + density.slice_ns * np.arange(density.busy_ns.shape[1] + 1)
+    for depth, row in enumerate(density.busy_ns):
+        level = own.take(own.depth == depth)
+        starts = level.start_ns - ORIGIN_NS
+        busy_until = [np.clip(edge - starts, 0, level.duration_ns).sum() for edge in edges]
+        assert row.tolist() == np.diff(busy_until).tolist()
+        assert row.sum() == level.duration_ns.sum()
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.integers(0, 50), min_size=1), st.integers(0, 200))
+def test_a_fair_quota_is_the_largest_that_fits(demands, budget):
+    fitting = [q for q in range(budget + 1) if sum(min(q, each) for each in demands) <= budget]
+    assert fair_quota(np.array(demands), budget) == max(fitting)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), unique=True, max_size=40))
+def test_any_graph_is_laid_out_without_overlap(links):
+    widths = {node: 60 + 24 * node for node in range(12)}
+    layout = lay_out(widths, links, list(widths))
+
+    def touches(point, node):
+        x, y = layout.centres[node]
+        return abs(point[0] - x) <= widths[node] / 2 and abs(point[1] - y) <= NODE_HEIGHT / 2
+
+    for (a, (ax, ay)), (b, (bx, by)) in combinations(layout.centres.items(), 2):
+        assert abs(ax - bx) > (widths[a] + widths[b]) / 2 or abs(ay - by) > NODE_HEIGHT
+    for node, (x, y) in layout.centres.items():
+        assert widths[node] / 2 <= x <= layout.width - widths[node] / 2
+        assert NODE_HEIGHT / 2 <= y <= layout.height - NODE_HEIGHT / 2
+    assert set(layout.routes) == {(source, target) for source, target in links if source != target}
+    for (source, target), route in layout.routes.items():
+        assert touches(route[0], source)
+        assert touches(route[-1], target)
+        assert not any(touches(bend, node) for bend in route[1:-1] for node in widths)
