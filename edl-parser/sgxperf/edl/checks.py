@@ -73,8 +73,9 @@ def _check_sizes(function: Function, parameter: Parameter, names: set[str], read
         reader.warn(
             function.location, f"`{function.name}` uses sizefunc, which SDK 2.1.2 and later reject"
         )
+    # An ocall's size may also be a constant from a header.
     for value in (given.size, given.count):
-        if isinstance(value, str) and value not in names:
+        if function.kind == "ecall" and isinstance(value, str) and value not in names:
             raise error_at(
                 function.location,
                 f"the size of {quoted(parameter.name)} is {quoted(value)},"

@@ -141,7 +141,7 @@ class _Builder(Transformer[Token, ParsedFile]):
         return Include(items[0][1:-1])
 
     def import_statement(self, items: list[Token]) -> Import:
-        file, *names = items
+        file, *names = (item for item in items if item.type in ("STRING", "NAME"))
         return Import(file[1:-1], tuple(map(str, names)) or None, file.value.location)
 
     def trusted(self, items: list[Any]) -> list[Any]:

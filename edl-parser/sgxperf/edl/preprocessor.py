@@ -88,14 +88,16 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             tokens = []
             for word, following in zip(words, [*words[1:], None], strict=True):
                 tokens.append(self._token(word.text, word))
-                if following is None or following.start != word.end:
+                if following is None or following.after_space:
                     tokens.append(self._token(" " if following else "\n", word))
             if words[0].text == "#" and len(words) > 1:
                 self._prepare_directive(words[1], tokens, else_seen)
             yield tokens
 
     def _prepare_directive(self, name: Word, tokens: list[Token], else_seen: list[bool]) -> None:
-        """Makes up for two things that pcpp would pass over in silence."""
+        """Makes up for what pcpp would pass over in silence, or trip over."""
+        if name.text == "pragma" and tokens[-2].word is name:
+            tokens.insert(-1, self._token(";", name))
         if name.text in ("if", "ifdef", "ifndef"):
             else_seen.append(False)
         elif name.text == "endif":
@@ -141,6 +143,9 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             self._here = here
             return result
         self._charge(tokens, 1)
+        if self._in_condition and expanding_from:
+            # gcc honours a `defined` that a macro yields, and leaves its operand alone.
+            tokens = self._answer_queries(tokens)
         copies, self._argument_copies = self._argument_copies, 1
         result = self._expand(tokens, list(expanding_from))
         self._argument_copies = copies
@@ -179,7 +184,9 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             )
 
     def evalexpr(self, tokens: list[Token]) -> tuple[int, None]:
+        self._in_condition = True
         tokens = self._answer_queries(self.expand_macros(self._answer_queries(tokens)))
+        self._in_condition = False
         for token in tokens:
             for name in VERSION_MACROS.keys() & getattr(token, "expanded_from", ()):
                 self._reader.warn(

@@ -61,6 +61,7 @@ class Word(NamedTuple):
     line: int
     start: int
     end: int
+    after_space: bool = False
     from_macro: bool = False
 
     @property
@@ -135,6 +136,7 @@ class Reader:
         joints = [splice.start() - before for splice, before in zip(splices, removed, strict=False)]
 
         lines: list[list[Word]] = [[]]
+        previous_end = 0
         for match in _WORD.finditer(_SPLICE.sub("", text)):
             if match.lastgroup == "newline":
                 if lines[-1]:
@@ -146,7 +148,8 @@ class Reader:
                 end += removed[bisect_right(joints, end - 1)]
             line = bisect_right(line_starts, start)
             if match.lastgroup is None:
-                lines[-1].append(Word(match[0], path, line, start, end))
+                after_space, previous_end = match.start() != previous_end, match.end()
+                lines[-1].append(Word(match[0], path, line, start, end, after_space))
             elif match.lastgroup == "unclosed":
                 raise error_at(Location(path, line), "this comment never ends", "Close it with */.")
             elif match[0].startswith("//") and ";" in "".join(_SPLICE.split(text[start:end])[1:]):

@@ -19,7 +19,6 @@ _TYPE_STARTS = {
 
 # Matched against the last few words, joined by spaces, with `@` before the offending one.
 _HINTS = {
-    r"@\x00": "This is binary, or UTF-16 without a byte order mark. Save EDL files as UTF-8.",
     r"^@": "An EDL file is `enclave { ... };`. Is this the right file?",
     r"@[^ -~]": "Outside comments only ASCII is allowed; retype this character.",
     r"@\"[^\"]*$": "Close the quotes on the same line.",
@@ -73,6 +72,8 @@ def _hint(
     word = words[position]
     before = words[max(position - 4, 0) : position]
     context = " ".join([*(earlier.text[:80] for earlier in before), f"@{word.text[:80]}"])
+    if any(near.text == "\0" for near in words[position : position + 2]):
+        return "This is binary, or UTF-16 without a byte order mark. Save EDL files as UTF-8."
     if word.from_macro:
         return "This comes from a macro. gcc predefines some, among them `linux` and `unix`."
     for pattern, hint in _HINTS.items():
