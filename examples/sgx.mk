@@ -71,9 +71,8 @@ $(error VARIANT is "$(VARIANT)": use original or fixed)
 endif
 
 BRIDGE := $(OUT)/$(basename $(notdir $(EDL)))
-COMMON_FLAGS = -O2 -g -Wall -Wextra -I$(OUT) -I$(or $(SOURCE),.) -I$(SDK_INCLUDE)
-HOST_FLAGS = $(COMMON_FLAGS) -fPIC -pthread -D_GNU_SOURCE -I$(EXAMPLES)/include \
-    $(if $(SHARED),-DHOST_IS_LIBRARY) $(APP_CFLAGS)
+COMMON_FLAGS = -O2 -g -Wall -Wextra -I$(OUT) -I$(or $(SOURCE),.) -I$(EXAMPLES)/include -I$(SDK_INCLUDE)
+HOST_FLAGS = $(COMMON_FLAGS) -fPIC -pthread -D_GNU_SOURCE $(if $(SHARED),-DHOST_IS_LIBRARY) $(APP_CFLAGS)
 
 $(OUT)/generated: $(INPUTS)
 	$(EDGER8R) $(EDGER8R_FLAGS) --search-path $(or $(SOURCE),.) --search-path $(SDK_INCLUDE) \

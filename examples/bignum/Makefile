@@ -1,0 +1,2 @@
+# Big-number code that makes tiny ecalls in pairs. The fix batches them.
+include ../sgx.mk

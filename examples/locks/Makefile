@@ -1,0 +1,2 @@
+# Short critical sections under a contended SDK mutex. The fix spins before sleeping.
+include ../sgx.mk
