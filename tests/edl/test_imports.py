@@ -19,7 +19,7 @@ from support.edl import (
 
 
 def library(ocalls, *imports):
-    """`library("x y", "a *", "b f,g")`: the imports stand first, to show that it does not matter."""
+    """`library("x y", "a *", "b f,g")`: the imports stand first, which does not matter."""
     lines = ['from "{}.edl" import {};'.format(*statement.split()) for statement in imports]
     declarations = " ".join(f"void {name}();" for name in ocalls.split())
     return "\n".join([*lines, f"untrusted {{ {declarations} }};"])

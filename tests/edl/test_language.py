@@ -27,7 +27,8 @@ enclave {
         include "outside.h"
         [cdecl, dllimport] int print([in, string] const char *text) allow(second, first)
             transition_using_threads propagate_errno;
-        void other([in, isptr, readonly, size=FROM_HEADER] t h, [in] struct blob *b, enum colour c) allow();
+        void other([in, isptr, readonly, size=FROM_HEADER] t h,
+            [in] struct blob *b, enum colour c) allow();
     };
 };
 """

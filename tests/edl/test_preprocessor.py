@@ -49,6 +49,7 @@ def either(condition):
         ("#define P(a, b) a##b\n#define Q(a, b) P(a, b)\nvoid Q(f, __COUNTER__)();", "f0"),
         ("#define LONG void a(); \\\n void b();\nLONG vo\\\nid c();", "a b c"),
         ("#define F\\\n(n) void n();\nF(a)", "a"),
+        ("#define ID(x) x\n#define self ID(self)\nvoid self();", "self"),
         ("// ??/\nvoid a();", "a"),
         ('#include "calls.h"\n#include "./calls.h"\nvoid NAME();', "included named"),
         ("#define S(x) #x\n#include S(calls.h)", "included"),

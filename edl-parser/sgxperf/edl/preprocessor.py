@@ -49,7 +49,8 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         self._open_files = [source]
         self._here = Location(source.path, 1)
         self._token_types: dict[str, str] = {}
-        self._expansion_depth = 0
+        # For each open expansion, the macros that may not expand again within it.
+        self._expansions: list[list[str]] = []
         self._argument_copies = 1
         self._in_condition = False
         self._doubtful: dict[str, Location] = {}
@@ -136,7 +137,7 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         return first_file(spelled[1:-1], [*beside, *_SYSTEM_FOLDERS, *self._search_path])
 
     def expand_macros(self, tokens: list[Token], expanding_from: Sequence[str] = ()) -> list[Token]:
-        if self._expansion_depth == 0:
+        if not self._expansions:
             # pcpp copies all that follows each call of a macro, so it gets short pieces.
             here = self._here
             result = [token for piece in _statements(tokens) for token in self._expand(piece, [])]
@@ -147,21 +148,22 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             # gcc honours a `defined` that a macro yields, and leaves its operand alone.
             tokens = self._answer_queries(tokens)
         copies, self._argument_copies = self._argument_copies, 1
-        result = self._expand(tokens, list(expanding_from))
+        # pcpp forgets the open macros when it expands an argument.
+        result = self._expand(tokens, list(expanding_from or self._expansions[-1]))
         self._argument_copies = copies
         self._charge(result, copies)
         return result
 
     def _expand(self, tokens: list[Token], expanding_from: list[str]) -> list[Token]:
-        if self._expansion_depth == 0:
+        if not self._expansions:
             used = next((token for token in tokens if token.value in self.macros), None)
             if used is not None:
                 self._here = Location(used.source, used.lineno)
-        if self._expansion_depth > MAX_NESTING:
+        if len(self._expansions) > MAX_NESTING:
             self._fail(f"macros are nested over {MAX_NESTING} deep", "Flatten their definitions.")
-        self._expansion_depth += 1
+        self._expansions.append(expanding_from)
         result: list[Token] = super().expand_macros(tokens, expanding_from)
-        self._expansion_depth -= 1
+        self._expansions.pop()
         return result
 
     def macro_expand_args(self, macro: Any, arguments: list[list[Token]]) -> list[Token]:
