@@ -30,6 +30,7 @@ APP := $(OUT)/$(if $(SHARED),libapp.so,app)
 .PHONY: all run clean always
 .DELETE_ON_ERROR:
 all: $(APP) $(OUT)/enclave.signed.so
+	@echo "Built $(abspath $(APP))"
 
 run: all
 	$(APP) $(ARGS)
@@ -54,7 +55,7 @@ $(OUT)/settings: always
 
 # A program is a few small files, so any change rebuilds all of it.
 OWN_FILES := $(sort $(wildcard *.c *.cpp *.h *.edl *.xml) $(EDL) $(ENCLAVE_SOURCES) $(APP_SOURCES))
-INPUTS := $(OWN_FILES) $(OUT)/settings $(RUNTIME_FILES) $(MAKEFILE_LIST) $(wildcard $(EXAMPLES)/include/*)
+INPUTS := $(OWN_FILES) $(OUT)/settings $(RUNTIME_FILES) $(MAKEFILE_LIST) $(EXAMPLES)/enclave.lds
 
 ifeq ($(VARIANT),fixed)
 SOURCE := $(OUT)/source/
@@ -72,7 +73,14 @@ endif
 
 BRIDGE := $(OUT)/$(basename $(notdir $(EDL)))
 COMMON_FLAGS = -O2 -g -Wall -Wextra -I$(OUT) -I$(or $(SOURCE),.) -I$(EXAMPLES)/include -I$(SDK_INCLUDE)
+TRUSTED_FLAGS = $(COMMON_FLAGS) -fpie -fvisibility=hidden -nostdinc $(TRUSTED_CFLAGS) $(ENCLAVE_CFLAGS)
 HOST_FLAGS = $(COMMON_FLAGS) -fPIC -pthread -D_GNU_SOURCE $(if $(SHARED),-DHOST_IS_LIBRARY) $(APP_CFLAGS)
+HOST_COMPILER = $(if $(filter %.cpp,$(APP_SOURCES)),$(CXX),$(CC))
+
+# Headers from other folders count too. The empty rules forgive a source that has been renamed.
+LIST_HEADERS = $(1) -w -MM -MP -MT $@ $(addprefix $(SOURCE),$(2)) > $@.d && \
+    echo '$(addprefix $(SOURCE),$(2)):' >> $@.d
+-include $(OUT)/enclave.so.d $(APP).d
 
 $(OUT)/generated: $(INPUTS)
 	$(EDGER8R) $(EDGER8R_FLAGS) --search-path $(or $(SOURCE),.) --search-path $(SDK_INCLUDE) \
@@ -80,8 +88,8 @@ $(OUT)/generated: $(INPUTS)
 	@touch $@
 
 $(OUT)/enclave.so: $(OUT)/generated
-	$(CC) $(COMMON_FLAGS) -fpie -fvisibility=hidden -nostdinc $(TRUSTED_CFLAGS) $(ENCLAVE_CFLAGS) -o $@ \
-	    $(addprefix $(SOURCE),$(ENCLAVE_SOURCES)) $(BRIDGE)_t.c $(ENCLAVE_LDFLAGS) \
+	@$(call LIST_HEADERS,$(CC) $(TRUSTED_FLAGS),$(ENCLAVE_SOURCES))
+	$(CC) $(TRUSTED_FLAGS) -o $@ $(addprefix $(SOURCE),$(ENCLAVE_SOURCES)) $(BRIDGE)_t.c $(ENCLAVE_LDFLAGS) \
 	    -nostdlib -Wl,-pie,-eenclave_entry,-Bstatic,-Bsymbolic,--no-undefined,--export-dynamic \
 	    -Wl,-z,relro,-z,now,-z,noexecstack,--defsym,__ImageBase=0 \
 	    -Wl,--version-script=$(EXAMPLES)/enclave.lds $(TRUSTED_LIBRARIES)
@@ -94,9 +102,10 @@ $(OUT)/untrusted_bridge.o: $(OUT)/generated
 	$(CC) $(filter-out -std=%,$(HOST_FLAGS)) -c -o $@ $(BRIDGE)_u.c
 
 $(APP): $(OUT)/untrusted_bridge.o
-	$(if $(filter %.cpp,$(APP_SOURCES)),$(CXX),$(CC)) $(HOST_FLAGS) $(if $(SHARED),-shared) -o $@ \
+	@$(call LIST_HEADERS,$(HOST_COMPILER) $(HOST_FLAGS),$(APP_SOURCES))
+	$(HOST_COMPILER) $(HOST_FLAGS) $(if $(SHARED),-shared) -o $@ \
 	    $(addprefix $(SOURCE),$(APP_SOURCES)) $< $(UNTRUSTED_LIBRARIES) $(APP_LDFLAGS)
 
 clean:
-	rm -f $(APP) $(BRIDGE)_[tu].[ch] $(addprefix $(OUT)/,enclave.so enclave.signed.so \
+	rm -f $(APP) $(APP).d $(BRIDGE)_[tu].[ch] $(addprefix $(OUT)/,enclave.so enclave.so.d enclave.signed.so \
 	    untrusted_bridge.o generated patched settings sign.log $(addprefix source/,$(notdir $(OWN_FILES))))

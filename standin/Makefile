@@ -7,7 +7,8 @@ HOST_FLAGS := $(FLAGS) -D_GNU_SOURCE -fPIC -pthread
 HEADERS := Makefile flags.mk $(wildcard */*.h include/tlibc/*.h)
 
 .DELETE_ON_ERROR:
-all: $(addprefix $(LIBRARIES)/,libsgx_urts_standin.so libsgx_trts_standin.a libsgx_uswitchless_standin.a)
+$(LIBRARIES)/built: $(addprefix $(LIBRARIES)/libsgx_,urts_standin.so trts_standin.a uswitchless_standin.a)
+	touch $@
 
 # -Bsymbolic, like Intel's simulation runtime: a preload sees no call between two exports.
 $(LIBRARIES)/libsgx_urts_standin.so: $(filter-out %/switchless.c,$(wildcard untrusted/*.c)) $(HEADERS)

@@ -22,4 +22,3 @@ UNTRUSTED_LIBRARIES := -L$(LIBRARIES) \
 $(LIBRARIES)/built: $(STANDIN)/Makefile $(STANDIN)/flags.mk $(wildcard $(STANDIN)/*/*.[chS] $(SDK_INCLUDE)/tlibc/*.h)
 	@mkdir -p $(@D)
 	@flock $(@D)/lock $(MAKE) --no-print-directory -s -C $(STANDIN)
-	@touch $@

@@ -22,7 +22,7 @@ static void sieve(char *composite, uint64_t start, const char *small)
 
 uint32_t ecall_count_primes(uint32_t first, uint32_t below)
 {
-    char small[SEGMENT];
+    char small[SEGMENT] = {0};
     char composite[SEGMENT];
     sieve(small, 0, small);
     uint32_t count = 0;

@@ -96,9 +96,10 @@ bool enclave_is_inherited(const struct enclave *enclave)
     return (pid_t)(enclave->id >> 32) != process_id;
 }
 
+/* Searches from the last slot, which is the one that the SDK hands out first. */
 static struct slot *slot_owned_by(struct enclave *enclave, pid_t owner)
 {
-    for (size_t i = 0; i < enclave->image.layout.slot_count; i++)
+    for (size_t i = enclave->image.layout.slot_count; i--;)
         if (enclave->slots[i].owner == owner)
             return &enclave->slots[i];
     return NULL;

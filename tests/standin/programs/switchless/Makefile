@@ -1,0 +1,2 @@
+SWITCHLESS = 1
+include ../../../../examples/sgx.mk

@@ -1,0 +1,5 @@
+<EnclaveConfiguration>
+  <HeapMaxSize>0x10000</HeapMaxSize>
+  <TCSNum>4</TCSNum>
+  <TCSPolicy>1</TCSPolicy>
+</EnclaveConfiguration>
