@@ -16,6 +16,9 @@ EXIT_BAD_INPUT = 2
 
 COMMANDS = {
     "record": "run a program and record its ecalls and ocalls",
+    "mark": "begin a named phase in a running recording",
+    "pause": "pause a running recording",
+    "resume": "resume a paused recording",
     "analyze": "say where the time went and what to fix; write report.html",
     "explain": "give the reasoning behind a rule",
     "edl": "show the numbered interface of an EDL file",

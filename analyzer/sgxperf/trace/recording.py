@@ -1,11 +1,80 @@
 """Talks to the collector about a trace that is not finished: one still live, or left by a crash."""
 
 import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
+
+from sgxperf.errors import InputError
+from sgxperf.native import native_file
+
+
+def _run_collector(*words: str | Path) -> subprocess.CompletedProcess[bytes]:
+    # libdw would otherwise ask a debuginfod server for symbols.
+    environment = {name: value for name, value in os.environ.items() if name != "DEBUGINFOD_URLS"}
+    return subprocess.run(
+        [native_file("sgxperf-collector"), *words],
+        capture_output=True,
+        check=False,
+        env=environment,
+    )
+
+
+def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
+    return os.fsdecode(result.stderr).strip() or f"the collector ended with {result.returncode}"
+
+
+def _spool_of(trace: Path) -> Path:
+    return Path(f"{trace}.spool")
+
+
+def find_trace(output: Path, session_id: str) -> Path | None:
+    """The trace that a recording wrote: `output`, or another name if that one was in use."""
+    found = _run_collector("find", output.absolute(), session_id).stdout
+    return Path(os.fsdecode(found)) if found else None
+
+
+def bring_up_to_date(trace: Path) -> bool:
+    """Store every record made so far, and finish the trace if its program has ended."""
+    return not _spool_of(trace).is_dir() or _run_collector("update", trace).returncode == 0
+
+
+def is_unfinished(trace: Path) -> bool:
+    return (_spool_of(trace) / "session").exists()
 
 
 @contextlib.contextmanager
 def collected(path: Path) -> Iterator[Path]:
     """Yield a database that holds every record made so far for the trace at `path`."""
-    yield path
+    trace = path.resolve()
+    if not trace.is_file() or bring_up_to_date(trace):
+        yield path
+        return
+    # Its folder is read-only or full, so the rest goes into a copy.
+    with tempfile.TemporaryDirectory(prefix="sgxperf-") as folder:
+        copy = Path(folder, trace.name)
+        for suffix in ("", "-wal"):
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copyfile(f"{trace}{suffix}", f"{copy}{suffix}")
+        result = _run_collector("update", trace, copy)
+        if result.returncode != 0:
+            raise InputError(
+                f"{path}: its recording cannot be finished: {_complaint(result)}",
+                f"Make room here or in $TMPDIR. To read only what is already stored, "
+                f"move {_spool_of(path)} away.",
+            )
+        yield copy
+
+
+def send_mark(trace: Path, kind: Literal["phase", "pause", "resume"], name: str = "") -> None:
+    """Begin a phase, pause or resume, in a recording that is running."""
+    hint = "A recording begins with the program's first enclave. Name another trace with --trace."
+    if not is_unfinished(trace.resolve()):
+        raise InputError(f"{trace}: no program is recording into it", hint)
+    result = _run_collector("mark", trace.resolve(), kind, name)
+    if result.returncode != 0:
+        raise InputError(_complaint(result), hint)

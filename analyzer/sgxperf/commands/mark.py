@@ -1,0 +1,27 @@
+"""Begin a named phase in a running recording. It lasts until the next one.
+
+example:
+  sgxperf mark steady-state --trace server.db
+"""
+
+import argparse
+import shlex
+import sys
+
+from sgxperf.commands.live_flags import add_trace_flag
+from sgxperf.errors import InputError
+from sgxperf.trace.recording import send_mark
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", help="the phase's name")
+    add_trace_flag(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not arguments.name:
+        raise InputError("a phase needs a name", "For example: sgxperf mark steady-state")
+    send_mark(arguments.trace, "phase", arguments.name)
+    later = shlex.join(["sgxperf", "analyze", str(arguments.trace), "--phase", arguments.name])
+    print(f"sgxperf: the phase has begun. Later: {later}", file=sys.stderr)
+    return 0

@@ -1,0 +1,151 @@
+"""Run a program with the logger preloaded, and exit as the program did.
+
+example:
+  sgxperf record -o store.db -- ./app --rows 1000
+"""
+
+import argparse
+import contextlib
+import os
+import resource
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from sgxperf.errors import InputError
+from sgxperf.native import native_file
+from sgxperf.trace import recording
+
+# A terminal sends these to the program itself. The others reach only us, and are passed on.
+_SIGNALS_FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
+_SIGNALS_PASSED_ON = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] -- PROGRAM [ARGUMENT ...]"
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="the trace (default: trace.db) [SGXPERF_OUTPUT]"
+    )
+    parser.add_argument(
+        "--aex",
+        choices=["off", "count", "trace"],
+        help="count asynchronous exits per ecall, or also timestamp them [SGXPERF_AEX]",
+    )
+    parser.add_argument(
+        "--paused",
+        action="store_const",
+        const="1",
+        help="record no call until `sgxperf resume` [SGXPERF_PAUSED=1]",
+    )
+    parser.add_argument(
+        "--clock",
+        choices=["auto", "monotonic"],
+        help="auto reads the TSC where it can be trusted [SGXPERF_CLOCK]",
+    )
+    parser.add_argument(
+        "--print-path",
+        choices=["logger", "include"],
+        help="print where liblogger.so is, or the folder of sgxperf.h, and exit",
+    )
+    parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.print_path:
+        print(native_file("liblogger.so" if arguments.print_path == "logger" else "include"))
+        return 0
+    command = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
+    if not command:
+        raise InputError("no program to record", "Name it last: sgxperf record -- ./app")
+
+    session_id = f"{os.getpid()}-{time.clock_gettime_ns(time.CLOCK_BOOTTIME)}"
+    environment = dict(os.environ, SGXPERF_SESSION=f"{session_id}:{Path.cwd()}")
+    for option in ("output", "aex", "paused", "clock"):
+        if value := getattr(arguments, option):
+            environment[f"SGXPERF_{option.upper()}"] = value
+    output = Path(environment.get("SGXPERF_OUTPUT") or "trace.db")
+    _check_output(output)
+
+    with _preloadable(native_file("liblogger.so")) as logger:
+        # Last, because a sanitizer's runtime insists on being first.
+        environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {logger}".strip()
+        status = _run_program(command, environment)
+    _say_what_was_written(recording.find_trace(output, session_id))
+    return status if status >= 0 else _die_of(-status)
+
+
+def _check_output(output: Path) -> None:
+    if output.exists() and not output.is_file():
+        reason = "it is not a regular file"
+    elif not output.parent.is_dir():
+        reason = "its folder does not exist"
+    elif not os.access(output.parent, os.W_OK | os.X_OK):
+        reason = "its folder is not writable"
+    else:
+        return
+    raise InputError(f"cannot write {output}: {reason}", "Choose another file with -o.")
+
+
+@contextlib.contextmanager
+def _preloadable(library: Path) -> Iterator[Path]:
+    """LD_PRELOAD splits at spaces and colons, and has no way to quote them."""
+    if not {" ", ":"} & set(str(library)):
+        yield library
+        return
+    with tempfile.TemporaryDirectory(prefix="sgxperf-") as folder:
+        link = Path(folder, library.name)
+        link.symlink_to(library)
+        yield link
+
+
+def _run_program(command: list[str], environment: dict[str, str]) -> int:
+    try:
+        program = subprocess.Popen(command, env=environment, close_fds=False)
+    except OSError as error:
+        hint = f"Did you mean ./{command[0]}?" if Path(command[0]).is_file() else None
+        raise InputError(
+            f"cannot run {command[0]}: {error.strerror}", None if "/" in command[0] else hint
+        ) from error
+    for number in _SIGNALS_FROM_TERMINAL:
+        signal.signal(number, signal.SIG_IGN)
+    for number in _SIGNALS_PASSED_ON:
+        signal.signal(number, lambda received, _: program.send_signal(received))
+    status = program.wait()
+    for number in _SIGNALS_FROM_TERMINAL + _SIGNALS_PASSED_ON:
+        signal.signal(number, signal.SIG_DFL)
+    return status
+
+
+def _say_what_was_written(trace: Path | None) -> None:
+    if trace is None:
+        message = (
+            "no trace was written. The logger starts with the program's first enclave; it cannot "
+            "see into a static or set-uid program, or one that clears LD_PRELOAD."
+        )
+    else:
+        shown = shlex.quote(
+            str(trace.relative_to(Path.cwd()) if trace.is_relative_to(Path.cwd()) else trace)
+        )
+        is_stored = recording.bring_up_to_date(trace)
+        if not recording.is_unfinished(trace):
+            state = f"wrote {shown}"
+        elif is_stored:
+            state = f"a process left running is still recording into {shown}"
+        else:
+            state = f"some records still wait in {shown}.spool"
+        message = f"{state}. Next: sgxperf analyze {shown} --edl YOUR.edl"
+    print(f"sgxperf: {message}", file=sys.stderr)
+
+
+def _die_of(number: int) -> int:
+    """Whoever started us sees the program's own end. Only the program dumps core."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    return 128 + number

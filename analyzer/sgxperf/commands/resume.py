@@ -1,0 +1,21 @@
+"""Go on recording calls, after `sgxperf pause` or `sgxperf record --paused`.
+
+example:
+  sgxperf resume --trace server.db
+"""
+
+import argparse
+import sys
+
+from sgxperf.commands.live_flags import add_trace_flag
+from sgxperf.trace.recording import send_mark
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_trace_flag(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    send_mark(arguments.trace, "resume")
+    print(f"sgxperf: recording into {arguments.trace}", file=sys.stderr)
+    return 0

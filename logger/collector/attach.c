@@ -1,0 +1,195 @@
+#include "attach.h"
+
+#include "collect.h"
+#include "machine.h"
+#include "memory.h"
+#include "trace_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define NAME_CHOICES 3
+#define FINISHING_POLL_US 10000
+#define FINISHING_POLLS 300
+#define STAT_FIELDS_FROM_STATE_TO_START 19
+
+enum claim { CLAIMED, TAKEN, FINISHING, FAILED };
+
+struct attempt {
+    const struct attach_request *request;
+    struct clock_reading first_reading;
+    struct spool spool;
+    struct attach_reply reply;
+};
+
+/* trace.db, then trace-PID.db, then the same with the whole session id. */
+static char *name_choice(const char *path, const char *session_id, int choice)
+{
+    if (choice == 0)
+        return checked(strdup(path));
+    const char *name = basename(path);
+    const char *dot = strrchr(name, '.');
+    const char *extension = dot && dot != name ? dot : path + strlen(path);
+    int id_length = (int)(choice == 1 ? strcspn(session_id, "-") : strlen(session_id));
+    return formatted("%.*s-%.*s%s", (int)(extension - path), path, id_length, session_id,
+                     extension);
+}
+
+static char *find_from(int first_choice, const char *output_path, const char *session_id)
+{
+    for (int choice = first_choice; choice < NAME_CHOICES; choice++) {
+        char *path = name_choice(output_path, session_id, choice);
+        if (strcmp(trace_file_owner(path).session_id, session_id) == 0)
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+char *attach_find_trace(const char *output_path, const char *session_id)
+{
+    return find_from(0, output_path, session_id);
+}
+
+/* A wrapper script may start another program, which will add to the same trace. The id holds the
+ * first process's pid and a moment of its life; a later process with that pid started after it. */
+static bool first_process_lives(const char *session_id)
+{
+    char *moment = NULL;
+    unsigned long pid = strtoul(session_id, &moment, 10);
+    SCOPED char *path = formatted("/proc/%lu/stat", pid);
+    SCOPED char *status = *moment == '-' ? machine_first_line(path) : NULL;
+    const char *field = status ? strrchr(status, ')') : NULL;
+    if (!field || strncmp(field, ") Z", 3) == 0)
+        return false;
+    for (int i = 0; field && i <= STAT_FIELDS_FROM_STATE_TO_START; i++)
+        field = strchr(field + 1, ' ');
+    uint64_t ns_per_tick = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    return field && strtoull(field, NULL, 10) * ns_per_tick <= strtoull(moment + 1, NULL, 10);
+}
+
+static enum claim fail(struct attempt *attempt, const char *path, const char *reason)
+{
+    (void)snprintf(attempt->reply.message, MESSAGE_BYTES,
+                   "not recording: cannot write %.200s: %.200s; choose another place with "
+                   "SGXPERF_OUTPUT",
+                   path, reason);
+    return FAILED;
+}
+
+static enum claim begin_session(struct attempt *attempt, const char *path)
+{
+    const struct attach_request *request = attempt->request;
+    struct trace_owner owner = trace_file_owner(path);
+    if (strcmp(owner.session_id, request->session_id) != 0) {
+        if (first_process_lives(owner.session_id))
+            return TAKEN;
+        if (!trace_file_set_aside(path))
+            return fail(attempt, path, strerror(errno));
+        struct database database;
+        trace_file_create(&database, path, request->session_id);
+        if (database_failed(&database))
+            return fail(attempt, path, database.error);
+        owner.lost_events = 0;
+    }
+    struct session_header settings = {
+        .magic = SPOOL_MAGIC,
+        .start_ns = attempt->first_reading.time_ns,
+        .ns_per_tick_q32 =
+            request->avoids_tsc ? 0 : machine_ns_per_tick_q32(attempt->first_reading),
+        .started_paused = request->starts_paused,
+        .paused = request->starts_paused,
+        .lost_events = owner.lost_events,
+        .catalog_bytes = CATALOG_UNIT_BYTES, /* entry 0 means none */
+    };
+    (void)snprintf(settings.session_id, SESSION_ID_BYTES, "%s", request->session_id);
+    if (!spool_begin_session(&attempt->spool, &settings))
+        return fail(attempt, attempt->spool.path, strerror(errno));
+    return CLAIMED;
+}
+
+/* Leaves the spool open, with its gate held. */
+static enum claim claim(struct attempt *attempt, const char *path)
+{
+    struct spool *spool = &attempt->spool;
+    if (!spool_enter(spool, path))
+        return errno == EPROTO ? TAKEN : fail(attempt, path, strerror(errno));
+    if (!spool->session)
+        return begin_session(attempt, path);
+
+    bool has_writers = spool_file_is_locked(spool, SPOOL_WRITERS);
+    bool is_ours =
+        strncmp(spool->session->session_id, attempt->request->session_id, SESSION_ID_BYTES) == 0;
+    if (has_writers || (is_ours && spool_file_is_locked(spool, SPOOL_COLLECTOR)))
+        return is_ours ? CLAIMED : TAKEN;
+    if (!spool_become_collector(spool))
+        return FINISHING;
+    /* What a crash left belongs in the earlier trace, unless the user has deleted that. */
+    if (access(path, F_OK) != 0)
+        spool_end_session(spool);
+    else if (!collect_once(spool, path))
+        return is_ours ? CLAIMED : TAKEN;
+    return FINISHING;
+}
+
+static enum claim claim_patiently(struct attempt *attempt, const char *path)
+{
+    for (int poll = 0; poll < FINISHING_POLLS; poll++) {
+        enum claim result = claim(attempt, path);
+        if (result != CLAIMED)
+            spool_close(&attempt->spool);
+        if (result != FINISHING)
+            return result;
+        usleep(FINISHING_POLL_US);
+    }
+    return TAKEN;
+}
+
+static bool choose_trace(struct attempt *attempt)
+{
+    const struct attach_request *request = attempt->request;
+    struct stat output;
+    if (stat(request->output_path, &output) == 0 && !S_ISREG(output.st_mode))
+        return fail(attempt, request->output_path, "it is not a regular file") == CLAIMED;
+    SCOPED char *earlier_choice = find_from(1, request->output_path, request->session_id);
+    enum claim result = earlier_choice ? claim_patiently(attempt, earlier_choice) : TAKEN;
+    for (int choice = 0; result == TAKEN && choice < NAME_CHOICES; choice++) {
+        SCOPED char *path = name_choice(request->output_path, request->session_id, choice);
+        result = claim_patiently(attempt, path);
+        if (result == CLAIMED && choice > 0)
+            (void)snprintf(attempt->reply.message, MESSAGE_BYTES,
+                           "%.200s is in use by another recording; this one goes to %.200s",
+                           request->output_path, path);
+    }
+    if (result == TAKEN)
+        fail(attempt, request->output_path, "other recordings are using it");
+    return result == CLAIMED;
+}
+
+void attach(const struct attach_request *request, int channel)
+{
+    static struct attempt attempt;
+    attempt.request = request;
+    attempt.first_reading = machine_read_clocks();
+    struct spool *spool = &attempt.spool;
+    bool is_claimed = choose_trace(&attempt);
+    bool is_collector = is_claimed && spool_become_collector(spool);
+
+    /* Our share of the writers' lock keeps the session open until the logger has its own. */
+    int writers = -1;
+    if (is_claimed) {
+        writers = openat(spool->folder, SPOOL_WRITERS, O_RDONLY);
+        flock(writers, LOCK_SH);
+        spool_unlock_gate(spool);
+        memcpy(attempt.reply.spool_path, spool->path, sizeof attempt.reply.spool_path);
+    }
+    char acknowledgement;
+    if (write(channel, &attempt.reply, sizeof attempt.reply) == sizeof attempt.reply)
+        (void)!read(channel, &acknowledgement, 1);
+    close(writers);
+    if (is_collector)
+        collect_until_done(spool);
+}

@@ -1,0 +1,20 @@
+/* Finds or begins the recording that a process is to join. */
+#ifndef SGXPERF_ATTACH_H
+#define SGXPERF_ATTACH_H
+
+#include <stdbool.h>
+
+struct attach_request {
+    const char *output_path;
+    const char *session_id;
+    bool starts_paused;
+    bool avoids_tsc;
+};
+
+/* Answers the logger on `channel`, and then collects, unless another collector does. */
+void attach(const struct attach_request *request, int channel);
+
+/* The trace that a session wrote, under the name asked for or another; NULL if none. Free it. */
+char *attach_find_trace(const char *output_path, const char *session_id);
+
+#endif

@@ -1,0 +1,115 @@
+#include "ecall_table.h"
+
+#include "id_map.h"
+#include "memory.h"
+
+#include <string.h>
+
+#define MOST_ECALLS 1000000
+
+/* The table is a 64-bit count, then these. */
+struct __attribute__((packed)) stored_entry {
+    uint64_t bridge_address; /* only GNU ld fills it in; the relocation always has it */
+    uint8_t is_private;
+    uint8_t is_switchless;
+    uint8_t padding[6];
+};
+
+static bool is_code(const struct symbols *image, uint64_t address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
+            return segment.p_flags & PF_X;
+    return false;
+}
+
+/* From each slot that the loader fills with an address to that address. */
+static struct id_map read_relocations(const struct symbols *image)
+{
+    struct id_map targets = {0};
+    GElf_Shdr header;
+    GElf_Rela relocation;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_RELA
+                             ? elf_getdata(section, NULL)
+                             : NULL;
+        for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+            if (GELF_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE && relocation.r_offset &&
+                !id_map_find(&targets, relocation.r_offset))
+                id_map_add(&targets, relocation.r_offset, (struct id_pair){relocation.r_addend, 0});
+    }
+    return targets;
+}
+
+/* NULL unless what lies at `address` has the table's shape. */
+static struct ecall_entry *read_at(const struct symbols *image, const struct id_map *targets,
+                                   uint64_t address, size_t *count)
+{
+    const unsigned char *head = symbols_bytes_at(image, address, sizeof(uint64_t));
+    uint64_t stored_count = 0;
+    if (head && !id_map_find(targets, address))
+        memcpy(&stored_count, head, sizeof stored_count);
+    if (stored_count == 0 || stored_count > MOST_ECALLS)
+        return NULL;
+    uint64_t first = address + sizeof stored_count;
+    const struct stored_entry *stored =
+        (const struct stored_entry *)symbols_bytes_at(image, first, stored_count * sizeof *stored);
+    if (!stored)
+        return NULL;
+
+    struct ecall_entry *entries = allocate_zeroed(stored_count, sizeof *entries);
+    bool has_public = false;
+    size_t fitting = 0;
+    for (; fitting < stored_count; fitting++) {
+        uint64_t slot = first + fitting * sizeof *stored;
+        const struct id_pair *target = id_map_find(targets, slot);
+        struct stored_entry entry = stored[fitting];
+        if (!target || !is_code(image, (uint64_t)target->id) ||
+            id_map_find(targets, slot + sizeof entry.bridge_address) || entry.is_private > 1 ||
+            entry.is_switchless > 1 ||
+            memcmp(entry.padding, "\0\0\0\0\0", sizeof entry.padding) != 0)
+            break;
+        entries[fitting] =
+            (struct ecall_entry){(uint64_t)target->id, entry.is_private, entry.is_switchless};
+        has_public |= !entry.is_private;
+    }
+    if (fitting < stored_count || !has_public) {
+        free(entries);
+        return NULL;
+    }
+    *count = stored_count;
+    return entries;
+}
+
+/* A stripped enclave still has the table, and its size lets a wrong EDL be refused. Other data can
+ * look like a short table, so only a single match is believed. */
+static struct ecall_entry *search(const struct symbols *image, const struct id_map *targets,
+                                  size_t *count)
+{
+    struct ecall_entry *found = NULL;
+    for (size_t i = 0; i < targets->capacity; i++) {
+        uint64_t slot = targets->slots[i].key;
+        struct ecall_entry *match =
+            slot ? read_at(image, targets, slot - sizeof(uint64_t), count) : NULL;
+        if (match && found) {
+            free(match);
+            free(found);
+            return NULL;
+        }
+        found = match ? match : found;
+    }
+    return found;
+}
+
+struct ecall_entry *ecall_table_read(const struct symbols *image, size_t *count)
+{
+    struct id_map targets = read_relocations(image);
+    const struct symbol *table = symbols_named(image, "g_ecall_table");
+    struct ecall_entry *entries =
+        table ? read_at(image, &targets, table->address, count) : search(image, &targets, count);
+    free(targets.slots);
+    if (!entries)
+        *count = 0;
+    return entries;
+}

@@ -1,0 +1,132 @@
+#include "lane_reader.h"
+
+#include "memory.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define IDLE_TURNS_BETWEEN_CHECKS 25
+
+struct segment_name {
+    char text[24];
+};
+
+static struct segment_name name_of(const struct lane_reader *lane, uint32_t segment)
+{
+    struct segment_name name;
+    (void)snprintf(name.text, sizeof name.text, "%u.%u", lane->number, segment);
+    return name;
+}
+
+bool lane_reader_open(struct lane_reader *lane, uint32_t number, struct database *database)
+{
+    *lane = (struct lane_reader){.number = number, .thread_start_ns = UINT64_MAX};
+    sqlite3_stmt *row = database_statement(
+        database, "SELECT segment, position, thread_id, open_calls, has_ended FROM spool_lanes"
+                  " WHERE number = ?");
+    if (!row)
+        return false;
+    sqlite3_bind_int64(row, 1, number);
+    if (sqlite3_step(row) == SQLITE_ROW) {
+        lane->oldest_segment = lane->segment = (uint32_t)sqlite3_column_int64(row, 0);
+        lane->position = (size_t)sqlite3_column_int64(row, 1);
+        lane->thread_id = sqlite3_column_int64(row, 2);
+        lane->has_ended = sqlite3_column_int(row, 4);
+        const char *stack = sqlite3_column_blob(row, 3);
+        size_t depth = (size_t)sqlite3_column_bytes(row, 3) / sizeof *lane->open_calls;
+        for (; lane->depth < depth && !lane->has_ended; lane->depth++) {
+            lane->open_calls = grown(lane->open_calls, lane->depth, sizeof *lane->open_calls);
+            memcpy(&lane->open_calls[lane->depth], stack + lane->depth * sizeof *lane->open_calls,
+                   sizeof *lane->open_calls);
+        }
+    }
+    database_check(database, sqlite3_reset(row));
+    return !lane->has_ended;
+}
+
+static void unmap_segment(struct lane_reader *lane)
+{
+    if (lane->records)
+        munmap((void *)lane->records, lane->record_count * sizeof *lane->records);
+    lane->records = NULL;
+}
+
+/* A first segment has its final size once it holds a record; a later one, once it is announced. */
+static bool map_segment(struct lane_reader *lane, const struct spool *spool)
+{
+    int file = openat(spool->folder, name_of(lane, lane->segment).text, O_RDONLY);
+    if (file < 0)
+        return false;
+    uint64_t first_head = 0;
+    struct stat status;
+    if (pread(file, &first_head, sizeof first_head, 0) > 0 && (first_head || lane->segment > 0) &&
+        fstat(file, &status) == 0) {
+        lane->record_count = (size_t)status.st_size / sizeof *lane->records;
+        void *records =
+            mmap(NULL, lane->record_count * sizeof *lane->records, PROT_READ, MAP_SHARED, file, 0);
+        lane->records = records == MAP_FAILED ? NULL : records;
+    }
+    close(file);
+    return lane->records;
+}
+
+static uint64_t next_head(const struct lane_reader *lane)
+{
+    return lane->position < lane->record_count
+               ? __atomic_load_n(&lane->records[lane->position].head, __ATOMIC_ACQUIRE)
+               : 0;
+}
+
+/* The writer may add a last record between our look and its death, hence the second look. */
+static void check_for_end(struct lane_reader *lane, const struct spool *spool)
+{
+    if (++lane->idle_turns % IDLE_TURNS_BETWEEN_CHECKS == 0 &&
+        !spool_file_is_locked(spool, name_of(lane, lane->segment).text) && !next_head(lane))
+        lane->has_ended = lane->has_moved = true;
+}
+
+const struct record *lane_reader_next(struct lane_reader *lane, const struct spool *spool)
+{
+    while (lane->records || map_segment(lane, spool)) {
+        uint64_t head = next_head(lane);
+        enum record_type type = head & 0xff;
+        size_t length =
+            type == RECORD_THREAD || type == RECORD_THREAD_NAME ? 1 + THREAD_PAYLOAD_RECORDS : 1;
+        if (!head || length > lane->record_count - lane->position) {
+            check_for_end(lane, spool);
+            break;
+        }
+        lane->has_moved = true;
+        if (type != RECORD_NEXT_SEGMENT) {
+            lane->position += length;
+            return &lane->records[lane->position - length];
+        }
+        unmap_segment(lane);
+        lane->segment++;
+        lane->position = 0;
+    }
+    return NULL;
+}
+
+void lane_reader_save(struct lane_reader *lane, struct database *database)
+{
+    if (lane->has_moved)
+        SQL(database, "INSERT OR REPLACE INTO spool_lanes VALUES (?, ?, ?, ?, ?, ?)",
+            INT(lane->number), INT(lane->segment), INT(lane->position), INT(lane->thread_id),
+            BLOB(lane->open_calls, lane->depth * sizeof *lane->open_calls), INT(lane->has_ended));
+    lane->has_moved = false;
+}
+
+void lane_reader_discard_stored(struct lane_reader *lane, const struct spool *spool)
+{
+    while (!spool->is_read_only && lane->oldest_segment < lane->segment + lane->has_ended)
+        unlinkat(spool->folder, name_of(lane, lane->oldest_segment++).text, 0);
+}
+
+void lane_reader_close(struct lane_reader *lane)
+{
+    unmap_segment(lane);
+    free(lane->open_calls);
+}

@@ -1,0 +1,26 @@
+/* What the trace records about the machine, and whether its TSC can stand in for the clock. */
+#ifndef SGXPERF_MACHINE_H
+#define SGXPERF_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The first value under `key` in /proc/cpuinfo, or the first line of a file; NULL if there is none.
+ * Free them. */
+char *machine_cpu_fact(const char *key);
+char *machine_first_line(const char *path);
+
+char *machine_boot_id(void);
+
+struct clock_reading {
+    uint64_t tick;
+    uint64_t time_ns;
+};
+
+struct clock_reading machine_read_clocks(void);
+
+/* Measured from `first` until now, waiting if that is too short. 0 if the TSC is not to be trusted.
+ */
+uint64_t machine_ns_per_tick_q32(struct clock_reading first);
+
+#endif

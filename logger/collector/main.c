@@ -1,0 +1,167 @@
+/* The collector's command line. The logger and the sgxperf commands call it; users need not. */
+#include "attach.h"
+#include "collect.h"
+#include "memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "This is a part of sgxperf, started by liblogger.so and by the sgxperf command.\n"
+    "  attach OUTPUT SESSION running|paused auto|monotonic\n"
+    "  find OUTPUT SESSION    print the path of the trace that a session wrote\n"
+    "  update TRACE           store what its spool holds; finish it if the program has ended\n"
+    "  update TRACE COPY      the same into a copy of it, leaving the spool as it is\n"
+    "  mark TRACE phase|pause|resume NAME\n";
+
+static int trouble(const char *path, const char *reason)
+{
+    (void)fprintf(stderr, "%s: %s\n", path, reason);
+    return EXIT_TROUBLE;
+}
+
+static int spool_trouble(const struct spool *spool)
+{
+    return trouble(spool->path,
+                   errno == EPROTO ? "it is damaged, or of another release" : strerror(errno));
+}
+
+static void close_inherited_descriptors(void)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        long descriptor = strtol(entry->d_name, NULL, 10);
+        if (descriptor > STDIN_FILENO && descriptor != dirfd(listing))
+            close((int)descriptor);
+    }
+    if (listing)
+        closedir(listing);
+    int nowhere = open("/dev/null", O_WRONLY);
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+}
+
+/* Holds on to nothing of the program's: not its pipes, its folder or the CPUs it is pinned to. The
+ * collector ends when the program does, so it can ignore requests to stop. */
+static void detach(void)
+{
+    close_inherited_descriptors();
+    (void)!chdir("/");
+    cpu_set_t every_cpu;
+    memset(&every_cpu, 0xff, sizeof every_cpu);
+    sched_setaffinity(0, sizeof every_cpu, &every_cpu);
+    const int ignored[] = {SIGHUP, SIGINT, SIGTERM, SIGPIPE};
+    for (size_t i = 0; i < sizeof ignored / sizeof *ignored; i++)
+        (void)signal(ignored[i], SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static int update_copy(const char *trace_path, const char *copy_path)
+{
+    static struct spool spool;
+    if (!spool_open_read_only(&spool, trace_path))
+        return errno == ENOENT ? 0 : spool_trouble(&spool);
+    if (spool.session && !collect_once(&spool, copy_path))
+        return trouble(trace_path, spool.session->collector_error);
+    return 0;
+}
+
+static int update(struct spool *spool)
+{
+    if (!spool_become_collector(spool)) {
+        spool_unlock_gate(spool);
+        if (spool_flush(spool) && !spool->session->collector_failing)
+            return 0;
+        spool_lock_gate(spool);
+        if (!spool_become_collector(spool))
+            return trouble(spool->trace_path, "its collector is not answering");
+    }
+    if (!collect_once(spool, spool->trace_path))
+        return trouble(spool->trace_path, spool->session->collector_error);
+    return 0;
+}
+
+static bool write_parts(const struct spool *spool, const char *name, uint64_t offset,
+                        const struct iovec *parts, int count)
+{
+    size_t size_bytes = 0;
+    for (int i = 0; i < count; i++)
+        size_bytes += parts[i].iov_len;
+    errno = ENOSPC; /* a short write sets none */
+    int file = openat(spool->folder, name, O_WRONLY | O_CREAT, 0666);
+    bool is_written =
+        file >= 0 && pwritev(file, parts, count, (off_t)offset) == (ssize_t)size_bytes;
+    if (file >= 0)
+        close(file);
+    return is_written;
+}
+
+/* A mark goes through the spool, in a lane of its own, so it never waits for the database. */
+static int mark(struct spool *spool, const char *kind_name, char *name)
+{
+    struct session_header *session = spool->session;
+    enum mark_kind kind = strcmp(kind_name, "phase") == 0   ? MARK_PHASE
+                          : strcmp(kind_name, "pause") == 0 ? MARK_PAUSE
+                                                            : MARK_RESUME;
+    uint32_t is_pause = kind == MARK_PAUSE;
+    uint64_t time_ns = monotonic_ns();
+    if (kind != MARK_PHASE && atomic_exchange(&session->paused, is_pause) == is_pause)
+        return 0;
+    struct entry_header header = {ENTRY_TEXT, (uint32_t)strlen(name)};
+    uint64_t offset = catalog_reserve(session, header);
+    struct record record =
+        record_of(RECORD_MARK, time_ns, kind, (uint32_t)(offset / CATALOG_UNIT_BYTES));
+    SCOPED char *lane_name = formatted("%u.0", ++session->lane_count);
+    if (!write_parts(spool, SPOOL_CATALOG, offset,
+                     (struct iovec[]){{&header, sizeof header}, {name, header.size_bytes}}, 2) ||
+        !write_parts(spool, lane_name, 0, &(struct iovec){&record, sizeof record}, 1))
+        return spool_trouble(spool);
+    return 0;
+}
+
+static bool is_command(int count, char **words, const char *name, int operand_count)
+{
+    return count == 2 + operand_count && strcmp(words[1], name) == 0;
+}
+
+int main(int count, char **words)
+{
+    static struct spool spool;
+    (void)signal(SIGXFSZ, SIG_IGN);
+    if (is_command(count, words, "attach", 4)) {
+        detach();
+        attach(&(struct attach_request){words[2], words[3], strcmp(words[4], "paused") == 0,
+                                        strcmp(words[5], "monotonic") == 0},
+               STDIN_FILENO);
+        return 0;
+    }
+    if (is_command(count, words, "find", 2)) {
+        SCOPED char *path = attach_find_trace(words[2], words[3]);
+        return fputs(path ? path : "", stdout) == EOF ? EXIT_TROUBLE : 0;
+    }
+    if (is_command(count, words, "update", 2))
+        return update_copy(words[2], words[3]);
+    bool is_mark = is_command(count, words, "mark", 3);
+    if (!is_mark && !is_command(count, words, "update", 1)) {
+        (void)fputs(usage, stderr);
+        return EXIT_TROUBLE;
+    }
+
+    int status = 0;
+    if (!spool_enter(&spool, words[2]))
+        status = spool_trouble(&spool);
+    else if (is_mark && !(spool.session && spool_file_is_locked(&spool, SPOOL_WRITERS)))
+        status = trouble(words[2], "no program is recording into it");
+    else if (spool.session)
+        status = is_mark ? mark(&spool, words[3], words[4]) : update(&spool);
+    spool_close(&spool);
+    return status;
+}

@@ -1,0 +1,51 @@
+/* The collector's side of the spool folder. spool_format.h says what is in it. */
+#ifndef SGXPERF_SPOOL_H
+#define SGXPERF_SPOOL_H
+
+#include "spool_format.h"
+
+#include <limits.h>
+#include <stdbool.h>
+
+struct spool {
+    char trace_path[PATH_MAX];
+    char path[PATH_MAX];
+    int folder;
+    int gate;
+    int collector_lock;
+    bool is_read_only;
+    struct session_header *session; /* NULL if the folder holds none */
+};
+
+uint64_t monotonic_ns(void);
+
+/* These return false with errno set. The second makes the folder if need be, and locks its gate. */
+bool spool_open_read_only(struct spool *spool, const char *trace_path);
+bool spool_enter(struct spool *spool, const char *trace_path);
+
+void spool_lock_gate(struct spool *spool);
+void spool_unlock_gate(struct spool *spool);
+
+/* Removes the folder if there is no session in it. Closing does that too. */
+void spool_remove_if_ended(struct spool *spool);
+void spool_close(struct spool *spool);
+
+/* Hold the gate. `settings` gives the session's constant fields. */
+bool spool_begin_session(struct spool *spool, const struct session_header *settings);
+void spool_end_session(struct spool *spool);
+
+bool spool_file_is_locked(const struct spool *spool, const char *name);
+
+/* False if another collector is running. Hold the gate. */
+bool spool_become_collector(struct spool *spool);
+
+/* An entry of that type and at least that size, or NULL. A zero byte follows it. Free it. */
+void *spool_read_entry(const struct spool *spool, uint64_t entry, enum entry_type type,
+                       size_t least_bytes, size_t *size_bytes);
+
+/* Asks the running collector to store what has been recorded so far. False if it stopped. */
+bool spool_flush(const struct spool *spool);
+void spool_wait_for_request(const struct spool *spool, uint32_t answered, uint64_t timeout_ns);
+void spool_answer_request(const struct spool *spool, uint32_t request);
+
+#endif

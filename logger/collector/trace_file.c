@@ -1,0 +1,100 @@
+#include "trace_file.h"
+
+#include "machine.h"
+#include "memory.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+extern const char trace_schema[];
+__asm__(".pushsection .rodata\n"
+        "trace_schema: .incbin \"logger/collector/schema.sql\"\n"
+        ".byte 0\n"
+        ".popsection");
+
+static const char *const sqlite_suffixes[] = {"", "-wal", "-shm", "-journal"};
+#define SQLITE_SUFFIX_COUNT (sizeof sqlite_suffixes / sizeof *sqlite_suffixes)
+
+struct trace_owner trace_file_owner(const char *path)
+{
+    struct trace_owner owner = {0};
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return owner;
+    SCOPED char *boot_id = machine_boot_id();
+    struct database database;
+    database_open(&database, path, SQLITE_OPEN_READWRITE);
+    sqlite3_stmt *row =
+        database_statement(&database, "SELECT (SELECT value FROM meta WHERE key = 'session'),"
+                                      " (SELECT value FROM meta WHERE key = 'lost_events')"
+                                      " WHERE (SELECT value FROM meta WHERE key = 'boot_id') IS ?");
+    if (row && sqlite3_bind_text(row, 1, boot_id, -1, SQLITE_STATIC) == SQLITE_OK &&
+        sqlite3_step(row) == SQLITE_ROW && sqlite3_column_text(row, 0)) {
+        (void)snprintf(owner.session_id, sizeof owner.session_id, "%s",
+                       sqlite3_column_text(row, 0));
+        owner.lost_events = (uint64_t)sqlite3_column_int64(row, 1);
+    }
+    database_close(&database);
+    return owner;
+}
+
+bool trace_file_set_aside(const char *path)
+{
+    struct stat file;
+    bool exists = lstat(path, &file) == 0;
+    for (size_t i = 0; i < SQLITE_SUFFIX_COUNT; i++) {
+        SCOPED char *from = formatted("%s%s", path, sqlite_suffixes[i]);
+        SCOPED char *to = formatted("%s.old%s", path, sqlite_suffixes[i]);
+        if (!exists)
+            unlink(from);
+        else if (rename(from, to) != 0 && (errno != ENOENT || (unlink(to) != 0 && errno != ENOENT)))
+            return false;
+    }
+    return true;
+}
+
+#define SET_META "INSERT OR REPLACE INTO meta VALUES (?, ?)"
+
+void trace_file_set_text(struct database *database, const char *key, const char *text)
+{
+    SQL(database, SET_META, TEXT(key), TEXT(text));
+}
+
+void trace_file_set_number(struct database *database, const char *key, int64_t number)
+{
+    SQL(database, SET_META, TEXT(key), INT(number));
+}
+
+static void describe_machine(struct database *database)
+{
+    SCOPED char *cpu = machine_cpu_fact("model name");
+    SCOPED char *microcode = machine_cpu_fact("microcode");
+    SCOPED char *boot_id = machine_boot_id();
+    struct utsname system;
+    trace_file_set_text(database, "cpu", cpu);
+    trace_file_set_number(database, "cpu_count", sysconf(_SC_NPROCESSORS_ONLN));
+    trace_file_set_text(database, "microcode", microcode);
+    trace_file_set_text(database, "kernel", uname(&system) == 0 ? system.release : NULL);
+    trace_file_set_text(database, "boot_id", boot_id);
+}
+
+void trace_file_create(struct database *database, const char *path, const char *session_id)
+{
+    database_open(database, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    database_run_script(database, "PRAGMA page_size = 8192; PRAGMA synchronous = OFF;"
+                                  "PRAGMA journal_mode = OFF; BEGIN");
+    database_run_script(database, trace_schema);
+    describe_machine(database);
+    trace_file_set_text(database, "session", session_id);
+    trace_file_set_text(database, "recorder_version", SGXPERF_VERSION);
+    trace_file_set_text(database, "state", "recording");
+    trace_file_set_number(database, "lost_events", 0);
+    database_run_script(
+        database,
+        "INSERT INTO meta VALUES ('recorded_at', strftime('%Y-%m-%dT%H:%M:%SZ', 'now')); COMMIT");
+    database_close(database);
+    if (database_failed(database))
+        unlink(path);
+}

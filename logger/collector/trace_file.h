@@ -1,0 +1,26 @@
+/* The trace as a file: making it, setting an earlier one aside, and asking whose it is. */
+#ifndef SGXPERF_TRACE_FILE_H
+#define SGXPERF_TRACE_FILE_H
+
+#include "database.h"
+
+struct trace_owner {
+    char session_id[SESSION_ID_BYTES]; /* empty if it is no trace of this boot */
+    uint64_t lost_events;
+};
+
+struct trace_owner trace_file_owner(const char *path);
+
+/* Renames it to PATH.old. False with errno set. */
+bool trace_file_set_aside(const char *path);
+
+/* Leaves `database` closed, with the error if there was one. */
+void trace_file_create(struct database *database, const char *path, const char *session_id);
+
+void trace_file_set_text(struct database *database, const char *key, const char *text);
+void trace_file_set_number(struct database *database, const char *key, int64_t number);
+
+/* A write-ahead log lets the trace be read while it grows. */
+#define TRACE_RECORDING_PRAGMAS "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"
+
+#endif

@@ -1,0 +1,220 @@
+/* The spool: the folder through which the logger hands records to the collector.
+ *
+ *   session       struct session_header, mapped by everyone
+ *   writers       every recording process holds a shared lock on it
+ *   collector     the running collector holds an exclusive lock on it
+ *   gate          locked while a process joins the session, or the collector ends it
+ *   catalog       rare, variable-size facts; records refer to them by entry number
+ *   image-*       copies of enclave files, which may be gone before they are read
+ *   LANE.SEGMENT  records; a lane has one writing thread at a time
+ *
+ * The logger holds its locks through mappings and not through descriptors. So they survive a
+ * program that closes everything, and end with the process, however it ends. */
+#ifndef SGXPERF_SPOOL_FORMAT_H
+#define SGXPERF_SPOOL_FORMAT_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#define SPOOL_MAGIC 0x314c4f4f50584753 /* "SGXPOOL1"; the digit is the format's version */
+#define SPOOL_SUFFIX ".spool"
+#define SPOOL_SESSION "session"
+#define SPOOL_WRITERS "writers"
+#define SPOOL_COLLECTOR "collector"
+#define SPOOL_GATE "gate"
+#define SPOOL_CATALOG "catalog"
+
+#define SESSION_ID_BYTES 48
+#define MESSAGE_BYTES 512
+
+struct session_header {
+    uint64_t magic;
+    uint64_t start_ns;
+    uint64_t ns_per_tick_q32; /* 0 where the TSC is not to be used */
+    char session_id[SESSION_ID_BYTES];
+    uint32_t started_paused;
+
+    /* Read by every hook, so it has a cache line to itself. */
+    _Alignas(64) _Atomic uint32_t paused;
+
+    _Alignas(64) _Atomic uint64_t lost_events;
+    _Atomic uint64_t catalog_bytes;
+    _Atomic uint32_t lane_count;
+    _Atomic uint32_t flushes_requested; /* futex */
+    _Atomic uint32_t flushes_done;      /* futex */
+    _Atomic uint32_t collector_heartbeat;
+    _Atomic uint32_t user_warned;
+    _Atomic uint32_t collector_failing;
+    char collector_error[MESSAGE_BYTES];
+};
+
+/* What `sgxperf-collector attach` sends to the logger. The logger answers with one byte once it
+ * holds the writers' lock. */
+struct attach_reply {
+    char spool_path[4096];       /* empty if there will be no recording */
+    char message[MESSAGE_BYTES]; /* for the user, or empty */
+};
+
+/* `head` is stored last and is never 0, so a reader stops at the first 0. */
+struct record {
+    uint64_t head; /* time_ns << 8 | type; the session's start gives the lost high bits */
+    uint32_t first;
+    uint32_t second;
+};
+_Static_assert(sizeof(struct record) == 16, "the record is part of the spool's format");
+
+enum record_type {
+    /* type                     first           second */
+    RECORD_ECALL = 1,        /* enclave entry   site entry */
+    RECORD_ECALL_NO_SITE,    /* enclave entry   index */
+    RECORD_OCALL,            /* enclave entry   index */
+    RECORD_OCALL_SERVED,     /* enclave entry   index */
+    RECORD_RETURN,           /* status          AEX count */
+    RECORD_RETURN_SERVED,    /* status */
+    RECORD_RETURN_FALLBACK,  /* status          AEX count */
+    RECORD_RETURN_UNDECIDED, /* status */
+    RECORD_ABANDON,          /* the innermost call was left by longjmp or an exception */
+    RECORD_SLEEP,            /* TCS, low half   TCS, high bits; enum sync_hook << 24 */
+    RECORD_WAKE,             /* the same */
+    RECORD_AEX,
+    RECORD_SIGNAL,            /* process entry   tid << 8 | signal */
+    RECORD_THREAD,            /* process entry   serial; the lane's next records are its own */
+    RECORD_THREAD_END,        /* of the lane's thread */
+    RECORD_THREAD_NAME,       /* process entry   tid */
+    RECORD_ENCLAVE_CREATED,   /* enclave entry */
+    RECORD_ENCLAVE_DESTROYED, /* enclave entry   duration, in DESTROY_UNIT_NS */
+    RECORD_OCALL_TABLE,       /* enclave entry   table entry */
+    RECORD_MARK,              /* enum mark_kind  text entry */
+    RECORD_PROCESS_END,       /* process entry   exit status */
+    RECORD_NEXT_SEGMENT,
+};
+
+static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,
+                                      uint32_t second)
+{
+    return (struct record){time_ns << 8 | type, first, second};
+}
+
+#define AEX_NOT_MEASURED UINT32_MAX
+#define DESTROY_UNIT_NS 100 /* so that seven minutes fit */
+#define THREAD_NAME_BYTES 16
+
+/* Follows RECORD_THREAD and RECORD_THREAD_NAME. */
+struct thread_payload {
+    char name[THREAD_NAME_BYTES];
+    uint32_t tid;
+    uint32_t creator_tid;   /* 0 if its creation was not seen */
+    uint32_t routine_entry; /* a site entry, or 0 */
+    uint32_t unused;
+};
+#define THREAD_PAYLOAD_RECORDS (sizeof(struct thread_payload) / sizeof(struct record))
+
+enum mark_kind { MARK_PHASE, MARK_PAUSE, MARK_RESUME };
+
+/* The runtime function that a sleep or wake went through; it names a stripped program's ocall. */
+enum sync_hook {
+    SYNC_UNNAMED,
+    SYNC_WAIT,
+    SYNC_SET,
+    SYNC_SETWAIT,
+    SYNC_SET_MULTIPLE,
+    SYNC_PTHREAD_WAIT,
+    SYNC_PTHREAD_WAKEUP,
+    SYNC_HOOK_COUNT,
+};
+
+/* An entry's number is its offset in the catalog, in these units; 0 means none. Numbers hold for
+ * the whole session, so a forked child can go on using those of its parent. */
+#define CATALOG_UNIT_BYTES 8
+
+enum entry_type {
+    ENTRY_PROCESS = 1,
+    ENTRY_ENCLAVE,
+    ENTRY_MODULE,
+    ENTRY_SITE,
+    ENTRY_TABLE,
+    ENTRY_TEXT, /* only a tail */
+};
+
+/* Then the type's struct, then its tail. */
+struct entry_header {
+    uint32_t type;
+    uint32_t size_bytes; /* of struct and tail */
+};
+
+/* Claims room for an entry in the catalog, and returns its offset. */
+static inline uint64_t catalog_reserve(struct session_header *session, struct entry_header header)
+{
+    uint64_t units = (sizeof header + header.size_bytes) / CATALOG_UNIT_BYTES + 1;
+    return atomic_fetch_add(&session->catalog_bytes, units * CATALOG_UNIT_BYTES);
+}
+
+/* Tells a file from one that later took its place. */
+struct file_stamp {
+    uint64_t inode;
+    uint64_t size_bytes;
+    uint64_t modified_ns;
+};
+
+static inline struct file_stamp file_stamp_of(const struct stat *file)
+{
+    return (struct file_stamp){file->st_ino, (uint64_t)file->st_size,
+                               (uint64_t)file->st_mtim.tv_sec * 1000000000 +
+                                   (uint64_t)file->st_mtim.tv_nsec};
+}
+
+/* FNV-1a. It tells honest files apart; it is no defence against forged ones. */
+static inline uint64_t hash_bytes(const void *bytes, size_t size_bytes)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (size_t i = 0; i < size_bytes; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+    return hash;
+}
+
+struct module_entry { /* tail: the path */
+    struct file_stamp stamp;
+};
+
+struct code_address {
+    uint64_t module_entry;
+    uint64_t file_offset;
+};
+
+struct site_entry {
+    struct code_address address;
+    int64_t ecall_index;
+};
+
+struct table_entry { /* tail: a struct code_address per ocall */
+    struct code_address table;
+};
+
+enum aex_mode { AEX_OFF, AEX_COUNT, AEX_TRACE };
+
+struct process_entry { /* tail: the executable's path */
+    uint64_t start_ns;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t runtime_module_entry;
+    uint32_t aex_mode;
+    uint32_t aex_reason_entry; /* why AEXs are not measured */
+    uint32_t paging_reason_entry;
+};
+
+#define IMAGE_NAME_BYTES 32
+
+struct enclave_entry { /* tail: the file's path, if it has one */
+    uint64_t sgx_id;
+    uint64_t base_address; /* 0 if unknown */
+    uint64_t size_bytes;
+    uint64_t create_start_ns; /* 0 if its creation was not seen */
+    uint64_t create_duration_ns;
+    uint32_t process_entry;
+    uint32_t status;
+    char image_name[IMAGE_NAME_BYTES]; /* its copy in the spool; empty if there is none */
+};
+
+#endif

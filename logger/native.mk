@@ -1,0 +1,35 @@
+# The logger, which runs inside the traced program, and the collector, which runs beside it.
+NATIVE_FILES += $(BUILD)/liblogger.so $(BUILD)/sgxperf-collector $(BUILD)/include/sgxperf.h
+
+PRELOAD_SOURCES := $(wildcard logger/preload/*.c logger/preload/*.S)
+COLLECTOR_SOURCES := $(wildcard logger/collector/*.c)
+PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%=$(OBJECTS)/%.o)
+COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%=$(OBJECTS)/%.o)
+LOGGER_CPPFLAGS := -Ilogger/include -DSGXPERF_VERSION='"$(shell cat VERSION)"'
+
+# No stack protector: in simulation mode a handler can run with the enclave's canary.
+$(OBJECTS)/logger/preload/%.o: logger/preload/%
+	@mkdir -p $(@D)
+	$(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -fPIC -fvisibility=hidden -fno-stack-protector \
+	    -U_FORTIFY_SOURCE -c $< -o $@
+
+# Bound at once: lazy binding is not safe in a signal handler.
+$(BUILD)/liblogger.so: $(PRELOAD_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) -shared $(SANITIZE) $(LDFLAGS) -Wl,-z,now,-z,nodelete,-Bsymbolic,--as-needed $^ \
+	    -ldl -lpthread -o $@
+
+$(OBJECTS)/logger/collector/%.o: logger/collector/%
+	@mkdir -p $(@D)
+	$(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -c $< -o $@
+
+$(OBJECTS)/logger/collector/trace_file.c.o: logger/collector/schema.sql VERSION
+
+$(BUILD)/sgxperf-collector: $(COLLECTOR_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(LDFLAGS) $^ -lsqlite3 -ldw -lelf -ldl -o $@
+
+$(BUILD)/include/sgxperf.h: logger/include/sgxperf.h
+	install -D -m 644 $< $@
+
+-include $(PRELOAD_OBJECTS:.o=.d) $(COLLECTOR_OBJECTS:.o=.d)

@@ -1,0 +1,59 @@
+/* Finds where the program makes an ecall, without unwinding the stack each time.
+ *
+ * sgx_ecall returns into the generated wrapper, whose frame has a fixed size. So one real unwind
+ * per wrapper shows where its own return address lies, and later calls just read that word. */
+#ifndef SGXPERF_CALL_SITES_H
+#define SGXPERF_CALL_SITES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CALL_SITE_BUCKET_BITS 12
+
+struct call_site {
+    struct call_site *next;
+    uintptr_t address;
+    int ecall_index;
+    uint32_t entry;         /* in the catalog; 0 if it could not be written */
+    size_t caller_distance; /* for a wrapper: in words, from its return address to its caller's */
+};
+
+extern struct call_site *_Atomic call_site_buckets[1 << CALL_SITE_BUCKET_BITS];
+
+static inline struct call_site *_Atomic *call_site_bucket(uintptr_t address)
+{
+    return &call_site_buckets[address * 0x9e3779b97f4a7c15 >> (64 - CALL_SITE_BUCKET_BITS)];
+}
+
+static inline const struct call_site *call_site_find(uintptr_t address, int ecall_index)
+{
+    const struct call_site *site = *call_site_bucket(address);
+    while (site && (site->address != address || site->ecall_index != ecall_index))
+        site = site->next;
+    return site;
+}
+
+/* The word lies in another function's frame, which a sanitizer may have marked. */
+static inline __attribute__((no_sanitize("address"))) uintptr_t stack_word(const uintptr_t *slot)
+{
+    return *slot;
+}
+
+uint32_t call_site_learn(const uintptr_t *return_slot, int ecall_index);
+
+/* `return_slot` is where the hook's return address lies. Returns a catalog entry, or 0. */
+static inline uint32_t call_site_of_ecall(const uintptr_t *return_slot, int ecall_index)
+{
+    const struct call_site *site = call_site_find(stack_word(return_slot), ecall_index);
+    if (site && site->caller_distance)
+        site = call_site_find(stack_word(return_slot + site->caller_distance), ecall_index);
+    return __builtin_expect(site != NULL, 1) ? site->entry
+                                             : call_site_learn(return_slot, ecall_index);
+}
+
+uint32_t call_site_of_routine(uintptr_t routine);
+
+/* libc loads its unwinder on first use, under the loader's lock: better not inside a hook. */
+void call_sites_load_unwinder(void);
+
+#endif

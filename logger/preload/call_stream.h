@@ -1,0 +1,72 @@
+/* Writes the starts and returns of a thread's calls, in balance whatever happens in between.
+ * The inline parts are the whole cost of an ordinary call: a clock reading and a store each. */
+#ifndef SGXPERF_CALL_STREAM_H
+#define SGXPERF_CALL_STREAM_H
+
+#include "session.h"
+#include "threads.h"
+
+struct open_call {
+    struct lane *lane; /* NULL if the call is not recorded */
+    uint32_t depth;
+    struct lane
+        *interrupted; /* the thread's own lane, if a signal handler found it being written */
+};
+
+static inline void begin_writing(struct lane *lane)
+{
+    lane->is_writing = true;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline void end_writing(struct lane *lane)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->is_writing = false;
+}
+
+void call_begin_slowly(struct open_call *call, enum record_type type, uint32_t enclave_entry,
+                       uint32_t subject);
+void call_end_slowly(const struct open_call *call, enum record_type type, uint32_t status,
+                     uint32_t aex_count);
+
+static inline __attribute__((always_inline)) void
+call_begin(struct open_call *call, enum record_type type, uint32_t enclave_entry, uint32_t subject)
+{
+    struct lane *lane = thread_own_lane();
+    if (__builtin_expect(lane && !lane->is_writing, 1)) {
+        begin_writing(lane);
+        if (__builtin_expect(!*session_hold && enclave_entry && lane->thread_is_written &&
+                                 lane->depth == lane->written_depth && lane_has_room(lane, 2),
+                             1)) {
+            lane->written_depth = ++lane->depth;
+            *call = (struct open_call){lane, lane->depth, NULL};
+            lane_append(lane, record_of(type, clock_now_ns(&lane->clock), enclave_entry, subject));
+            end_writing(lane);
+            return;
+        }
+        end_writing(lane);
+    }
+    call_begin_slowly(call, type, enclave_entry, subject);
+}
+
+static inline __attribute__((always_inline)) void
+call_end(const struct open_call *call, enum record_type type, uint32_t status, uint32_t aex_count)
+{
+    struct lane *lane = call->lane;
+    if (__builtin_expect(lane && lane->owner == thread_pointer() && !call->interrupted &&
+                             lane->depth == call->depth && lane->written_depth == call->depth,
+                         1)) {
+        begin_writing(lane);
+        lane_append(lane, record_of(type, clock_now_ns(&lane->clock), status, aex_count));
+        lane->written_depth = --lane->depth;
+        end_writing(lane);
+        return;
+    }
+    call_end_slowly(call, type, status, aex_count);
+}
+
+/* Records something that happens inside the thread's innermost call, if it is in one. */
+void call_note(enum record_type type, uint32_t first, uint32_t second);
+
+#endif

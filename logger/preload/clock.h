@@ -1,0 +1,31 @@
+/* CLOCK_MONOTONIC at the price of reading the TSC.
+ *
+ * Each lane extrapolates from its own last reading of the real clock, for under a millisecond.
+ * So an error in the rate cannot add up, and nobody else needs to know about ticks. */
+#ifndef SGXPERF_CLOCK_H
+#define SGXPERF_CLOCK_H
+
+#include <stdint.h>
+
+struct fast_clock {
+    uint64_t ns_per_tick_q32; /* 0: always ask the kernel's clock */
+    uint64_t anchor_tick;
+    uint64_t anchor_ns;
+};
+
+#define CLOCK_ANCHOR_LIFE_TICKS ((uint64_t)1 << 20)
+
+uint64_t monotonic_ns(void);
+uint64_t clock_set_anchor(struct fast_clock *clock);
+
+static inline uint64_t clock_now_ns(struct fast_clock *clock)
+{
+    if (__builtin_expect(clock->ns_per_tick_q32 == 0, 0))
+        return monotonic_ns();
+    uint64_t elapsed_ticks = __builtin_ia32_rdtsc() - clock->anchor_tick;
+    if (__builtin_expect(elapsed_ticks >= CLOCK_ANCHOR_LIFE_TICKS, 0))
+        return clock_set_anchor(clock);
+    return clock->anchor_ns + (elapsed_ticks * clock->ns_per_tick_q32 >> 32);
+}
+
+#endif

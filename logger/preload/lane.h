@@ -1,0 +1,64 @@
+/* A lane is a stream of records in a chain of mapped files. A thread takes one for its life and
+ * leaves it to the next, so files follow the number of threads alive, not of threads ever made. */
+#ifndef SGXPERF_LANE_H
+#define SGXPERF_LANE_H
+
+#include "clock.h"
+#include "spool_format.h"
+
+#include <stdbool.h>
+
+#define MOST_UNWRITTEN_CALLS 32
+
+struct lane {
+    _Alignas(64) struct record *next;
+    struct record *end;
+    struct fast_clock clock;
+    _Atomic uintptr_t owner; /* its thread's pointer, LANE_BORROWED, or 0 */
+    uint32_t depth;          /* calls open on the thread */
+    uint32_t written_depth;  /* the outer ones of them, whose starts are in the stream */
+    bool is_writing;         /* so a signal handler has to take another lane */
+    bool thread_is_written;  /* the stream says which thread its records belong to */
+
+    uint32_t tid;
+    uint32_t number; /* in the session, from 1; 0 until it has a file */
+    uint32_t segment_count;
+    struct record *segment;
+
+    /* The starts of the other open calls, which began in a pause or while the disk was full. They
+     * are written if recording goes on before they end, so that children keep their parents. */
+    struct record unwritten[MOST_UNWRITTEN_CALLS];
+};
+
+#define LANE_BORROWED 1
+
+/* NULL if all are taken. */
+struct lane *lane_take(uintptr_t owner);
+void lane_release(struct lane *lane);
+
+/* Room for the return of every written call is held back, so a full disk never splits a pair. */
+static inline bool lane_has_room(const struct lane *lane, size_t records)
+{
+    return (uintptr_t)lane->next + (lane->written_depth + records + 1) * sizeof(struct record) <=
+           (uintptr_t)lane->end;
+}
+
+/* Moves on to a new segment if it must. False if the disk refuses. */
+bool lane_make_room(struct lane *lane, size_t records);
+
+static inline void lane_append(struct lane *lane, struct record record)
+{
+    struct record *slot = lane->next++;
+    slot->first = record.first;
+    slot->second = record.second;
+    __atomic_store_n(&slot->head, record.head, __ATOMIC_RELEASE);
+}
+
+/* Makes room and appends. `payload` is NULL unless the type has one. */
+bool lane_write(struct lane *lane, struct record record, const struct thread_payload *payload);
+
+/* Records an event that belongs to no thread's stream, or counts it as lost. It uses nothing
+ * thread-local, so it is safe in any signal handler. */
+void lane_record_alone(struct record record, const struct thread_payload *payload);
+
+#endif

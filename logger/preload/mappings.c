@@ -1,0 +1,104 @@
+#include "mappings.h"
+
+#include "kernel.h"
+#include "text.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define READ_BUFFER_BYTES (4 * PAGE_BYTES)
+
+static uint64_t take_hex(const char **text)
+{
+    uint64_t value = 0;
+    for (const char *digit; **text && (digit = strchr("0123456789abcdef", **text)); ++*text)
+        value = value << 4 | (uint64_t)(*digit <= '9' ? *digit - '0' : *digit - 'a' + 10);
+    return value;
+}
+
+/* A line reads "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
+static bool parse_if_it_holds(const char *line, uintptr_t address, struct mapping *found)
+{
+    found->start = take_hex(&line);
+    line++;
+    found->end = take_hex(&line);
+    if (!mapping_holds(found, address))
+        return false;
+    line += strlen(" rwxp ");
+    found->file_offset = take_hex(&line);
+    const char *path = strchr(line, '/');
+    found->path[0] = '\0';
+    text_append(found->path, sizeof found->path, path ? path : "");
+    return true;
+}
+
+static bool scan(int maps, char *buffer, uintptr_t address, struct mapping *found)
+{
+    size_t held_bytes = 0;
+    for (;;) {
+        long read_bytes =
+            KERNEL(SYS_read, maps, buffer + held_bytes, READ_BUFFER_BYTES - held_bytes);
+        if (read_bytes <= 0)
+            return false;
+        char *line = buffer;
+        char *end = buffer + held_bytes + read_bytes;
+        for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));) {
+            *newline = '\0';
+            if (parse_if_it_holds(line, address, found))
+                return found->path[0];
+            line = newline + 1;
+        }
+        held_bytes = (size_t)(end - line);
+        memmove(buffer, line, held_bytes);
+    }
+}
+
+bool mapping_find(uintptr_t address, struct mapping *found)
+{
+    char *buffer = kernel_allocate(READ_BUFFER_BYTES);
+    int maps = kernel_open(AT_FDCWD, "/proc/thread-self/maps", O_RDONLY);
+    bool is_found = buffer && maps >= 0 && scan(maps, buffer, address, found);
+    kernel_close(maps);
+    if (buffer)
+        KERNEL(SYS_munmap, buffer, READ_BUFFER_BYTES);
+    if (!is_found)
+        found->start = found->end = 0;
+    return is_found;
+}
+
+static bool transfer(long call, int access, uintptr_t address, const void *bytes, size_t size_bytes)
+{
+    int memory = kernel_open(AT_FDCWD, "/proc/thread-self/mem", access);
+    long done_bytes = KERNEL(call, memory, bytes, size_bytes, address);
+    kernel_close(memory);
+    return done_bytes == (long)size_bytes;
+}
+
+bool memory_read(uintptr_t address, void *bytes, size_t size_bytes)
+{
+    return transfer(SYS_pread64, O_RDONLY, address, bytes, size_bytes);
+}
+
+bool memory_write(uintptr_t address, const void *bytes, size_t size_bytes)
+{
+    return transfer(SYS_pwrite64, O_WRONLY, address, bytes, size_bytes);
+}
+
+struct mapped_file mapped_file_open(const char *path)
+{
+    struct mapped_file mapped = {0};
+    struct stat status = {0};
+    int file = kernel_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
+    if (KERNEL(SYS_fstat, file, &status) == 0 && S_ISREG(status.st_mode)) {
+        mapped.size_bytes = (size_t)status.st_size;
+        mapped.bytes = kernel_map(mapped.size_bytes, PROT_READ, MAP_PRIVATE, file);
+    }
+    kernel_close(file);
+    return mapped;
+}
+
+void mapped_file_close(struct mapped_file file)
+{
+    if (file.bytes)
+        KERNEL(SYS_munmap, file.bytes, file.size_bytes);
+}

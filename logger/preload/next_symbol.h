@@ -1,0 +1,20 @@
+/* Finds the definitions that the logger's own exports hide. */
+#ifndef SGXPERF_NEXT_SYMBOL_H
+#define SGXPERF_NEXT_SYMBOL_H
+
+#include <stddef.h>
+
+/* NULL if there is none. It takes the loader's lock, so never call it with our own lock held. */
+void *next_symbol(const char *name);
+
+/* The hidden definition of `function`, looked up once for each place where this is written. */
+#define NEXT(function)                                                                             \
+    __extension__({                                                                                \
+        static void *_Atomic cached;                                                               \
+        void *found = cached;                                                                      \
+        if (__builtin_expect(!found, 0))                                                           \
+            cached = found = next_symbol(#function);                                               \
+        (__typeof__(&(function)))found;                                                            \
+    })
+
+#endif

@@ -1,0 +1,25 @@
+/* What the user asked for: SGXPERF_* variables, over the keys of a .sgxperf file. */
+#ifndef SGXPERF_OPTIONS_H
+#define SGXPERF_OPTIONS_H
+
+#include "spool_format.h"
+
+#include <limits.h>
+#include <stdbool.h>
+
+struct options {
+    char session_id[SESSION_ID_BYTES];
+    char output_path[PATH_MAX];
+    enum aex_mode aex;
+    bool paging;
+    bool start_paused;
+    bool avoid_tsc;
+    bool benchmode;
+    char problem[MESSAGE_BYTES]; /* the first option that made no sense */
+};
+
+/* Call it before main: the program may change its directory and environment. The first call also
+ * leaves SGXPERF_SESSION in the environment, by which descendants find the same trace. */
+const struct options *options_get(void);
+
+#endif

@@ -1,0 +1,14 @@
+/* The logger's only output: single lines on stderr. */
+#ifndef SGXPERF_WARNING_H
+#define SGXPERF_WARNING_H
+
+void warning_remember_stderr(void);
+
+/* Prints "sgxperf: " and the parts as one line. Safe in a signal handler. */
+#define WARN(...) warning_print((const char *const[]){__VA_ARGS__, NULL})
+void warning_print(const char *const *parts);
+
+/* Describes what a failed system call returned. */
+const char *warning_reason(long negative_errno);
+
+#endif
