@@ -53,8 +53,8 @@ static bool take(sgx_thread_mutex_t *mutex, struct thread_data *self, bool queue
     bool taken = mutex->owner ? mutex->recursive && mutex->owner == self
                               : !mutex->waiters || mutex->waiters == self;
     if (taken) {
-        if (mutex->waiters == self)
-            mutex->waiters = self->next_waiter;
+        if (!mutex->owner && mutex->waiters)
+            mutex->waiters = mutex->waiters->next_waiter;
         mutex->owner = self;
         mutex->depth++;
     } else if (queue_if_busy) {

@@ -1,19 +1,22 @@
 """The ways in which examples/sgx.mk builds a program."""
 
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from support.programs import EXAMPLES, build_program
+from support.paths import ROOT
+from support.programs import build_program
 
 HELLO = Path(__file__).parent / "programs" / "hello"
 GREETING = "hello from the enclave\n42\n"
 
 
 def make(folder, *words):
-    command = ["make", "-s", "-f", os.path.relpath(EXAMPLES / "sgx.mk", folder), "OUT=out", *words]
+    # Through a link, because make cannot name a checkout that has a space in its path.
+    if not (folder / "checkout").exists():
+        (folder / "checkout").symlink_to(ROOT)
+    command = ["make", "-s", "-f", "checkout/examples/sgx.mk", "OUT=out", *words]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
