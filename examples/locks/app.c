@@ -1,6 +1,7 @@
 /* Counts an election's ballots on two threads. */
 #include <inttypes.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include "enclave_u.h"
 #include "host.h"
@@ -8,6 +9,7 @@
 enum { THREADS = 2, CANDIDATES = 4 };
 
 struct share {
+    unsigned thread;
     uint64_t first_ballot;
     uint64_t ballots;
 };
@@ -15,9 +17,26 @@ struct share {
 static sgx_enclave_id_t enclave;
 static pthread_barrier_t all_started;
 
+/* Left alone, the scheduler often runs both threads on one core, where they never contend. */
+static void pin_to_own_core(unsigned thread)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return;
+    for (int core = 0; core < CPU_SETSIZE; core++) {
+        if (CPU_ISSET(core, &cores) && thread-- == 0) {
+            CPU_ZERO(&cores);
+            CPU_SET(core, &cores);
+            sched_setaffinity(0, sizeof cores, &cores);
+            return;
+        }
+    }
+}
+
 static void *count_share(void *argument)
 {
     const struct share *share = argument;
+    pin_to_own_core(share->thread);
     pthread_barrier_wait(&all_started);
     CHECK(ecall_count_votes(enclave, share->first_ballot, share->ballots));
     return NULL;
@@ -34,7 +53,7 @@ int main(int argc, char **argv)
     struct share shares[THREADS];
     for (unsigned i = 0; i < THREADS; i++) {
         uint64_t first = ballots * i / THREADS;
-        shares[i] = (struct share){first, ballots * (i + 1) / THREADS - first};
+        shares[i] = (struct share){i, first, ballots * (i + 1) / THREADS - first};
         if (pthread_create(&threads[i], NULL, count_share, &shares[i]) != 0) {
             fprintf(stderr, "cannot start a thread\n");
             return EXIT_FAILURE;
