@@ -1,6 +1,7 @@
 // Reads integer rows of a trace into columns, for trace/streams.py, and trusts none of them.
 // A database and its cursors must be used by one thread at a time.
 #include "nesting.h"
+#include "scan.h"
 
 #include <inttypes.h>
 #include <sqlite3.h>
@@ -24,35 +25,24 @@ struct known_ids {
 };
 
 struct cursor {
-    sqlite3 *database;
-    sqlite3_stmt *statement;
-    bool ended;
     char damage[160];
 
-    // The chunk being filled: column c of row r is at cells[c * stride + r].
-    int64_t *cells;
-    int64_t stride, capacity, count;
+    sqlite3_stmt *statement; // of a cursor over events
+    bool ended;
 
-    // Of a cursor over calls.
+    struct scan *scan; // of a cursor over calls, as are the rest
     struct known_ids known;
     struct stack *stacks; // by thread id
     int64_t last_id;
 };
 
-static const char cursor_type[] = "sgxperf cursor";
-
-// Rows pass through an SQL function, which is twice as fast as stepping to each and asking for its
-// columns. It returns true, so that the statement pauses, when the chunk is full.
-static const char calls_query[] =
-    "SELECT 1 FROM call_records WHERE take_call(?, id, thread_id, enclave_id, function_id,"
-    " parent_id, start_ns, duration_ns, status, dispatch, site_id, aex_count) ORDER BY id";
+_Static_assert((int)DEPTH <= (int)SCAN_MAX_COLUMNS, "a record holds the stored columns");
 
 static const struct {
     const char *name;
     int64_t least, most;
     bool nullable;
 } stored[DEPTH] = {
-    [ID] = {"id", 0, INT64_MAX, false},
     [THREAD_ID] = {"thread_id", 0, INT64_MAX, false},
     [ENCLAVE_ID] = {"enclave_id", 0, INT64_MAX, false},
     [FUNCTION_ID] = {"function_id", 0, INT64_MAX, false},
@@ -77,29 +67,31 @@ static int look_up(struct id_map map, int64_t id)
     return id >= 0 && id < map.count ? map.entries[id] : 0;
 }
 
-static bool read_stored(struct cursor *cursor, sqlite3_value **values, int64_t row[COLUMN_COUNT])
+static bool read_stored(struct cursor *cursor, const struct record *record,
+                        int64_t row[COLUMN_COUNT])
 {
-    for (int column = 0; column < DEPTH; column++) {
-        int type = sqlite3_value_type(values[column]);
-        if (type == SQLITE_NULL && stored[column].nullable) {
+    row[ID] = record->rowid;
+    for (int column = ID + 1; column < DEPTH; column++) {
+        if (record->types[column] == CELL_NULL && stored[column].nullable) {
             row[column] = NONE;
             continue;
         }
-        int64_t value = sqlite3_value_int64(values[column]);
-        if (type != SQLITE_INTEGER || value < stored[column].least || value > stored[column].most)
-            return damaged(cursor, sqlite3_value_int64(values[ID]), "has an impossible ",
-                           stored[column].name);
-        // A status that was stored signed must not be taken for NONE.
-        row[column] = column == STATUS ? (uint32_t)value : value;
+        row[column] = record->values[column];
+        if (record->types[column] != CELL_INTEGER || row[column] < stored[column].least ||
+            row[column] > stored[column].most)
+            return damaged(cursor, row[ID], "has an impossible ", stored[column].name);
     }
+    // A status that was stored signed must not be taken for NONE.
+    if (record->types[STATUS] == CELL_INTEGER)
+        row[STATUS] = (uint32_t)row[STATUS];
     return true;
 }
 
-static bool read_call(struct cursor *cursor, sqlite3_value **values, int64_t row[COLUMN_COUNT])
+static bool read_call(struct cursor *cursor, const struct record *record, int64_t row[COLUMN_COUNT])
 {
     static const char dangling[] = "refers to a missing ";
     const struct known_ids *known = &cursor->known;
-    if (!read_stored(cursor, values, row))
+    if (!read_stored(cursor, record, row))
         return false;
     if (row[ID] <= cursor->last_id)
         return damaged(cursor, row[ID], "is out of order", "");
@@ -117,35 +109,37 @@ static bool read_call(struct cursor *cursor, sqlite3_value **values, int64_t row
     return !fault || damaged(cursor, row[ID], fault, "");
 }
 
-static void take_call(sqlite3_context *context, int value_count, sqlite3_value **values)
+// This and next_event put column c at cell[c * stride]. They return SQLITE_ROW, SQLITE_DONE or an
+// error.
+static int next_call(struct cursor *cursor, int64_t *cell, int64_t stride)
 {
-    (void)value_count;
-    struct cursor *cursor = sqlite3_value_pointer(values[0], cursor_type);
+    struct record record = {0};
     int64_t row[COLUMN_COUNT];
-    if (!cursor || cursor->count >= cursor->capacity || !read_call(cursor, values + 1, row)) {
-        sqlite3_result_error_code(context, SQLITE_CORRUPT);
-        return;
-    }
-    int64_t *cell = cursor->cells + cursor->count++;
+    int result = scan_next(cursor->scan, &record, DEPTH);
+    if (result != SQLITE_ROW)
+        return result;
+    if (!read_call(cursor, &record, row))
+        return SQLITE_CORRUPT;
     for (int column = 0; column < COLUMN_COUNT; column++)
-        cell[column * cursor->stride] = row[column];
-    sqlite3_result_int(context, cursor->count == cursor->capacity);
+        cell[column * stride] = row[column];
+    return SQLITE_ROW;
 }
 
-static bool take_event(struct cursor *cursor)
+static int next_event(struct cursor *cursor, int64_t *cell, int64_t stride)
 {
-    int64_t *cell = cursor->cells + cursor->count++;
-    for (int column = 0; column < sqlite3_column_count(cursor->statement); column++) {
+    int result = sqlite3_step(cursor->statement);
+    int width = result == SQLITE_ROW ? sqlite3_column_count(cursor->statement) : 0;
+    for (int column = 0; column < width; column++) {
         sqlite3_value *value = sqlite3_column_value(cursor->statement, column);
         int type = sqlite3_value_type(value);
         if (type != SQLITE_INTEGER && type != SQLITE_NULL) {
             (void)snprintf(cursor->damage, sizeof cursor->damage, "an event has an impossible %s",
                            sqlite3_column_name(cursor->statement, column));
-            return false;
+            return SQLITE_CORRUPT;
         }
-        cell[column * cursor->stride] = type == SQLITE_NULL ? NONE : sqlite3_value_int64(value);
+        cell[column * stride] = type == SQLITE_NULL ? NONE : sqlite3_value_int64(value);
     }
-    return true;
+    return result;
 }
 
 // Returns NULL on failure.
@@ -155,9 +149,7 @@ EXPORT sqlite3 *reader_open(const char *uri)
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(uri, &database, flags, NULL) == SQLITE_OK &&
         sqlite3_exec(database, "PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON", NULL,
-                     NULL, NULL) == SQLITE_OK &&
-        sqlite3_create_function(database, "take_call", 1 + DEPTH, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-                                NULL, take_call, NULL, NULL) == SQLITE_OK)
+                     NULL, NULL) == SQLITE_OK)
         return database;
     sqlite3_close(database);
     return NULL;
@@ -174,7 +166,6 @@ EXPORT struct cursor *cursor_over_events(sqlite3 *database, const char *query)
     struct cursor *cursor = calloc(1, sizeof *cursor);
     if (!cursor)
         return NULL;
-    cursor->database = database;
     if (sqlite3_prepare_v2(database, query, -1, &cursor->statement, NULL) != SQLITE_OK)
         (void)snprintf(cursor->damage, sizeof cursor->damage, "%s", sqlite3_errmsg(database));
     return cursor;
@@ -186,50 +177,47 @@ EXPORT void cursor_close(struct cursor *cursor)
     for (int64_t id = 0; cursor->stacks && id < cursor->known.threads.count; id++)
         free(cursor->stacks[id].frames);
     free(cursor->stacks);
+    scan_close(cursor->scan);
     free(cursor);
 }
 
-// The maps in `known` must outlive the cursor.
-EXPORT struct cursor *cursor_over_calls(sqlite3 *database, const struct known_ids *known)
+// `root_page` is that of call_records. The maps in `known` must outlive the cursor.
+EXPORT struct cursor *cursor_over_calls(sqlite3 *database, uint32_t root_page,
+                                        const struct known_ids *known)
 {
-    struct cursor *cursor = cursor_over_events(database, calls_query);
+    struct cursor *cursor = calloc(1, sizeof *cursor);
     if (!cursor)
         return NULL;
     cursor->known = *known;
     cursor->last_id = NONE;
     cursor->stacks = calloc((size_t)known->threads.count + 1, sizeof *cursor->stacks);
-    if (!cursor->stacks) {
-        cursor_close(cursor);
-        return NULL;
-    }
-    if (cursor->statement)
-        sqlite3_bind_pointer(cursor->statement, 1, cursor, cursor_type, NULL);
-    return cursor;
+    cursor->scan = scan_open(database, root_page);
+    if (cursor->stacks && cursor->scan)
+        return cursor;
+    cursor_close(cursor);
+    return NULL;
 }
 
-// Fills up to `capacity` rows of `width` columns. Returns how many (0 at the end), or a negated
-// SQLite result code, which cursor_error puts into words.
+// Fills up to `capacity` rows of `width` columns, `stride` apart. Returns how many (0 at the end),
+// or a negated SQLite result code, which cursor_error puts into words.
 EXPORT int64_t cursor_fill(struct cursor *cursor, int64_t *cells, int width, int64_t stride,
                            int64_t capacity)
 {
     if (cursor->damage[0])
         return -SQLITE_CORRUPT;
-    if (width != (cursor->stacks ? COLUMN_COUNT : sqlite3_column_count(cursor->statement)))
+    if (width != (cursor->scan ? COLUMN_COUNT : sqlite3_column_count(cursor->statement)))
         return -SQLITE_MISUSE;
-    cursor->cells = cells;
-    cursor->stride = stride;
-    cursor->capacity = capacity;
-    cursor->count = 0;
-    while (!cursor->ended && cursor->count < capacity) {
-        int result = sqlite3_step(cursor->statement);
-        if (result == SQLITE_DONE)
+    int64_t count = 0;
+    while (!cursor->ended && count < capacity) {
+        int result = (cursor->scan ? next_call : next_event)(cursor, cells + count, stride);
+        if (result == SQLITE_ROW)
+            count++;
+        else if (result == SQLITE_DONE)
             cursor->ended = true;
-        else if (result != SQLITE_ROW)
+        else
             return -result;
-        else if (!cursor->stacks && !take_event(cursor))
-            return -SQLITE_CORRUPT;
     }
-    return cursor->count;
+    return count;
 }
 
 EXPORT const char *cursor_error(const struct cursor *cursor, int result)

@@ -81,7 +81,7 @@ def test_foreign_files(tmp_path):
         ("PRAGMA user_version = 0", "no format 0"),
         ("DROP TABLE marks", "table marks is missing"),
         ("DROP TABLE marks; CREATE VIEW marks AS SELECT 1", "table marks is missing"),
-        ("ALTER TABLE call_records RENAME aex_count TO x", "no such column: aex_count"),
+        ("ALTER TABLE call_records RENAME aex_count TO x", "does not have the columns"),
         ("UPDATE meta SET value = 'x' WHERE key = 'lost_events'", "impossible lost_events"),
         ("UPDATE functions SET kind = 'xcall' WHERE id = 1", "impossible kind"),
         ("UPDATE functions SET id = 1 << 40 WHERE id = 1", "impossible id"),

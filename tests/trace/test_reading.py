@@ -93,6 +93,27 @@ def test_derived_columns_equal_their_definition_in_sql(builder, chunk_rows):
     assert rows == [[NONE if value is None else value for value in row] for row in expected]
 
 
+@pytest.mark.parametrize("page_bytes", [512, 4096, 65536])
+def test_pages_are_decoded_as_sqlite_decodes_them(builder, page_bytes):
+    with builder.repeat(200):
+        for bits in range(62):
+            builder.ecall("ecall_add", at_ns=0, aex_count=(1 << bits) - bits % 2)
+    builder.update("call_records", 5, status=-1)
+    builder.database.executescript(
+        f"""UPDATE call_records SET id = id << 48 WHERE id > 12000;
+            PRAGMA page_size = {page_bytes}; PRAGMA auto_vacuum = FULL; VACUUM;
+            DELETE FROM call_records WHERE id BETWEEN 1000 AND 3000 OR id % 7 = 0;
+            ALTER TABLE call_records ADD note TEXT;
+            UPDATE call_records SET note = 'later', duration_ns = 1 << 40 WHERE id % 3 = 0"""
+    )
+    query = "SELECT id, start_ns, duration_ns, status & 0xFFFFFFFF, aex_count FROM call_records"
+    expected = list(map(list, builder.database.execute(query)))
+    with open_trace(builder.close()) as trace:
+        calls = Calls.joined(trace.calls())
+    columns = calls.id, calls.start_ns, calls.duration_ns, calls.status, calls.aex_count
+    assert np.column_stack(columns).tolist() == expected
+
+
 def test_deep_nesting(builder):
     for depth in range(5_000):
         builder.main.call(("ecall", "ocall")[depth % 2], f"call{depth % 2}", NEVER).__enter__()

@@ -11,7 +11,7 @@ from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
 from sgxperf.trace.database import connect, reading_errors
 from sgxperf.trace.model import Function, Phase
 from sgxperf.trace.snapshot import snapshot
-from sgxperf.trace.streams import Streams
+from sgxperf.trace.streams import Streams, root_page_of_calls
 
 CHUNK_ROWS = 1 << 18
 
@@ -64,6 +64,6 @@ def open_trace(path: Path | str) -> Iterator[Trace]:
     path = Path(path)
     with snapshot(path) as database:
         with reading_errors(path), contextlib.closing(connect(database)) as connection:
-            small = tables.read(connection)
-        with contextlib.closing(Streams(path, database, small)) as streams:
+            small, calls_page = tables.read(connection), root_page_of_calls(connection)
+        with contextlib.closing(Streams(path, database, small, calls_page)) as streams:
             yield Trace(path=path, database=database, _streams=streams, **vars(small))

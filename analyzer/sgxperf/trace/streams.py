@@ -4,10 +4,11 @@ import contextlib
 import ctypes
 import functools
 import os
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import c_char_p, c_int, c_int64, c_void_p
+from ctypes import c_char_p, c_int, c_int64, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,7 +55,7 @@ def _library() -> ctypes.CDLL:
     signatures: list[tuple[Any, Any, list[Any]]] = [
         (library.reader_open, c_void_p, [c_char_p]),
         (library.reader_close, None, [c_void_p]),
-        (library.cursor_over_calls, c_void_p, [c_void_p, c_void_p]),
+        (library.cursor_over_calls, c_void_p, [c_void_p, c_uint32, c_void_p]),
         (library.cursor_over_events, c_void_p, [c_void_p, c_char_p]),
         (library.cursor_fill, c_int64, [c_void_p, c_void_p, c_int, c_int64, c_int64]),
         (library.cursor_error, c_char_p, [c_void_p, c_int]),
@@ -65,11 +66,21 @@ def _library() -> ctypes.CDLL:
     return library
 
 
+def root_page_of_calls(connection: sqlite3.Connection) -> int:
+    """The reader decodes call_records by position, so its columns are checked first."""
+    stored = Calls.names()[: Calls.names().index("depth")]
+    query = "SELECT name, pk FROM pragma_table_xinfo('call_records') WHERE NOT hidden LIMIT ?"
+    if connection.execute(query, [len(stored)]).fetchall() != [(n, n == "id") for n in stored]:
+        raise Damage("call_records does not have the columns of its format")
+    query = "SELECT CAST(rootpage AS INTEGER) FROM sqlite_master WHERE name = 'call_records'"
+    return int(connection.execute(query + " AND type = 'table'").fetchone()[0])
+
+
 class Streams:
     """Keeps the database open, so a trace that is renamed or replaced still gives the same rows."""
 
-    def __init__(self, path: Path, database: Path, tables: SmallTables) -> None:
-        self._path, self._tables = path, tables
+    def __init__(self, path: Path, database: Path, tables: SmallTables, calls_page: int) -> None:
+        self._path, self._tables, self._calls_page = path, tables, calls_page
         self._library = _library()
         self._cursors: set[int] = set()
         self._lock = threading.Lock()
@@ -106,7 +117,8 @@ class Streams:
                 raise Damage("some of its calls cannot be reached")
 
         chunk_rows = min(chunk_rows, self._tables.call_count + 1)
-        return self._chunks(Calls, self._library.cursor_over_calls, known, chunk_rows, check)
+        start = self._library.cursor_over_calls
+        return self._chunks(Calls, start, (self._calls_page, known), chunk_rows, check)
 
     def sync_events(self, chunk_rows: int) -> Iterator[SyncEvents]:
         def check(chunk: SyncEvents) -> None:
@@ -117,12 +129,12 @@ class Streams:
                 raise Damage("a sync event is incomplete")
 
         start = self._library.cursor_over_events
-        return self._chunks(SyncEvents, start, _SYNC_QUERY.encode(), chunk_rows, check)
+        return self._chunks(SyncEvents, start, (_SYNC_QUERY.encode(),), chunk_rows, check)
 
     def aex_events(self, chunk_rows: int) -> Iterator[AexEvents]:
         check = functools.partial(self._check_events, what="an AEX")
         start = self._library.cursor_over_events
-        return self._chunks(AexEvents, start, _AEX_QUERY.encode(), chunk_rows, check)
+        return self._chunks(AexEvents, start, (_AEX_QUERY.encode(),), chunk_rows, check)
 
     def _check_events(self, chunk: SyncEvents | AexEvents, what: str) -> None:
         in_call = chunk.call_id != NONE
@@ -142,8 +154,8 @@ class Streams:
     def _chunks(
         self,
         table: type[_Table],
-        open_cursor: Callable[[int | None, object], int],
-        argument: object,
+        open_cursor: Callable[..., int],
+        arguments: tuple[object, ...],
         chunk_rows: int,
         check: Callable[[_Table], None],
     ) -> Iterator[_Table]:
@@ -160,7 +172,7 @@ class Streams:
                 with self._lock:
                     if not self._database:
                         raise ValueError(f"{self._path}: the trace has been closed")
-                    cursor = cursor or open_cursor(self._database, argument)
+                    cursor = cursor or open_cursor(self._database, *arguments)
                     if not cursor:
                         raise MemoryError
                     self._cursors.add(cursor)
