@@ -7,6 +7,8 @@ Ids are the trace's own: of its functions, threads, enclaves and images.
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sgxperf.analysis.plots import CallPlot
+from sgxperf.analysis.timeline import Timeline
 from sgxperf.edl.model import Function as Declaration
 from sgxperf.edl.model import Interface
 
@@ -250,8 +252,11 @@ class Synchronisation:
     sleeps_without_wake: int = 0
     wakes_before_sleep: int = 0
     slept_ns: int = 0
+    # A sleep is short if the lock was held only briefly while it lasted.
     short_sleeps: int = 0
     short_slept_ns: int = 0
+    handover_ns: int = 0  # how long any short sleeper had been woken but was not yet running
+    short_sleeps_by_ecall: dict[int, int] = field(default_factory=dict)  # the most first
     edges: tuple[WakeEdge, ...] = ()  # the most frequent first
 
 
@@ -310,6 +315,7 @@ class EnclaveSummary:
     path: str | None
     failure: str | None  # the status name, if the creation failed
     size_bytes: int | None
+    create_thread_id: int | None
     create_start_ns: int | None
     create_ns: int | None
     destroy_ns: int | None
@@ -333,6 +339,16 @@ class InterfaceEntry:
 
 
 @dataclass(frozen=True)
+class Usage:
+    """How the whole run, whatever is selected, called the ecalls of one image. By name."""
+
+    root_ecalls: frozenset[str] = frozenset()  # called outside the enclave's own ocalls
+    nested_ecalls: dict[str, dict[str, int]] = field(default_factory=dict)  # counts, by ocall
+    # Called from inside another enclave's ocall, so deep that one of its own may have been open.
+    untraceable_ecalls: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
 class ImageSummary:
     """An enclave file."""
 
@@ -345,6 +361,7 @@ class ImageSummary:
     tcs_policy: str | None
     entries: tuple[InterfaceEntry, ...]
     interface: Interface | None = field(repr=False)
+    usage: Usage = field(default_factory=Usage)
 
 
 @dataclass(frozen=True)
@@ -375,3 +392,6 @@ class Analysis:
     runtime_function_ids: frozenset[int] = frozenset()
     runtime_calls: int = 0
     warnings: tuple[str, ...] = ()
+    # Gathered only when pictures are wanted.
+    plots: dict[int, CallPlot] = field(default_factory=dict, repr=False)  # by function id
+    timeline: Timeline = field(default_factory=Timeline, repr=False)

@@ -1,0 +1,40 @@
+"""A chunk of calls, with the facts that several accumulators need worked out once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgxperf.analysis.scope import Scope
+from sgxperf.trace.columns import NONE, Calls, Column, Mask
+from sgxperf.trace.model import Dispatch
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    calls: Calls  # selected or not
+    is_ecall: Mask
+    selected: Mask  # never one of the SDK's worker and set-up ecalls
+    parent_selected: Mask
+    failed: Mask
+    timed: Mask  # selected, and returned success
+    crossed: Mask  # made a transition: neither failed nor served by a switchless worker
+
+    @classmethod
+    def of(cls, calls: Calls, in_selection: Mask, scope: Scope) -> "Batch":
+        selected = in_selection & scope.functions[calls.function_id]
+        parent_selected = scope.selection.parent_mask(calls)
+        parent_selected &= scope.functions[calls.parent_function_id]
+        failed = calls.status > 0
+        return cls(
+            calls=calls,
+            is_ecall=scope.is_ecall[calls.function_id],
+            selected=selected,
+            parent_selected=parent_selected,
+            failed=failed,
+            timed=selected & ~failed & (calls.duration_ns != NONE),
+            crossed=~failed & crosses(calls.dispatch),
+        )
+
+
+def crosses(dispatch: Column) -> Mask:
+    return np.asarray((dispatch == Dispatch.ORDINARY.value) | (dispatch == Dispatch.FALLBACK.value))

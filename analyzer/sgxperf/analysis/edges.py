@@ -1,0 +1,71 @@
+"""The call graph: direct and indirect parents, with the distances that the paper's tests need."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from sgxperf.analysis.batch import Batch
+from sgxperf.analysis.result import DirectEdge, IndirectEdge
+from sgxperf.analysis.scope import Scope
+from sgxperf.analysis.tally import Tally
+from sgxperf.trace.columns import NONE, Column
+
+_CLOSE_US = 20
+# By whole microseconds. The last bucket of each is "further, or unknown".
+_EDGE_BUCKETS = np.searchsorted([10, 20], np.arange(_CLOSE_US + 1), "right")
+_GAP_BUCKETS = np.searchsorted([1, 5, 10, 20], np.arange(_CLOSE_US + 1), "right")
+
+
+class Edges:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._direct = Tally()
+        self._indirect = Tally(np.add)
+
+    def add(self, batch: Batch) -> None:
+        calls, size = batch.calls, self._scope.function_slots
+        made = batch.selected & ~batch.failed
+
+        rows = np.flatnonzero(made & self._scope.functions[calls.parent_function_id])
+        to_start_ns = calls.start_ns[rows] - calls.parent_start_ns[rows]
+        duration_ns, parent_ns = calls.duration_ns[rows], calls.parent_duration_ns[rows]
+        to_end_ns = np.where(duration_ns == NONE, NONE, parent_ns - to_start_ns - duration_ns)
+        pairs = calls.parent_function_id[rows] * size + calls.function_id[rows]
+        buckets = _EDGE_BUCKETS[_close_us(to_start_ns)] * 3 + _EDGE_BUCKETS[_close_us(to_end_ns)]
+        self._direct.add(pairs * 9 + buckets)
+
+        rows = np.flatnonzero(made & self._scope.functions[calls.previous_function_id])
+        gaps_ns = calls.gap_ns[rows]
+        pairs = calls.previous_function_id[rows] * size + calls.function_id[rows]
+        self._indirect.add(pairs * 5 + _GAP_BUCKETS[_close_us(gaps_ns)], gaps_ns)
+
+    def direct(self, called: set[int]) -> tuple[DirectEdge, ...]:
+        starts: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 3)
+        ends: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 3)
+        for key, count in self._direct.rows():
+            pair = divmod(key // 9, self._scope.function_slots)
+            starts[pair][key % 9 // 3] += count
+            ends[pair][key % 3] += count
+        return tuple(
+            DirectEdge(*pair, sum(start), (start[0], start[1]), (ends[pair][0], ends[pair][1]))
+            for pair, start in starts.items()
+            if pair[0] in called
+        )
+
+    def indirect(self, called: set[int]) -> tuple[IndirectEdge, ...]:
+        gaps: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 5)
+        close_ns: dict[tuple[int, int], int] = defaultdict(int)
+        for key, count, total_ns in self._indirect.rows():
+            pair, bucket = divmod(key // 5, self._scope.function_slots), key % 5
+            gaps[pair][bucket] = count
+            close_ns[pair] += total_ns if bucket < 4 else 0
+        return tuple(
+            IndirectEdge(*pair, sum(n), (n[0], n[1], n[2], n[3]), close_ns[pair])
+            for pair, n in gaps.items()
+            if pair[0] in called
+        )
+
+
+def _close_us(distances_ns: Column) -> Column:
+    # Seen as unsigned, a negative distance, which means "unknown", is far away.
+    return (np.minimum(distances_ns.view(np.uint64), _CLOSE_US * 1000) // 1000).view(np.int64)

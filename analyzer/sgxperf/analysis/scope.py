@@ -1,0 +1,43 @@
+"""The selection and the functions' roles, as arrays to index with a chunk's columns."""
+
+from collections.abc import Iterator, Mapping
+
+from sgxperf.analysis.periods import FOREVER, Periods
+from sgxperf.analysis.result import Role
+from sgxperf.analysis.roles import role_of
+from sgxperf.trace.columns import Mask, by_id
+from sgxperf.trace.reading import Trace
+from sgxperf.trace.selection import SelectedTrace
+
+
+class Scope:
+    def __init__(self, selection: SelectedTrace) -> None:
+        trace, self.selection = selection.trace, selection
+        self.roles: dict[int, Role] = {
+            function.id: role_of(function.kind, function.label)
+            for function in trace.functions.values()
+        }
+        self.is_ecall: Mask = by_id(trace.functions, lambda f: f.kind == "ecall", False, bool)
+        self.is_runtime: Mask = by_id(self.roles, lambda role: role == "runtime", False, bool)
+        self.functions = _chosen(trace.functions, selection.function_ids) & ~self.is_runtime
+        self.threads = _chosen(trace.threads, selection.thread_ids)
+        self.enclaves = _chosen(trace.enclaves, selection.enclave_ids)
+        self.function_slots, self.thread_slots = len(self.functions), len(self.threads)
+        self.window = Periods.of((start, min(end, FOREVER)) for start, end in selection.windows)
+        self.observed = self.window.without(Periods.of(_pauses(trace)))
+
+
+def _chosen(table: Mapping[int, object], ids: frozenset[int]) -> Mask:
+    return by_id({id_: id_ in ids for id_ in table}, bool, False, bool)
+
+
+def _pauses(trace: Trace) -> Iterator[tuple[int, int]]:
+    since_ns = None
+    for mark in trace.marks:
+        if mark.kind == "pause" and since_ns is None:
+            since_ns = mark.time_ns
+        elif mark.kind == "resume" and since_ns is not None:
+            yield since_ns, mark.time_ns
+            since_ns = None
+    if since_ns is not None:
+        yield since_ns, FOREVER

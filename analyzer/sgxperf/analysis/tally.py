@@ -1,0 +1,158 @@
+"""Running totals by key, fed a chunk at a time. Memory follows the keys, not the rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgxperf.trace.columns import Column
+
+_NEUTRAL: dict[np.ufunc, int] = {
+    np.add: 0,
+    np.minimum: np.iinfo(np.int64).max,
+    np.maximum: np.iinfo(np.int64).min,
+}
+
+
+def sums(index: Column, weights: Column, size: int) -> Column:
+    """The sum of `weights` for each index. Unlike np.bincount, it is exact."""
+    totals = np.zeros(size, np.int64)
+    np.add.at(totals, index, weights)
+    return totals
+
+
+def runs(sorted_keys: Column) -> Iterator[tuple[int, slice]]:
+    """Each key, with the rows that hold it."""
+    starts = _run_starts(sorted_keys).tolist()
+    for start, end in zip(starts, [*starts[1:], len(sorted_keys)], strict=False):
+        yield int(sorted_keys[start]), slice(start, end)
+
+
+def _run_starts(sorted_keys: Column) -> Column:
+    is_first = np.ones(len(sorted_keys), bool)
+    is_first[1:] = sorted_keys[1:] != sorted_keys[:-1]
+    return np.flatnonzero(is_first)
+
+
+class Tally:
+    """Counts the rows of each key, and reduces one more column for each of `reducers`."""
+
+    def __init__(self, *reducers: np.ufunc) -> None:
+        self._reducers = reducers
+        self._parts: list[list[Column]] = [[np.empty(0, np.int64)] * (2 + len(reducers))]
+        self._unmerged_rows = 0
+
+    def add(self, keys: Column, *values: Column) -> None:
+        if not len(keys):
+            return
+        self._parts.append(self._reduce(keys, values))
+        self._unmerged_rows += len(self._parts[-1][0])
+        # Merging only when the table would double keeps the whole work linear.
+        if self._unmerged_rows > max(len(self._parts[0][0]), 1 << 16):
+            self.columns()
+
+    def columns(self) -> list[Column]:
+        """The sorted keys, their counts, and the reduced columns."""
+        if len(self._parts) > 1:
+            keys, *values = map(np.concatenate, zip(*self._parts, strict=True))
+            self._parts = []
+            self._parts = [_reduce_by_sorting(keys, values, (np.add, *self._reducers))]
+            self._unmerged_rows = 0
+        return self._parts[0]
+
+    def counts(self) -> dict[int, int]:
+        return {key: count for key, count, *_ in self.rows()}
+
+    def rows(self) -> Iterator[tuple[int, ...]]:
+        return zip(*(column.tolist() for column in self.columns()), strict=True)
+
+    def _reduce(self, keys: Column, values: tuple[Column, ...]) -> list[Column]:
+        lowest = int(keys.min())
+        span = int(keys.max()) - lowest + 1
+        if span <= 2 * len(keys):
+            index = keys - lowest
+            counts = np.bincount(index)
+            present = np.flatnonzero(counts)
+            reduced = [present + lowest, counts[present]]
+            for reducer, column in zip(self._reducers, values, strict=True):
+                table = np.full(span, _NEUTRAL[reducer], np.int64)
+                reducer.at(table, index, column)
+                reduced.append(table[present])
+            return reduced
+        if not values:
+            return list(np.unique(keys, return_counts=True))
+        return _reduce_by_sorting(keys, [np.ones_like(keys), *values], (np.add, *self._reducers))
+
+
+def _reduce_by_sorting(
+    keys: Column, values: list[Column], reducers: tuple[np.ufunc, ...]
+) -> list[Column]:
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    starts = _run_starts(keys)
+    reduced = [r.reduceat(v[order], starts) for r, v in zip(reducers, values, strict=True)]
+    return [keys[starts], *reduced]
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Distinct values in rising order, and how often each occurred."""
+
+    values: Column
+    counts: Column
+
+    @property
+    def count(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def total(self) -> int:
+        return int(self.values @ self.counts)
+
+    def percentiles(self, *percents: int) -> list[int]:
+        """By nearest rank, so each is a value that occurred."""
+        cumulative = np.cumsum(self.counts)
+        ranks = [-(-percent * int(cumulative[-1]) // 100) for percent in percents]
+        return [int(value) for value in self.values[np.searchsorted(cumulative, ranks)]]
+
+    def standard_deviation(self) -> float:
+        deviations = self.values - self.total / self.count
+        return float(np.sqrt((deviations * deviations * self.counts).sum() / self.count))
+
+    def count_under(self, limit: int) -> int:
+        return int(self.counts[: np.searchsorted(self.values, limit)].sum())
+
+    def merged(self, other: "Distribution") -> "Distribution":
+        values = np.concatenate([self.values, other.values])
+        counts = np.concatenate([self.counts, other.counts])
+        return Distribution(*_reduce_by_sorting(values, [counts], (np.add,)))
+
+
+class Distributions:
+    """The exact distribution of a non-negative value in each of `group_count` groups."""
+
+    def __init__(self, group_count: int) -> None:
+        self._value_bits = 63 - group_count.bit_length()
+        self._tally = Tally()
+        self._too_long_to_pack: Counter[tuple[int, int]] = Counter()
+
+    def add(self, groups: Column, values: Column) -> None:
+        if len(values) and values.max() >> self._value_bits:
+            long = values >> self._value_bits != 0
+            pairs = zip(groups[long].tolist(), values[long].tolist(), strict=True)
+            self._too_long_to_pack.update(pairs)
+            groups, values = groups[~long], values[~long]
+        self._tally.add(groups << self._value_bits | values)
+
+    def by_group(self) -> dict[int, Distribution]:
+        keys, counts = self._tally.columns()
+        values = keys & ((1 << self._value_bits) - 1)
+        found = {
+            group: Distribution(values[rows], counts[rows])
+            for group, rows in runs(keys >> self._value_bits)
+        }
+        for (group, value), count in self._too_long_to_pack.items():
+            one = Distribution(np.array([value]), np.array([count]))
+            found[group] = found[group].merged(one) if group in found else one
+        return found

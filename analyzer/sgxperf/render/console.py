@@ -1,0 +1,78 @@
+"""Text for a terminal: wrapped to its width, in colour only there, and never read as markup."""
+
+import contextlib
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from sgxperf.edl.source import printable
+
+_WIDEST = 110
+_NARROWEST = 40
+_PROGRESS_FROM_CALLS = 1_000_000
+
+Span = str | tuple[str, str]  # text, or text and its style
+
+
+def text(*spans: Span) -> Text:
+    line = Text()
+    for span in spans:
+        words, style = (span, "") if isinstance(span, str) else span
+        line.append(_encodable(printable(words)), style)
+    return line
+
+
+def _encodable(words: str) -> str:
+    encoding = sys.stdout.encoding or "ascii"
+    if not encoding.lower().startswith("utf"):
+        words = words.translate({ord("µ"): "u", ord("█"): "#", ord("×"): "x"})
+    return words.encode(encoding, "backslashreplace").decode(encoding)
+
+
+class Screen:
+    def __init__(self) -> None:
+        columns = shutil.get_terminal_size((100, 0)).columns
+        self.width = max(_NARROWEST, min(columns, _WIDEST))
+        self._console = Console(width=self.width, highlight=False)
+
+    def line(self, *spans: Span, indent: int = 0, label: Span = "") -> None:
+        """A paragraph, whose further lines hang under the end of `label`."""
+        prefix = text(" " * indent, label)
+        for row in text(*spans).wrap(self._console, max(self.width - prefix.cell_len, 20)):
+            row.rstrip()
+            self._console.print(prefix + row, soft_wrap=True)
+            prefix = Text(" " * prefix.cell_len)
+
+    def heading(self, title: str, note: str = "") -> None:
+        self.line()
+        self.line((title, "bold"), (f" {note}" if note else "", "dim"))
+
+    def table(self, headers: Sequence[str], rows: Sequence[Sequence[Span]], left: int = 1) -> None:
+        """The first `left` columns hold words, and fold if they must; the others hold figures."""
+        table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))
+        for index, header in enumerate(headers):
+            if index < left:
+                table.add_column(text(header), overflow="fold")
+            else:
+                table.add_column(text(header), justify="right", no_wrap=True)
+        for row in rows:
+            table.add_row(*map(text, row))
+        self._console.print(Padding(table, (0, 0, 0, 2), expand=False))
+
+
+@contextlib.contextmanager
+def progress(call_count: int) -> Iterator[Callable[[int], None]]:
+    """A bar that vanishes when done; only on a terminal, and only for a large trace."""
+    if call_count < _PROGRESS_FROM_CALLS or not sys.stderr.isatty():
+        yield lambda calls: None
+        return
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(f"Analysing {call_count:,} calls", total=call_count)
+        yield lambda calls: bar.advance(task, calls)

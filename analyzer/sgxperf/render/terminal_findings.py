@@ -1,0 +1,96 @@
+"""The findings in the terminal: the best in full, the rest in a line each, the minor counted."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from sgxperf.analysis import units
+from sgxperf.render.console import Screen, Span
+from sgxperf.rules.finding import Finding, Forecast, Report
+
+_IN_FULL = 2
+_LISTED = 6
+_INDENT = 5
+
+
+def show_findings(screen: Screen, report: Report, everything: bool) -> None:
+    main = [f for f in report.findings if not f.minor and f.category != "security"]
+    # Failing calls matter more than slow ones.
+    main.sort(key=lambda finding: finding.category != "reliability")
+    minor = [finding for finding in report.findings if finding.minor]
+    note = ""
+    if report.combined and sum(finding.forecast is not None for finding in main) > 1:
+        note = f"(together: {_gain(report.combined)})"
+    screen.heading("What to fix", note)
+    for number, finding in enumerate(main if everything else main[:_LISTED], 1):
+        _show(screen, finding, f"{number:>3}. ", everything or number <= _IN_FULL)
+    if not main:
+        screen.line("No change to the calls would gain much.", indent=2)
+    if not everything and (folded := _folded(len(main) - _LISTED, minor)):
+        screen.line((f"{folded}: see --all.", "dim"), indent=2)
+
+    if security := [f for f in report.findings if f.category == "security" and not f.minor]:
+        screen.heading("Interface")
+        _show_interface(screen, security, everything)
+    if everything and minor:
+        screen.heading("Minor findings")
+        for finding in minor:
+            _show(screen, finding, "   - ", not finding.covered_by)
+
+
+def _folded(further: int, minor: Sequence[Finding]) -> str:
+    parts = [units.counted(further, "more finding")] * (further > 0)
+    return " and ".join(parts + [units.counted(len(minor), "minor finding")] * bool(minor))
+
+
+def _show_interface(screen: Screen, findings: Sequence[Finding], everything: bool) -> None:
+    totals = Counter(finding.rule for finding in findings)
+    for rule, total in totals.items():
+        own = [finding for finding in findings if finding.rule == rule]
+        if everything or len(findings) <= _LISTED - 2:
+            for finding in own:
+                _show(screen, finding, "   - ", in_full=True)
+            continue
+        more = f", and {total - 1:,} more like it" * (total > 1)
+        screen.line(own[0].title, more, " ", (f"[{rule}]", "dim"), label="   - ")
+    if any(finding.rule in ("private-ecall", "unused-allow") for finding in findings):
+        hint = "--fix-edl prints a patch that narrows the EDL to what this workload needs."
+        screen.line((hint, "dim"), indent=2)
+
+
+def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
+    screen.line((finding.title, "bold"), " ", (f"[{finding.rule}]", "dim"), label=label)
+    if finding.covered_by:
+        screen.line((f"Part of: {finding.covered_by}.", "dim"), indent=_INDENT)
+    elif finding.forecast and finding.forecast.saving_ns:
+        removed = finding.forecast.transitions_removed
+        fewer = f", with {units.counted(removed, 'transition')} fewer" * bool(removed)
+        screen.line((f"Saves {_gain(finding.forecast)}", "green"), f"{fewer}.", indent=_INDENT)
+    if not in_full:
+        return
+    screen.line(" ".join(finding.evidence), indent=_INDENT)
+    for index, advice in enumerate(finding.advice):
+        caveat: Span = (f" {advice.caveat}" if advice.caveat else "", "dim")
+        screen.line(
+            advice.text, caveat, indent=_INDENT, label=("Or:  " if index else "Fix: ", "cyan")
+        )
+    places = [str(finding.location)] * bool(finding.location)
+    if finding.site:
+        places.append(f"called at {str(finding.site).removeprefix(f'{Path.cwd()}/')}")
+    if places:
+        screen.line((", ".join(places), "dim"), indent=_INDENT)
+    if finding.change:
+        for sign, style, lines in (
+            ("- ", "red", finding.change.before),
+            ("+ ", "green", finding.change.after),
+        ):
+            for line in lines.split("\n"):
+                screen.line((line, style), indent=_INDENT, label=(sign, style))
+
+
+def _gain(forecast: Forecast) -> str:
+    digits = 2 if forecast.speedup < 2 else 1 if forecast.speedup < 10 else 0
+    return (
+        f"{units.duration(forecast.saving_ns)}, {units.percent(forecast.share)} of the run "
+        f"({forecast.speedup:.{digits}f}× as fast)"
+    )

@@ -1,0 +1,77 @@
+"""Reads sgxperf.toml."""
+
+import codecs
+import difflib
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sgxperf.errors import InputError
+from sgxperf.rules.weights import DEFAULT_WEIGHTS, Weights, checked_weight
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+DEFAULT_PATH = Path("sgxperf.toml")
+_TABLES = ("weights",)
+_MAX_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Config:
+    weights: Weights
+
+
+def load_config(path: Path | None = None, weight_flags: Iterable[str] = ()) -> Config:
+    """Without a path, ./sgxperf.toml is read if it exists. The `NAME=VALUE` flags override it."""
+    document = _read(path or DEFAULT_PATH) if path or DEFAULT_PATH.exists() else {}
+    where = str(path or DEFAULT_PATH)
+    for name, table in document.items():
+        if name not in _TABLES:
+            close = difflib.get_close_matches(name, _TABLES, n=1, cutoff=0)
+            raise InputError(f"{where}: unknown key {name!r}", f"Did you mean [{close[0]}]?")
+        if not isinstance(table, dict):
+            raise InputError(f"{where}: {name} must be a table", f"Begin it with [{name}].")
+    weights = dict(DEFAULT_WEIGHTS)
+    for name, value in _dotted(document.get("weights", {})):
+        weights[name] = checked_weight(name, value, where)
+    for flag in weight_flags:
+        name, _, text = flag.partition("=")
+        weights[name.strip()] = checked_weight(name.strip(), _number(text), f"--weight {flag}")
+    return Config(weights)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        data = file.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise InputError(f"{path}: larger than 1 MiB, the limit for a configuration file")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    # Keys and numbers are ASCII, so a comment in a legacy encoding can do no harm.
+    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    try:
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except ValueError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+
+
+def _dotted(table: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    """`a.b = 1`, `"a.b" = 1` and `b = 1` under [weights.a] all name the weight a.b."""
+    for group, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from ((f"{group}.{name}", inner) for name, inner in value.items())
+        else:
+            yield group, value
+
+
+def _number(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,103 @@
+"""What a rule is given, and what it hands back."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sgxperf.analysis.result import (
+    Analysis,
+    CallSite,
+    CallStats,
+    DirectEdge,
+    ImageSummary,
+    InterfaceEntry,
+)
+from sgxperf.analysis.roles import LOCK_ROLES
+from sgxperf.rules.finding import Category, Finding
+from sgxperf.rules.weights import Weights
+
+WORKLOAD_CAVEAT = "This depends on the workload: it comes from what this run did not do."
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A finding before its forecast, which depends on the others'."""
+
+    finding: Finding
+    # By function id: the transitions that the fix removes, and the calls that it changes.
+    removes: Mapping[int, int] = field(default_factory=dict)
+    changes: Mapping[int, int] = field(default_factory=dict)
+    # Where proposals change the same calls, the lowest gets them.
+    precedence: int = 0
+    other_saving_ns: float = 0  # off the length of the run, apart from transitions
+
+
+class Context:
+    def __init__(self, analysis: Analysis, weights: Weights, min_count: int = 0) -> None:
+        self.analysis, self.weights = analysis, weights
+        self.min_calls = max(weights["findings.min_calls"], min_count, 1)
+        self.calls = {call.id: call for call in analysis.calls}
+        # The calls that the paper's rules look at.
+        self.ordinary = {
+            call.id: call
+            for call in analysis.calls
+            if call.transitions >= self.min_calls
+            and call.role not in LOCK_ROLES
+            and not call.switchless
+        }
+        self.sdk_ids = {e.id for image in analysis.images for e in image.entries if e.from_sdk}
+        self.parents: dict[int, list[DirectEdge]] = defaultdict(list)
+        for edge in analysis.direct_edges:
+            self.parents[edge.child_id].append(edge)
+
+    def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
+        """The ecalls and ocalls that the user can change; under a selection, the selected ones."""
+        for image in self.analysis.images:
+            for entry in image.entries:
+                if not entry.from_sdk and (not self.analysis.selection or entry.id in self.calls):
+                    yield image, entry
+
+    def workload_caveat(self) -> str:
+        if self.analysis.completeness.is_complete:
+            return WORKLOAD_CAVEAT
+        return f"{WORKLOAD_CAVEAT} The trace is incomplete, so it may have missed a use."
+
+    def about_calls(self, rule: str, calls: Sequence[CallStats], **fields: Any) -> Finding:
+        """A finding that points at the first call's declaration and at its call site."""
+        own = [call for call in calls if call.id not in self.sdk_ids]
+        defaults = {
+            "category": "performance",
+            "location": own[0].location if own else None,
+            "site": self._site_of(calls[0]),
+        }
+        return Finding(
+            rule=rule,
+            calls=tuple(call.name for call in calls),
+            function_ids=tuple(call.id for call in calls),
+            **{**defaults, **fields},
+        )
+
+    def main_parent(self, call: CallStats) -> CallStats | None:
+        edge = max(self.parents[call.id], key=lambda edge: edge.count, default=None)
+        return self.calls[edge.parent_id] if edge else None
+
+    def _site_of(self, call: CallStats) -> CallSite | None:
+        """The enclave hides where an ocall is made, so its ecall's site stands for it."""
+        caller = call if call.kind == "ecall" else self.main_parent(call)
+        return caller.sites[0] if caller and caller.sites else None
+
+
+def about_entries(
+    rule: str, category: Category, entries: Sequence[InterfaceEntry], **fields: Any
+) -> Proposal:
+    return Proposal(
+        Finding(
+            rule=rule,
+            category=category,
+            calls=tuple(entry.name for entry in entries),
+            function_ids=tuple(entry.id for entry in entries if entry.id is not None),
+            location=entries[0].location,
+            **fields,
+        )
+    )

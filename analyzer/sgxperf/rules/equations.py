@@ -1,0 +1,69 @@
+"""The three tests of the sgx-perf paper (section 4.3.2), on which its rules build."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from sgxperf.analysis import units
+from sgxperf.analysis.result import CallStats, IndirectEdge
+from sgxperf.rules.context import Context
+
+# So that 35 calls in 100 are "at least 0.35", however floating point rounds the product.
+_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class EdgePlace:
+    side: Literal["start", "end"]
+    count: int  # the calls within 20 µs of it
+
+
+def reaches(amount: float, share: float, total: int) -> bool:
+    return total > 0 and amount / total >= share - _TOLERANCE
+
+
+def shortness(call: CallStats, context: Context) -> str | None:
+    """Equation 1. For a short function, the sentence that shows it."""
+    timed = call.latency.count if call.latency else 0
+    for limit_us, count in zip((1, 5, 10), call.short_counts, strict=True):
+        if reaches(count, context.weights[f"short.under_{limit_us}us"], timed):
+            share = units.percent(count / timed)
+            return f"{share} of the calls of {call.name} do under {limit_us} µs of work."
+    return None
+
+
+def edge_place(call: CallStats, context: Context) -> EdgePlace | None:
+    """Equation 2: whether the function's calls lie at their parents' start, or at their end."""
+    weights, edges = context.weights, context.parents[call.id]
+    places = []
+    sides: dict[Literal["start", "end"], list[tuple[int, int]]] = {
+        "start": [edge.near_start for edge in edges],
+        "end": [edge.near_end for edge in edges],
+    }
+    for side, pairs in sides.items():
+        nearest, near = (sum(pair[bucket] for pair in pairs) for bucket in (0, 1))
+        score = weights["edge.within_10us"] * nearest + weights["edge.within_20us"] * near
+        if edges and reaches(score, weights["edge.threshold"], _made(call)):
+            places.append(EdgePlace(side, nearest + near))
+    return max(places, key=lambda place: place.count, default=None)
+
+
+def successive_edges(context: Context) -> Iterator[IndirectEdge]:
+    """Equation 3: the pairs of functions of which one closely follows the other."""
+    weights = context.weights
+    gap_weights = [weights[f"successive.within_{limit_us}us"] for limit_us in (1, 5, 10, 20)]
+    for edge in context.analysis.indirect_edges:
+        call = context.ordinary.get(edge.child_id)
+        if call and edge.parent_id in context.ordinary:
+            score = sum(weight * n for weight, n in zip(gap_weights, edge.gaps, strict=True))
+            is_usual = reaches(edge.count, weights["successive.share"], _made(call))
+            if is_usual and reaches(score, weights["successive.threshold"], edge.count):
+                yield edge
+
+
+def mean_gap_ns(edge: IndirectEdge) -> float:
+    return edge.close_gap_total_ns / max(sum(edge.gaps), 1)
+
+
+def _made(call: CallStats) -> int:
+    return call.count - sum(call.failures.values())

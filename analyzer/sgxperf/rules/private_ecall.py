@@ -1,0 +1,42 @@
+"""A public ecall that was only ever called from inside ocalls.
+
+The host can call a public ecall at any moment, in any state of the enclave. Without `public`, it
+can be called only during the ocalls that allow it, which leaves an attacker fewer paths.
+
+This comes from what the run did not do, so record a workload that covers the program.
+`sgxperf analyze --fix-edl` writes the change, from one trace or several.
+"""
+
+from collections.abc import Iterator
+
+from sgxperf.analysis import units
+from sgxperf.rules import changes
+from sgxperf.rules.context import Context, Proposal, about_entries
+from sgxperf.rules.finding import Advice, Change
+from sgxperf.rules.narrowing import only_nested
+
+WEIGHT_GROUPS = ()
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    nested = {image.id: only_nested(image.usage) for image in context.analysis.images}
+    for image, entry in context.own_entries():
+        ocalls = nested[image.id].get(entry.name)
+        if not ocalls or entry.is_public is False:
+            continue
+        names = units.listed(list(ocalls), len(ocalls))
+        unless = "" if entry.is_public else ", unless it is already"
+        advice = f"Make it private{unless}; {names} must allow it."
+        yield about_entries(
+            "private-ecall",
+            "security",
+            [entry],
+            title=f"Make {entry.name} private",
+            evidence=(
+                f"It was called {units.counted(sum(ocalls.values()), 'time')}, "
+                f"always inside {names}.",
+            ),
+            advice=(Advice("make-private", advice, context.workload_caveat()),),
+            change=changes.edited(entry.declaration, public=False)
+            or Change(f"public ... {entry.name}(...);", f"... {entry.name}(...);"),
+        )

@@ -1,0 +1,87 @@
+"""Turns proposals into ranked findings, so that no transition is counted twice."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from sgxperf.rules.context import Context, Proposal
+from sgxperf.rules.finding import Finding, Forecast
+
+# The estimate of a transition includes some work, so no forecast may claim the whole run.
+_LARGEST_SHARE = 0.99
+
+
+def rank(proposals: Iterable[Proposal], context: Context) -> tuple[Finding, ...]:
+    removed: Counter[int] = Counter()
+    changed: dict[int, list[Proposal]] = {}
+    findings = []
+    for proposal in sorted(proposals, key=lambda proposal: proposal.precedence):
+        finding = proposal.finding
+        free = _left_by_others(proposal, changed, context)
+        if rival := _covering(proposal, free, changed):
+            nothing = forecast(0, 0, context)
+            finding = replace(finding, forecast=nothing, minor=True, covered_by=rival.finding.title)
+        elif proposal.removes or proposal.other_saving_ns:
+            removes = {
+                id_: min(count, free[id_], context.calls[id_].transitions - removed[id_])
+                for id_, count in proposal.removes.items()
+            }
+            removed.update(removes)
+            for function_id in proposal.changes:
+                changed.setdefault(function_id, []).append(proposal)
+            saving_ns = proposal.other_saving_ns + transitions_ns(removes, context)
+            finding = replace(finding, forecast=forecast(sum(removes.values()), saving_ns, context))
+        findings.append(finding)
+    scale = _scale(findings, context)
+    findings = [_judged(finding, scale, context) for finding in findings]
+    return tuple(sorted(findings, key=lambda finding: (-finding.saving_ns, finding.minor)))
+
+
+def transitions_ns(counts: Mapping[int, int], context: Context) -> float:
+    """How much these transitions, by function, lengthen the run."""
+    cost, calls = context.analysis.transition, context.calls
+    return sum(n * cost.of(calls[id_].kind) / calls[id_].parallelism for id_, n in counts.items())
+
+
+def forecast(transitions: int, saving_ns: float, context: Context) -> Forecast:
+    run_ns = max(context.analysis.run_ns, 1)
+    share = min(saving_ns / run_ns, _LARGEST_SHARE)
+    return Forecast(transitions, round(saving_ns), share, 1 / (1 - share))
+
+
+def _left_by_others(
+    proposal: Proposal, changed: Mapping[int, list[Proposal]], context: Context
+) -> dict[int, int]:
+    """By function, the calls that no fix with precedence changes.
+
+    Proposals of one precedence never collide: sisc and sdsc each remove a call's transition
+    because of the call before it, and a call has only one of those.
+    """
+    free = {}
+    for id_ in proposal.changes:
+        earlier = (p for p in changed.get(id_, ()) if p.precedence < proposal.precedence)
+        free[id_] = max(context.calls[id_].transitions - sum(p.changes[id_] for p in earlier), 0)
+    return free
+
+
+def _covering(
+    proposal: Proposal, free: Mapping[int, int], changed: Mapping[int, list[Proposal]]
+) -> Proposal | None:
+    for function_id, count in proposal.changes.items():
+        if 2 * free[function_id] <= count and function_id in changed:
+            return changed[function_id][0]
+    return None
+
+
+def _scale(findings: list[Finding], context: Context) -> float:
+    """Threads that gain side by side can together seem to gain more than the run has."""
+    total_ns = sum(finding.saving_ns for finding in findings)
+    return min(1.0, _LARGEST_SHARE * context.analysis.run_ns / max(total_ns, 1))
+
+
+def _judged(finding: Finding, scale: float, context: Context) -> Finding:
+    if not finding.forecast:
+        return finding
+    scaled = forecast(finding.forecast.transitions_removed, finding.saving_ns * scale, context)
+    is_minor = finding.minor or scaled.share < context.weights["findings.minor_share"]
+    return replace(finding, forecast=scaled, minor=is_minor)

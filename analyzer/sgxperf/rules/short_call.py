@@ -1,0 +1,39 @@
+"""A short call that is neither successive nor nested.
+
+Most of its time is the transition. Move the function to the side that calls it. Where that cannot
+be done and the calls are frequent, make it switchless: a worker thread on the other side then
+serves it without a transition, at the price of a core that spins.
+"""
+
+from collections.abc import Iterator
+
+from sgxperf.analysis import units
+from sgxperf.rules import advice, changes, snc
+from sgxperf.rules.context import Context, Proposal
+from sgxperf.rules.equations import shortness, successive_edges
+from sgxperf.rules.finding import Advice
+
+WEIGHT_GROUPS = ("short", "switchless")
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    successive = {id_ for e in successive_edges(context) for id_ in (e.parent_id, e.child_id)}
+    for call in context.ordinary.values():
+        short = shortness(call, context)
+        if not short or call.id in successive or snc.fires(call, context):
+            continue
+        if call.kind == "ecall":
+            move = Advice("move", "Do this work in the host.", advice.LEAVES_THE_ENCLAVE)
+        else:
+            move = Advice("move", "Do this work in the enclave.", advice.GROWS_TRUSTED_CODE)
+        cost = units.duration(context.analysis.transition.of(call.kind))
+        finding = context.about_calls(
+            "short-call",
+            [call],
+            title=f"Move {call.name} across the boundary",
+            evidence=(short, f"Each of the {call.transitions:,} pays {cost} for its transition."),
+            advice=advice.completed([move], [call], context),
+            change=None if call.id in context.sdk_ids else changes.moved(call),
+        )
+        claimed = {call.id: call.transitions}
+        yield Proposal(finding, claimed, claimed, precedence=3)

@@ -1,0 +1,69 @@
+"""Short nested calls.
+
+An ocall is made right at the start or the end of its ecall, or it is short; the same goes for an
+ecall inside an ocall. The typical case is an ecall that begins by asking the host for memory.
+
+Reorder first: do that work before or after the enclosing call, where it needs no transition.
+Otherwise duplicate the function on the side that calls it. Ocalls whose names show that they
+allocate, read the clock, print, or belong to the SDK's protected files get advice of their own.
+"""
+
+from collections.abc import Iterator
+
+from sgxperf.analysis import units
+from sgxperf.analysis.result import CallStats
+from sgxperf.rules import advice, changes
+from sgxperf.rules.context import Context, Proposal
+from sgxperf.rules.equations import EdgePlace, edge_place, shortness
+from sgxperf.rules.finding import Advice
+
+WEIGHT_GROUPS = ("edge", "short", "switchless")
+
+
+def fires(call: CallStats, context: Context) -> bool:
+    is_nested = 2 * call.nested >= call.count
+    return bool(edge_place(call, context) or (is_nested and shortness(call, context)))
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    for call in context.ordinary.values():
+        if fires(call, context):
+            yield _proposal(call, edge_place(call, context), context)
+
+
+def _proposal(call: CallStats, place: EdgePlace | None, context: Context) -> Proposal:
+    parent = context.main_parent(call)
+    outer = parent.name if parent else "the enclosing call"
+    others = len(context.parents[call.id]) - 1
+    where = f"{outer} or {units.counted(others, 'other call')}" if others > 0 else outer
+    if place:
+        order = "before" if place.side == "start" else "after"
+        title = f"Do the work of {call.name} {order} {outer}"
+        evidence = (
+            f"{place.count:,} of its {call.count:,} calls come within 20 µs of "
+            f"the {place.side} of {where}."
+        )
+        reorder = f"Do it {order} {outer}, where it needs no transition of its own."
+    else:
+        title = f"Avoid {call.name} during {outer}"
+        evidence = f"{call.nested:,} of its {call.count:,} calls interrupt {where}."
+        reorder = f"If it need not happen just then, do it before or after {outer}."
+    if call.kind == "ocall":
+        duplicate = Advice("duplicate", "Implement it in the enclave.", advice.GROWS_TRUSTED_CODE)
+    else:
+        duplicate = Advice("duplicate", "Implement it in the host.", advice.LEAVES_THE_ENCLAVE)
+    change = None
+    if call.id not in context.sdk_ids:
+        side = place.side if place else "end" if call.role == "print" else "start"
+        change = changes.reordered(call, parent, side) if parent else changes.moved(call)
+    finding = context.about_calls(
+        "snc",
+        [call],
+        title=title,
+        evidence=tuple(filter(None, (evidence, shortness(call, context)))),
+        advice=advice.completed([Advice("reorder", reorder), duplicate], [call], context),
+        change=change,
+    )
+    is_better_removed = call.role in advice.BETTER_REMOVED
+    claimed = {call.id: place.count if place and not is_better_removed else call.nested}
+    return Proposal(finding, claimed, claimed, precedence=0 if is_better_removed else 2)

@@ -1,0 +1,57 @@
+"""Ecalls refused because the enclave had no free thread slot (TCS).
+
+Each thread inside an enclave needs a slot, and TCSNum in the enclave's configuration fixes how
+many there are. With TCSPolicy 0 (bind), a thread keeps its slot until it ends, so every thread that
+ever called counts. With 1 (unbind), only those inside at the same moment do. Trusted switchless
+workers take slots too.
+
+Raise TCSNum, or let fewer threads in at once.
+"""
+
+from collections.abc import Iterator
+
+from sgxperf.analysis import units
+from sgxperf.rules.context import Context, Proposal
+from sgxperf.rules.finding import Advice, Change
+
+WEIGHT_GROUPS = ()
+STATUS = "SGX_ERROR_OUT_OF_TCS"
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    for image in context.analysis.images:
+        calls = [c for c in context.calls.values() if c.image_id == image.id]
+        if not (calls := [call for call in calls if STATUS in call.failures]):
+            continue
+        instances = (e for e in context.analysis.enclaves if e.image_id == image.id)
+        pressures = [enclave.pressure for enclave in instances if enclave.pressure]
+        peak = max((pressure.peak_concurrency for pressure in pressures), default=0)
+        threads = max((pressure.distinct_threads for pressure in pressures), default=0)
+        refused = sum(call.failures[STATUS] for call in calls)
+        slots, change = "an unknown number of thread slots", None
+        if image.tcs_count is not None:
+            slots = units.counted(image.tcs_count, "thread slot")
+            wanted = max(threads, image.tcs_count + 1)
+            change = Change(f"<TCSNum>{image.tcs_count}</TCSNum>", f"<TCSNum>{wanted}</TCSNum>")
+        steps = [
+            Advice("add-slots", "Raise TCSNum.", "Each slot takes a stack's worth of memory."),
+            Advice("limit", "Let fewer threads in at once, through a pool or a semaphore."),
+        ]
+        if image.tcs_policy == "bind":
+            text = "Set TCSPolicy to 1, so that a thread gives its slot back after each ecall."
+            steps.append(Advice("unbind", text, "Thread-local data is then reset by each ecall."))
+        yield Proposal(
+            context.about_calls(
+                "tcs-exhausted",
+                calls,
+                category="reliability",
+                title=f"{image.name} ran out of thread slots",
+                evidence=(
+                    f"{units.counted(refused, 'ecall')} failed with {STATUS}.",
+                    f"It has {slots}; {units.counted(threads, 'distinct thread')} called it, "
+                    f"and at the peak {peak:,} were inside at once.",
+                ),
+                advice=tuple(steps),
+                change=change,
+            )
+        )

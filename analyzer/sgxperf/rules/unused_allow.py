@@ -1,0 +1,51 @@
+"""An ocall allows an ecall that was never called inside it.
+
+Each entry of an allow list lets the host re-enter the enclave while an ecall is half done. Remove
+those that are not needed. The lists come from --edl, or from the enclave's symbols; with neither,
+the finding states the smallest list that the run needed.
+
+This comes from what the run did not do, so record a workload that covers the program.
+`sgxperf analyze --fix-edl` writes the change, from one trace or several.
+"""
+
+from collections.abc import Iterator
+
+from sgxperf.analysis import units
+from sgxperf.rules import changes
+from sgxperf.rules.context import Context, Proposal, about_entries
+from sgxperf.rules.finding import Advice, Change
+from sgxperf.rules.narrowing import needed_ecalls
+
+WEIGHT_GROUPS = ()
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    ecalls = {(i.id, entry.name): entry for i in context.analysis.images for entry in i.entries}
+    for image, ocall in context.own_entries():
+        if ocall.kind != "ocall":
+            continue
+        needed = needed_ecalls(ocall, image.usage)
+        unused = [name for name in ocall.allowed or () if name not in needed]
+        smallest = f"allow({', '.join(needed)})" if needed else "no allow list"
+        if unused:
+            title = f"Remove {units.listed(unused, 3)} from the allow list of {ocall.name}"
+            evidence = f"{units.listed(unused)} never ran inside {ocall.name}."
+        elif needed and ocall.allowed is None:
+            title = f"Allow only {units.listed(needed, 3)} in {ocall.name}"
+            evidence = "No other ecall ran inside it. What it allows now is unknown without --edl."
+        else:
+            continue
+        now = ", ".join(ocall.allowed or ["..."])
+        yield about_entries(
+            "unused-allow",
+            "security",
+            [ocall, *(ecalls[image.id, n] for n in unused if (image.id, n) in ecalls)],
+            title=title,
+            evidence=(evidence,),
+            advice=(Advice("remove", f"This run needs {smallest}.", context.workload_caveat()),),
+            change=changes.edited(ocall.declaration, allow=needed)
+            or Change(
+                f"{ocall.name}(...) allow({now});",
+                f"{ocall.name}(...){f' {smallest}' if needed else ''};",
+            ),
+        )

@@ -1,0 +1,43 @@
+"""Ecalls that were never called.
+
+Each is an entry point that the host could use, and code that must be trusted. Remove those that the
+program does not need. This comes from what the run did not do, so record a workload that covers the
+program. It is not reported under a selection.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sgxperf.analysis import units
+from sgxperf.analysis.result import InterfaceEntry
+from sgxperf.rules.context import Context, Proposal, about_entries
+from sgxperf.rules.finding import Advice, Change
+
+WEIGHT_GROUPS = ()
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    used_images = {call.image_id for call in context.calls.values()}
+    unused: dict[int, list[InterfaceEntry]] = defaultdict(list)
+    for image, entry in context.own_entries():
+        if entry.kind == "ecall" and entry.id not in context.calls and image.id in used_images:
+            unused[image.id].append(entry)
+    for entries in unused.values():
+        names, first = [entry.name for entry in entries], entries[0].declaration
+        one = len(names) == 1
+        yield about_entries(
+            "unused-ecall",
+            "security",
+            entries,
+            title=f"{units.listed(names, 3)} {'was' if one else 'were'} never called",
+            evidence=(f"The host can still call {'it' if one else f'these {len(names):,}'}.",),
+            advice=(
+                Advice(
+                    "remove",
+                    f"Remove {'it' if one else 'them'} from the EDL, unless other runs need "
+                    f"{'it' if one else 'them'}.",
+                    context.workload_caveat(),
+                ),
+            ),
+            change=first and Change(first.declaration(), "/* removed */"),
+        )
