@@ -22,7 +22,7 @@ def write_report(trace, *flags):
 
 
 def everything_trace(path, names=("ecall_insert", "ocall_lseek", "ocall_write", "ecall_lookup")):
-    """A little of all that a report shows. The names are also those of threads, phases and files."""
+    """A little of all that a report shows. Threads, phases and files take the same names."""
     insert, lseek, write, lookup = names
     with TraceBuilder(path, lost_events=12, file=f"/opt/{lookup}.so", tcs_count=4) as trace:
         trace.meta(cpu=lseek)

@@ -8,6 +8,7 @@ import base64
 import io
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -55,7 +56,9 @@ class Painter:
     """Draws any number of figures on one canvas, at `scale` times the size they are shown in."""
 
     def __init__(self, scale: int) -> None:
-        self._renderer = RendererAgg(_WIDTH * scale, _HEIGHT * scale, 72 * scale)
+        # Matplotlib leaves this class without annotations.
+        renderer_type: Any = RendererAgg
+        self._renderer = renderer_type(_WIDTH * scale, _HEIGHT * scale, 72 * scale)
         self._size = np.array([_WIDTH, _HEIGHT]) * scale
         self._linear = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
 

@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from sgxperf.analysis import units
 from sgxperf.errors import InputError
+from sgxperf.render import wording
 
 _NAME_CHARACTERS = 100
 _TEXT_CHARACTERS = 4000
@@ -32,7 +33,7 @@ def short(text: object, limit: int = _NAME_CHARACTERS) -> str:
     if len(whole) > limit:
         tail = limit // 2
         whole = f"{whole[: limit - tail - 1]}…{whole[-tail:]}"
-    return _UNPRINTABLE.sub("\ufffd", whole)
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], whole)
 
 
 def render_page(
@@ -111,5 +112,7 @@ def _environment() -> jinja2.Environment:
         listed=units.listed,
         percent=units.percent,
         size=units.size,
+        speedup=wording.speedup,
+        wording=wording,
     )
     return environment

@@ -1,5 +1,6 @@
 """Chooses what the report holds, so that it stays small enough to send whatever the trace."""
 
+import itertools
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sgxperf.analysis.result import BREAKDOWN_LABELS, CallStats, DirectEdge, IndirectEdge
 from sgxperf.errors import InputError
+from sgxperf.render import wording
 from sgxperf.render.html.graphs import call_graph, thread_graph
 from sgxperf.render.html.page import render_page
 from sgxperf.render.html.timeline import timeline_data
@@ -57,7 +59,7 @@ def render_report(report: Report) -> bytes:
 def _by_importance(report: Report) -> list[CallStats]:
     """The first calls of the main findings, then the others by their own time."""
     listed = {call.id: call for call in report.calls}
-    main = [f for f in report.findings if not f.minor and f.category != "security"]
+    main = wording.to_fix(report.findings)
     named = [each for finding in main[: Limits.findings] for each in finding.function_ids[:4]]
     return [listed[each] for each in dict.fromkeys([*named, *listed]) if each in listed]
 
@@ -94,12 +96,7 @@ def _render(
     tabled = {call.id for call in by_importance[: limits.call_rows]}
     threads = [thread for thread in analysis.threads if thread.breakdown]
     threads.sort(key=lambda t: t.breakdown.outside_ns - t.breakdown.total_ns if t.breakdown else 0)
-    # A finding's number is its place in the whole ranking, and its anchor.
-    numbered = list(enumerate(report.findings, 1))
-    groups = {
-        name: [(number, finding) for number, finding in numbered if _group(finding) == name]
-        for name in ("main", "minor", "interface")
-    }
+    groups = _numbered_groups(report.findings)
     shown = [entry for group in groups.values() for entry in group[: limits.findings]]
     edges: dict[str, Sequence[DirectEdge | IndirectEdge]] = {
         "direct": sorted(analysis.direct_edges, key=lambda edge: -edge.count),
@@ -131,10 +128,15 @@ def _render(
     return render_page("report.html.j2", ["report.css"], ["graph.js", "timeline.js"], values)
 
 
-def _group(finding: Finding) -> str:
-    if finding.category == "security":
-        return "interface"
-    return "minor" if finding.minor else "main"
+def _numbered_groups(findings: Sequence[Finding]) -> dict[str, list[tuple[int, Finding]]]:
+    """Each finding gets a number, for its anchor."""
+    groups = {
+        "main": wording.to_fix(findings),
+        "minor": [f for f in findings if f.minor and f.category != "security"],
+        "interface": [f for f in findings if f.category == "security"],
+    }
+    numbers = itertools.count(1)
+    return {name: [(next(numbers), f) for f in group] for name, group in groups.items()}
 
 
 def _grouped(pairs: Iterable[tuple[int, _Item]]) -> dict[int, list[_Item]]:

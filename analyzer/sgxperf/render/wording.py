@@ -1,0 +1,65 @@
+"""What the terminal and the report both say, so that they say it alike."""
+
+from collections.abc import Iterator, Sequence
+
+from sgxperf.analysis import units
+from sgxperf.analysis.result import Analysis, Completeness
+from sgxperf.rules.finding import Finding
+
+_MODES = {"simulation": "simulation mode", "stand-in": "stand-in runtime"}
+
+
+def mode(name: str) -> str:
+    return _MODES.get(name, name)
+
+
+def speedup(factor: float) -> str:
+    return f"{factor:.{2 if factor < 2 else 1 if factor < 10 else 0}f}×"
+
+
+def completeness(state: Completeness) -> str:
+    if state.is_complete:
+        return "The trace is complete."
+    return f"The trace is incomplete: {'; '.join(_gaps(state))}."
+
+
+def _gaps(state: Completeness) -> Iterator[str]:
+    if state.live:
+        yield "the program is still running"
+    if state.lost_events:
+        yield f"{units.counted(state.lost_events, 'event')} lost"
+    if state.unfinished_calls:
+        yield f"{units.counted(state.unfinished_calls, 'call')} never returned"
+    if state.killed_pids:
+        pids = units.listed([str(pid) for pid in state.killed_pids], 3)
+        yield f"process {pids} ended without exiting (a signal, _exit or exec)"
+    if state.paused_ns:
+        yield f"recording was paused for {units.duration(state.paused_ns)}"
+
+
+def projection(analysis: Analysis) -> str:
+    cost, run = units.duration(analysis.transition.ecall_ns), units.duration(analysis.run_ns)
+    return f"Projection, not a measurement: at {cost} an ecall, the run would take {run}."
+
+
+def transition_cost(analysis: Analysis) -> str:
+    cost = analysis.transition
+    each = units.duration(cost.ecall_ns)
+    if units.duration(cost.ocall_ns) != each:
+        each += f" for an ecall and {units.duration(cost.ocall_ns)} for an ocall"
+    note = f"A transition costs {each}, {cost.basis}."
+    if cost.is_projection:
+        note += f" It replaces {units.duration(cost.recorded_ecall_ns)}, {cost.recorded_basis}."
+    elif analysis.environment.mode == "simulation":
+        note += " Hardware is slower: --target skylake projects the run onto it."
+    return note
+
+
+def is_creation_untimed(analysis: Analysis) -> bool:
+    return all(enclave.create_ns is None for enclave in analysis.enclaves)
+
+
+def to_fix(findings: Sequence[Finding]) -> list[Finding]:
+    """The findings that lead. Failing calls matter more than slow ones."""
+    main = [f for f in findings if not f.minor and f.category != "security"]
+    return sorted(main, key=lambda finding: finding.category != "reliability")
