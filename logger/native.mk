@@ -11,7 +11,7 @@ LOGGER_CPPFLAGS := -Ilogger/include -DSGXPERF_VERSION='"$(shell cat VERSION)"'
 $(OBJECTS)/logger/preload/%.o: logger/preload/%
 	@mkdir -p $(@D)
 	$(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -fPIC -fvisibility=hidden -fno-stack-protector \
-	    -U_FORTIFY_SOURCE -c $< -o $@
+	    -U_FORTIFY_SOURCE -fno-tree-vectorize -c $< -o $@
 
 # Bound at once: lazy binding is not safe in a signal handler.
 $(BUILD)/liblogger.so: $(PRELOAD_OBJECTS)

@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#define HARDWARE_LIBRARY "libsgx_urts.so"
 #define ENCLU "\x0f\x01\xd7"
 #define ENCLU_BYTES 3
 #define LEA_TO_RCX "\x48\x8d\x0d"
@@ -147,12 +148,17 @@ static bool measure_xsave_area(void)
     return true;
 }
 
+static bool is_hardware_runtime(const struct mapping *code)
+{
+    return strncmp(strrchr(code->path, '/') + 1, HARDWARE_LIBRARY, strlen(HARDWARE_LIBRARY)) == 0;
+}
+
 /* NULL on success, else the reason. */
 static const char *hook(const struct mapping *runtime, enum aex_mode wanted, bool vdso_is_hidden)
 {
     if (!runtime->end)
         return "the runtime's code cannot be found without /proc";
-    if (!memmem((const void *)runtime->start, runtime->end - runtime->start, ENCLU, ENCLU_BYTES))
+    if (!is_hardware_runtime(runtime))
         return "this runtime does not use SGX hardware, so interrupts cause no exits";
     const unsigned char *entry = find_only_lea(runtime, LEA_TO_RCX, is_followed_by_eenter, 0);
     const unsigned char *getter =
@@ -203,7 +209,7 @@ static __attribute__((noinline)) bool hook_if_runtime(uintptr_t caller)
 {
     static struct mapping code;
     if (was_tried || options_get()->aex == AEX_OFF || !mapping_find(caller, &code) ||
-        !strstr(strrchr(code.path, '/'), "libsgx_urts"))
+        !is_hardware_runtime(&code))
         return false;
     try_hook(&code, true);
     return aex_mode != AEX_OFF;

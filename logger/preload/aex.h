@@ -9,8 +9,8 @@
 #include <ucontext.h>
 
 /* What is in force, whatever was asked for. */
-extern enum aex_mode aex_mode;
-extern const char *aex_reason_off;
+extern INTERNAL enum aex_mode aex_mode;
+extern INTERNAL const char *aex_reason_off;
 
 /* The exits of the thread's innermost ecall. The trampoline adds to it. */
 extern PER_THREAD uint32_t aex_count_of_thread;

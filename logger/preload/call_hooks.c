@@ -20,14 +20,14 @@ struct switchless_functions {
 static struct switchless_functions switchless_library;
 static PER_THREAD bool was_served;
 
-static inline __attribute__((always_inline)) sgx_status_t
+static ALWAYS_INLINE sgx_status_t
 run_ecall(ecall_function runtime_ecall, sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
           void *marshalled, const uintptr_t *return_slot, enum record_type unless_served)
 {
-    if (__builtin_expect(!runtime_ecall, 0))
+    if (RARELY(!runtime_ecall))
         return SGX_ERROR_UNEXPECTED;
     struct enclave *enclave = enclave_find(sgx_id);
-    if (__builtin_expect(!enclave, 0) &&
+    if (RARELY(!enclave) &&
         !(process_start() && (enclave = enclave_add_unseen(sgx_id))))
         return benchmode_ecall(runtime_ecall, sgx_id, index, ocall_table, marshalled);
 
@@ -35,8 +35,8 @@ run_ecall(ecall_function runtime_ecall, sgx_enclave_id_t sgx_id, int index, cons
     uint32_t site_entry = call_site_of_ecall(return_slot, index);
     uint32_t outer_aex_count = aex_begin_ecall();
     struct open_call call;
-    call_begin(&call, site_entry ? RECORD_ECALL : RECORD_ECALL_NO_SITE, enclave->entry,
-               site_entry ? site_entry : (uint32_t)index);
+    call_begin(&call, USUALLY(site_entry) ? RECORD_ECALL : RECORD_ECALL_NO_SITE, enclave->entry,
+               USUALLY(site_entry) ? site_entry : (uint32_t)index);
     sgx_status_t status = runtime_ecall(sgx_id, index, substitute, marshalled);
     uint32_t aex_count = aex_end_ecall(outer_aex_count);
     bool is_served = unless_served != RECORD_RETURN && was_served;
@@ -108,7 +108,7 @@ sgx_status_t ocall_hook(void *marshalled, const struct ocall_stub *stub)
     struct open_call call;
     call_begin(&call, is_served ? RECORD_OCALL_SERVED : RECORD_OCALL, stub->table->enclave_entry,
                stub->index);
-    if (__builtin_expect(stub->teaclave_sync != SYNC_UNNAMED, 0))
+    if (RARELY(stub->teaclave_sync != SYNC_UNNAMED))
         teaclave_note_sync(stub->teaclave_sync, marshalled);
     sgx_status_t status = bridge(marshalled);
     call_end(&call, RECORD_RETURN, status, AEX_NOT_MEASURED);

@@ -5,6 +5,8 @@
 #ifndef SGXPERF_CALL_SITES_H
 #define SGXPERF_CALL_SITES_H
 
+#include "compiler.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,7 +20,7 @@ struct call_site {
     size_t caller_distance; /* for a wrapper: in words, from its return address to its caller's */
 };
 
-extern struct call_site *_Atomic call_site_buckets[1 << CALL_SITE_BUCKET_BITS];
+extern INTERNAL struct call_site *_Atomic call_site_buckets[1 << CALL_SITE_BUCKET_BITS];
 
 static inline struct call_site *_Atomic *call_site_bucket(uintptr_t address)
 {
@@ -28,7 +30,7 @@ static inline struct call_site *_Atomic *call_site_bucket(uintptr_t address)
 static inline const struct call_site *call_site_find(uintptr_t address, int ecall_index)
 {
     const struct call_site *site = *call_site_bucket(address);
-    while (site && (site->address != address || site->ecall_index != ecall_index))
+    while (USUALLY(site) && (RARELY(site->address != address) || RARELY(site->ecall_index != ecall_index)))
         site = site->next;
     return site;
 }
@@ -47,7 +49,7 @@ static inline uint32_t call_site_of_ecall(const uintptr_t *return_slot, int ecal
     const struct call_site *site = call_site_find(stack_word(return_slot), ecall_index);
     if (site && site->caller_distance)
         site = call_site_find(stack_word(return_slot + site->caller_distance), ecall_index);
-    return __builtin_expect(site != NULL, 1) ? site->entry
+    return USUALLY(site != NULL) ? site->entry
                                              : call_site_learn(return_slot, ecall_index);
 }
 

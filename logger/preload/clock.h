@@ -5,6 +5,8 @@
 #ifndef SGXPERF_CLOCK_H
 #define SGXPERF_CLOCK_H
 
+#include "compiler.h"
+
 #include <stdint.h>
 
 struct fast_clock {
@@ -20,10 +22,10 @@ uint64_t clock_set_anchor(struct fast_clock *clock);
 
 static inline uint64_t clock_now_ns(struct fast_clock *clock)
 {
-    if (__builtin_expect(clock->ns_per_tick_q32 == 0, 0))
+    if (RARELY(clock->ns_per_tick_q32 == 0))
         return monotonic_ns();
     uint64_t elapsed_ticks = __builtin_ia32_rdtsc() - clock->anchor_tick;
-    if (__builtin_expect(elapsed_ticks >= CLOCK_ANCHOR_LIFE_TICKS, 0))
+    if (RARELY(elapsed_ticks >= CLOCK_ANCHOR_LIFE_TICKS))
         return clock_set_anchor(clock);
     return clock->anchor_ns + (elapsed_ticks * clock->ns_per_tick_q32 >> 32);
 }

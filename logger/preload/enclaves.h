@@ -18,12 +18,12 @@ struct enclave {
     struct stub_table *_Atomic stub_tables;
 };
 
-extern struct enclave *_Atomic enclave_buckets[ENCLAVE_BUCKETS];
+extern INTERNAL struct enclave *_Atomic enclave_buckets[ENCLAVE_BUCKETS];
 
 static inline struct enclave *enclave_find(sgx_enclave_id_t sgx_id)
 {
     struct enclave *enclave = enclave_buckets[sgx_id % ENCLAVE_BUCKETS];
-    while (enclave && !(enclave->is_known && enclave->sgx_id == sgx_id))
+    while (USUALLY(enclave) && (RARELY(!enclave->is_known) || RARELY(enclave->sgx_id != sgx_id)))
         enclave = enclave->next;
     return enclave;
 }

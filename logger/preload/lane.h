@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #define MOST_UNWRITTEN_CALLS 32
+#define PREFETCH_DISTANCE_RECORDS 16
 
 struct lane {
     _Alignas(64) struct record *next;
@@ -49,6 +50,8 @@ bool lane_make_room(struct lane *lane, size_t records);
 static inline void lane_append(struct lane *lane, struct record record)
 {
     struct record *slot = lane->next++;
+    /* Else the runtime's next locked instruction would wait for this store's cache miss. */
+    __builtin_prefetch(slot + PREFETCH_DISTANCE_RECORDS, 1);
     slot->first = record.first;
     slot->second = record.second;
     __atomic_store_n(&slot->head, record.head, __ATOMIC_RELEASE);

@@ -2,6 +2,8 @@
 #ifndef SGXPERF_NEXT_SYMBOL_H
 #define SGXPERF_NEXT_SYMBOL_H
 
+#include "compiler.h"
+
 #include <stddef.h>
 
 /* NULL if there is none. It takes the loader's lock, so never call it with our own lock held. */
@@ -12,7 +14,7 @@ void *next_symbol(const char *name);
     __extension__({                                                                                \
         static void *_Atomic cached;                                                               \
         void *found = cached;                                                                      \
-        if (__builtin_expect(!found, 0))                                                           \
+        if (RARELY(!found))                                                           \
             cached = found = next_symbol(#function);                                               \
         (__typeof__(&(function)))found;                                                            \
     })

@@ -32,9 +32,11 @@ const struct ocall_table *stub_table_add(struct enclave *enclave,
 static inline const struct ocall_table *stub_table_for(struct enclave *enclave,
                                                        const struct ocall_table *original)
 {
-    for (const struct stub_table *table = enclave->stub_tables; table; table = table->next)
-        if (table->original == original)
-            return table->substitute;
+    const struct stub_table *table = enclave->stub_tables;
+    while (USUALLY(table) && RARELY(table->original != original))
+        table = table->next;
+    if (USUALLY(table))
+        return table->substitute;
     return original ? stub_table_add(enclave, original) : NULL;
 }
 

@@ -18,10 +18,10 @@ struct process {
 };
 
 /* NULL until the first enclave is met. */
-extern struct process *_Atomic process;
+extern INTERNAL struct process *_Atomic process;
 
 /* The code of the SGX runtime. */
-extern struct mapping runtime_code;
+extern INTERNAL struct mapping runtime_code;
 
 /* Joins the recording, if that is still to do. False means that calls just pass through. */
 bool process_start(void);

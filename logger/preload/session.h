@@ -2,16 +2,17 @@
 #ifndef SGXPERF_SESSION_H
 #define SGXPERF_SESSION_H
 
+#include "compiler.h"
 #include "spool_format.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
 /* NULL unless a recording was joined. */
-extern struct session_header *_Atomic session;
+extern INTERNAL struct session_header *_Atomic session;
 
 /* Calls are recorded while this points at 0. */
-extern const _Atomic uint32_t *_Atomic session_hold;
+extern INTERNAL const _Atomic uint32_t *_Atomic session_hold;
 
 /* Call it before main: the logger's own path may be relative. */
 void session_find_collector(void);

@@ -2,14 +2,10 @@
 #ifndef SGXPERF_SGX_ABI_H
 #define SGXPERF_SGX_ABI_H
 
+#include "compiler.h"
+
 #include <stddef.h>
 #include <stdint.h>
-
-#define EXPORTED __attribute__((visibility("default")))
-
-/* Read through %fs directly. Never take such a variable's address: that goes through %fs:0, which
- * simulation mode leaves pointing into the enclave after an exception was handled there. */
-#define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
 typedef uint32_t sgx_status_t;
 typedef uint64_t sgx_enclave_id_t;
