@@ -103,7 +103,9 @@ def long_ecall(loops: Loops) -> None:
     print("a long ecall")
     settings = [("untraced", "off"), ("floor", "off"), ("traced", "count"), ("traced", "trace")]
     rounds = [[loops.run(hook, "long", 10, aex=aex) for hook, aex in settings] for _ in range(5)]
-    untraced_ns, *others_ns = (min(run.low_ns for run in runs) for runs in zip(*rounds, strict=True))
+    untraced_ns, *others_ns = (
+        min(run.low_ns for run in runs) for runs in zip(*rounds, strict=True)
+    )
     ratios = ", ".join(
         f"{name} {other_ns / untraced_ns:.3f}x"
         for name, other_ns in zip(["floor", "--aex count", "--aex trace"], others_ns, strict=True)

@@ -20,15 +20,15 @@ struct switchless_functions {
 static struct switchless_functions switchless_library;
 static PER_THREAD bool was_served;
 
-static ALWAYS_INLINE sgx_status_t
-run_ecall(ecall_function runtime_ecall, sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
-          void *marshalled, const uintptr_t *return_slot, enum record_type unless_served)
+static ALWAYS_INLINE sgx_status_t run_ecall(ecall_function runtime_ecall, sgx_enclave_id_t sgx_id,
+                                            int index, const void *ocall_table, void *marshalled,
+                                            const uintptr_t *return_slot,
+                                            enum record_type unless_served)
 {
     if (RARELY(!runtime_ecall))
         return SGX_ERROR_UNEXPECTED;
     struct enclave *enclave = enclave_find(sgx_id);
-    if (RARELY(!enclave) &&
-        !(process_start() && (enclave = enclave_add_unseen(sgx_id))))
+    if (RARELY(!enclave) && !(process_start() && (enclave = enclave_add_unseen(sgx_id))))
         return benchmode_ecall(runtime_ecall, sgx_id, index, ocall_table, marshalled);
 
     const struct ocall_table *substitute = stub_table_for(enclave, ocall_table);

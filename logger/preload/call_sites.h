@@ -30,7 +30,8 @@ static inline struct call_site *_Atomic *call_site_bucket(uintptr_t address)
 static inline const struct call_site *call_site_find(uintptr_t address, int ecall_index)
 {
     const struct call_site *site = *call_site_bucket(address);
-    while (USUALLY(site) && (RARELY(site->address != address) || RARELY(site->ecall_index != ecall_index)))
+    while (USUALLY(site) &&
+           (RARELY(site->address != address) || RARELY(site->ecall_index != ecall_index)))
         site = site->next;
     return site;
 }
@@ -49,8 +50,7 @@ static inline uint32_t call_site_of_ecall(const uintptr_t *return_slot, int ecal
     const struct call_site *site = call_site_find(stack_word(return_slot), ecall_index);
     if (site && site->caller_distance)
         site = call_site_find(stack_word(return_slot + site->caller_distance), ecall_index);
-    return USUALLY(site != NULL) ? site->entry
-                                             : call_site_learn(return_slot, ecall_index);
+    return USUALLY(site != NULL) ? site->entry : call_site_learn(return_slot, ecall_index);
 }
 
 uint32_t call_site_of_routine(uintptr_t routine);

@@ -31,14 +31,14 @@ void call_begin_slowly(struct open_call *call, enum record_type type, uint32_t e
 void call_end_slowly(const struct open_call *call, enum record_type type, uint32_t status,
                      uint32_t aex_count);
 
-static ALWAYS_INLINE void
-call_begin(struct open_call *call, enum record_type type, uint32_t enclave_entry, uint32_t subject)
+static ALWAYS_INLINE void call_begin(struct open_call *call, enum record_type type,
+                                     uint32_t enclave_entry, uint32_t subject)
 {
     struct lane *lane = thread_own_lane();
     if (USUALLY(lane && !lane->is_writing)) {
         begin_writing(lane);
         if (USUALLY(!*session_hold && enclave_entry && lane->thread_is_written &&
-                                 lane->depth == lane->written_depth && lane_has_room(lane, 2))) {
+                    lane->depth == lane->written_depth && lane_has_room(lane, 2))) {
             lane->written_depth = ++lane->depth;
             *call = (struct open_call){lane, lane->depth, NULL};
             lane_append(lane, record_of(type, clock_now_ns(&lane->clock), enclave_entry, subject));
@@ -50,12 +50,12 @@ call_begin(struct open_call *call, enum record_type type, uint32_t enclave_entry
     call_begin_slowly(call, type, enclave_entry, subject);
 }
 
-static ALWAYS_INLINE void
-call_end(const struct open_call *call, enum record_type type, uint32_t status, uint32_t aex_count)
+static ALWAYS_INLINE void call_end(const struct open_call *call, enum record_type type,
+                                   uint32_t status, uint32_t aex_count)
 {
     struct lane *lane = call->lane;
     if (USUALLY(lane && lane->owner == thread_pointer() && !call->interrupted &&
-                             lane->depth == call->depth && lane->written_depth == call->depth)) {
+                lane->depth == call->depth && lane->written_depth == call->depth)) {
         begin_writing(lane);
         lane_append(lane, record_of(type, clock_now_ns(&lane->clock), status, aex_count));
         lane->written_depth = --lane->depth;

@@ -56,7 +56,7 @@ static size_t next_segment_bytes(const struct lane *lane, size_t records)
     size_t size_bytes = lane->segment ? 2 * segment_bytes(lane) : FIRST_SEGMENT_BYTES;
     if (size_bytes > largest_bytes)
         size_bytes = largest_bytes;
-    while (size_bytes < 2 * (lane->written_depth + records + 1) * sizeof(struct record))
+    while (size_bytes < 2 * (lane->written_depth + records + SPARE_RECORDS) * sizeof(struct record))
         size_bytes *= 2;
     return size_bytes;
 }

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #define MOST_UNWRITTEN_CALLS 32
+#define SPARE_RECORDS 2 /* the link to the next segment, and the end of the process */
 #define PREFETCH_DISTANCE_RECORDS 16
 
 struct lane {
@@ -40,7 +41,8 @@ void lane_release(struct lane *lane);
 /* Room for the return of every written call is held back, so a full disk never splits a pair. */
 static inline bool lane_has_room(const struct lane *lane, size_t records)
 {
-    return (uintptr_t)lane->next + (lane->written_depth + records + 1) * sizeof(struct record) <=
+    return (uintptr_t)lane->next +
+               (lane->written_depth + records + SPARE_RECORDS) * sizeof(struct record) <=
            (uintptr_t)lane->end;
 }
 

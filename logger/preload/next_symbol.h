@@ -14,7 +14,7 @@ void *next_symbol(const char *name);
     __extension__({                                                                                \
         static void *_Atomic cached;                                                               \
         void *found = cached;                                                                      \
-        if (RARELY(!found))                                                           \
+        if (RARELY(!found))                                                                        \
             cached = found = next_symbol(#function);                                               \
         (__typeof__(&(function)))found;                                                            \
     })

@@ -172,9 +172,13 @@ static void end_process(int status, void *unused)
     if (!process_is_announced() || process->pid != KERNEL(SYS_getpid) || !session_close())
         return;
     threads_record_names();
-    lane_record_alone(
-        record_of(RECORD_PROCESS_END, monotonic_ns(), process->entry, (uint32_t)status & 0xff),
-        NULL);
+    struct record end =
+        record_of(RECORD_PROCESS_END, monotonic_ns(), process->entry, (uint32_t)status & 0xff);
+    struct lane *lane = thread_own_lane();
+    if (lane && lane->segment && !lane->is_writing)
+        lane_append(lane, end); /* room is held back, so a full disk does not look like a kill */
+    else
+        lane_record_alone(end, NULL);
     session_leave();
 }
 

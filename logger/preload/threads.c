@@ -105,7 +105,13 @@ static void record_name(uint32_t tid)
     if (length <= 0)
         return;
     payload.name[length - 1] = '\0'; /* the newline */
-    lane_record_alone(record_of(RECORD_THREAD_NAME, monotonic_ns(), process->entry, tid), &payload);
+    /* An earlier name is known, so failing here loses no event. */
+    struct lane *lane = lane_take(LANE_BORROWED);
+    if (lane) {
+        lane_write(lane, record_of(RECORD_THREAD_NAME, monotonic_ns(), process->entry, tid),
+                   &payload);
+        lane_release(lane);
+    }
 }
 
 void threads_record_names(void)

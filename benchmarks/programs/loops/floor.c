@@ -38,7 +38,8 @@ static __attribute__((constructor)) void find_runtime(void)
     runtime_ecall = (__typeof__(runtime_ecall))dlsym(RTLD_NEXT, "sgx_ecall");
 }
 
-uint32_t sgx_ecall(uint64_t enclave, int index, const struct one_ocall_table *table, void *marshalled)
+uint32_t sgx_ecall(uint64_t enclave, int index, const struct one_ocall_table *table,
+                   void *marshalled)
 {
     static const struct one_ocall_table substitute = {1, timed_ocall};
     if (!original_ocall)

@@ -1,0 +1,20 @@
+/* A library for Python's ctypes and for JNI, which both load it with RTLD_LOCAL. */
+#include "enclave_u.h"
+#include "host.h"
+
+void ocall_tick(void)
+{
+}
+
+void make_calls(sgx_enclave_id_t enclave)
+{
+    for (int i = 0; i < 100; i++)
+        CHECK(ecall_tick(enclave, 2));
+}
+
+void Java_Plugin_run(void)
+{
+    sgx_enclave_id_t enclave = create_enclave();
+    make_calls(enclave);
+    CHECK(sgx_destroy_enclave(enclave));
+}

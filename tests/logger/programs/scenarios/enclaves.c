@@ -1,0 +1,45 @@
+/* The ways to create enclaves. */
+#include "scenario.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+SCENARIO(every_create_function)
+{
+    char path[PATH_MAX];
+    find_enclave(path);
+    sgx_enclave_id_t enclaves[3];
+    CHECK(sgx_create_enclave(path, 1, NULL, NULL, &enclaves[0], NULL));
+    CHECK(sgx_create_enclave_ex(path, 1, NULL, NULL, &enclaves[1], NULL, 0, NULL));
+
+    struct stat status;
+    int file = open(path, O_RDONLY);
+    EXPECT(fstat(file, &status) == 0);
+    uint8_t *bytes = malloc((size_t)status.st_size);
+    EXPECT(read(file, bytes, (size_t)status.st_size) == status.st_size);
+    CHECK(sgx_create_enclave_from_buffer_ex(bytes, (size_t)status.st_size, 1, &enclaves[2], NULL, 0,
+                                            NULL));
+    free(bytes);
+
+    /* This enclave is not encrypted, so the attempt is refused. It is recorded all the same. */
+    EXPECT(sgx_create_encrypted_enclave(path, 1, NULL, NULL, &enclave, NULL, NULL) != SGX_SUCCESS);
+    for (int i = 0; i < 6; i++)
+        CHECK(ecall_tick(enclaves[i % 3], 1 + i % 3));
+}
+
+SCENARIO(enclave_per_request)
+{
+    for (int i = 0; i < number; i++) {
+        enclave = create_enclave();
+        CHECK(ecall_tick(enclave, 2));
+        CHECK(sgx_destroy_enclave(enclave));
+    }
+}
+
+SCENARIO(delete_enclave_file)
+{
+    char path[PATH_MAX];
+    enclave = create_enclave();
+    EXPECT(unlink(find_enclave(path)) == 0);
+    make_usual_calls();
+}

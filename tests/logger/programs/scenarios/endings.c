@@ -1,0 +1,75 @@
+/* Every way to end. */
+#include "scenario.h"
+
+#define ENDING(name, statement)                                                                    \
+    static void end_by_##name(void)                                                                \
+    {                                                                                              \
+        statement;                                                                                 \
+    }                                                                                              \
+    SCENARIO(name)                                                                                 \
+    {                                                                                              \
+        create_and_call();                                                                         \
+        end_by_##name();                                                                           \
+    }
+
+ENDING(return, )
+ENDING(exit, exit(7))
+ENDING(_exit, _exit(8))
+ENDING(abort, abort())
+ENDING(segv, *(volatile int *)(long)(number + 8) = 0)
+ENDING(term, raise(SIGTERM))
+ENDING(kill, raise(SIGKILL))
+
+SCENARIO(killed_in_ocall)
+{
+    create_and_call();
+    run_in_ocall(end_by_kill);
+}
+
+static _Atomic int is_blocked;
+
+static void block_for_ever(void)
+{
+    is_blocked = 1;
+    for (;;)
+        pause();
+}
+
+static void *call_and_block(void *unused)
+{
+    run_in_ocall(block_for_ever);
+    return unused;
+}
+
+SCENARIO(never_returns)
+{
+    pthread_t thread;
+    create_and_call();
+    pthread_create(&thread, NULL, call_and_block, NULL);
+    while (!is_blocked)
+        usleep(1000);
+    _exit(0);
+}
+
+static void *call_for_ever(void *unused)
+{
+    while (ecall_empty(enclave) == SGX_SUCCESS)
+        is_blocked = 1;
+    return unused;
+}
+
+SCENARIO(exit_while_calling)
+{
+    pthread_t thread;
+    create_and_call();
+    pthread_create(&thread, NULL, call_for_ever, NULL);
+    while (!is_blocked)
+        usleep(1000);
+    _exit(0);
+}
+
+SCENARIO(calls_at_exit)
+{
+    enclave = create_enclave();
+    atexit(make_usual_calls);
+}
