@@ -1,10 +1,10 @@
-# make              the logger, the collector and the commands in .venv/bin
-# make demo         record an example and write build/demo/report.html
-# make test         the suite; with SGX_SDK set, on Intel's SDK
-# make test-system  the tests that need a browser, a JVM or a package build
+# make                 the logger, the collector and the commands in .venv/bin
+# make demo            record an example and write build/demo/report.html
+# make test            the suite; with SGX_SDK set, on Intel's SDK
+# make test-system     the tests that need a browser, a JVM, a package build or other programs
 # make test-sanitized  the native parts' tests, under ASan and UBSan
-# make lint         ruff, mypy, clang-format and clang-tidy
-# make benchmark    the figures of docs/performance.md
+# make lint            ruff, mypy, clang-format and clang-tidy
+# make benchmark       the figures of docs/performance.md
 
 PYTHON ?= python3
 BUILD ?= build
@@ -46,12 +46,39 @@ $(VENV)/development: $(VENV)/installed
 development: all $(VENV)/development
 	@scripts/install-packages test
 
+DEMO := $(BUILD)/demo
+
+demo: all
+	@$(MAKE) --no-print-directory -s -C examples/store OUT=../../$(DEMO)
+	$(BIN)/sgxperf record -o $(DEMO)/trace.db -- $(DEMO)/app
+	$(BIN)/sgxperf analyze $(DEMO)/trace.db --edl examples/store/enclave.edl -o $(DEMO)/report.html
+
 test: development
 	$(BIN)/pytest -n auto
 
 test-system: development
 	@scripts/install-packages system
 	$(BIN)/pytest tests/system
+
+SANITIZED := $(BUILD)/sanitized
+SANITIZED_TESTS := tests/logger tests/trace
+REPORTS := $(abspath $(SANITIZED))/reports
+
+# The collector has no stderr, so reports go to files. Signals stay the traced program's own.
+test-sanitized: development
+	@$(MAKE) --no-print-directory native BUILD=$(SANITIZED) \
+	    SANITIZE="-fsanitize=address,undefined -fno-sanitize-recover=all"
+	rm -rf "$(REPORTS)" && mkdir -p "$(REPORTS)"
+	SGXPERF_NATIVE_DIR="$(abspath $(SANITIZED))" \
+	SGXPERF_TEST_PRELOAD="$$($(CC) -print-file-name=libasan.so)" \
+	ASAN_OPTIONS="log_path='$(REPORTS)/asan':detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0" \
+	UBSAN_OPTIONS="log_path='$(REPORTS)/ubsan':print_stacktrace=1" \
+	    sh -c 'LD_PRELOAD=$$SGXPERF_TEST_PRELOAD $(BIN)/pytest -n auto $(SANITIZED_TESTS)'; \
+	    status=$$?; ! grep -rs '' "$(REPORTS)" && exit $$status
+
+benchmark: development
+	@for script in $(filter-out benchmarks/harness.py,$(wildcard benchmarks/*.py)); do \
+	    echo "== $$script"; $(BIN)/python $$script || exit; done
 
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
@@ -60,7 +87,8 @@ lint: development
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/python scripts/lint_c.py
 
 clean:
 	rm -rf $(BUILD) $(VENV)

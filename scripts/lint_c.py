@@ -1,0 +1,52 @@
+"""Runs clang-tidy on every C file in the repository, or on those named.
+
+A folder that needs more flags gives them as ExtraArgs in a .clang-tidy of its own.
+"""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+GENERATED = Path("build/lint")
+INCLUDE_FOLDERS = ["logger/include", "standin/include", "standin/boundary", "examples/include"]
+FLAGS = ["-std=gnu11", "-Wall", "-Wextra", "-D_GNU_SOURCE", '-DSGXPERF_VERSION="0"']
+ENCLAVE_FLAGS = ["-ffreestanding", "-nostdlibinc", "-Istandin/include/tlibc"]
+
+
+def generate_bridges(folder: Path) -> None:
+    """An SDK program includes headers that are made from its EDL."""
+    out = GENERATED / folder
+    out.mkdir(parents=True, exist_ok=True)
+    options = [f"--search-path={path}" for path in [folder, *INCLUDE_FOLDERS]]
+    options += [f"--trusted-dir={out}", f"--untrusted-dir={out}"]
+    edl = folder / "enclave.edl"
+    subprocess.run([sys.executable, "standin/tools/edger8r.py", *options, edl], check=True)
+
+
+def is_clean(source: Path) -> bool:
+    flags = [*FLAGS, *(f"-I{path}" for path in [*INCLUDE_FOLDERS, GENERATED / source.parent])]
+    if source.name == "enclave.c" or source.parent == Path("standin/trusted"):
+        flags += ENCLAVE_FLAGS
+    result = subprocess.run(
+        ["clang-tidy", "--quiet", source, "--", *flags], capture_output=True, text=True, check=False
+    )
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    names = sys.argv[1:] or subprocess.check_output(["git", "ls-files", "*.c"], text=True).split()
+    sources = [Path(name) for name in names]
+    programs = {source.parent for source in sources if (source.parent / "enclave.edl").exists()}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(generate_bridges, programs))
+        clean_count = sum(pool.map(is_clean, sources))
+    print(f"clang-tidy: {clean_count} of {len(sources)} files are clean")
+    return 0 if clean_count == len(sources) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
