@@ -50,6 +50,10 @@ class Trace(tables.SmallTables):
     def aex_events(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[AexEvents]:
         return self._streams.aex_events(chunk_rows)
 
+    def check_unchanged(self) -> None:
+        """For those who open `database` again: raises if it is no longer this snapshot."""
+        self._streams.check_is_at(self.database)
+
     def with_functions(self, functions: Mapping[int, Function]) -> "Trace":
         """The same snapshot, with what an EDL tells about its functions."""
         return dataclasses.replace(self, functions=functions)

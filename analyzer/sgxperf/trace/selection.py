@@ -17,6 +17,9 @@ FOREVER_NS = (1 << 63) - 1
 
 _LISTED = 30
 
+# For a progress bar: is told how many more calls have been read, selected or not.
+Advance = Callable[[int], None]
+
 _Row = TypeVar("_Row")
 _Chunk = TypeVar("_Chunk", Calls, SyncEvents, AexEvents)
 
@@ -32,9 +35,15 @@ class Selection:
     to_ns: int | None = None  # the same; exclusive
     phases: Sequence[str] = ()
     pids: Sequence[int] = ()
-    threads: Sequence[str] = ()  # tids or names
-    enclaves: Sequence[str] = ()  # ids or file names
+    threads: Sequence[int | str] = ()  # tids or names
+    enclaves: Sequence[int | str] = ()  # ids or file names
     calls: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        # A string is a sequence too, but nobody means its letters.
+        for name in "phases", "pids", "threads", "enclaves", "calls":
+            if isinstance(value := getattr(self, name), str | int):
+                object.__setattr__(self, name, (value,))
 
     def describe(self) -> str:
         """`from 1.5 s, call ecall_*`; empty if everything is selected."""
@@ -77,9 +86,8 @@ class SelectedTrace:
         def function_names(function: Function) -> list[str]:
             return [function.label]
 
-        pids = [str(pid) for pid in selection.pids]
         self.process_ids = _matching(
-            trace, "process", pids, {i: i for i in trace.processes}, process_names
+            trace, "process", selection.pids, {i: i for i in trace.processes}, process_names
         )
         threads = {i: t for i, t in trace.threads.items() if t.process_id in self.process_ids}
         enclaves = {i: e for i, e in trace.enclaves.items() if e.process_id in self.process_ids}
@@ -118,7 +126,9 @@ class SelectedTrace:
             calls.parent_function_id,
         )
 
-    def masked_calls(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[tuple[Calls, Mask]]:
+    def masked_calls(
+        self, chunk_rows: int = CHUNK_ROWS, advance: Advance | None = None
+    ) -> Iterator[tuple[Calls, Mask]]:
         """Every chunk, unfiltered, with its mask. Ends in InputError if no call was selected."""
         found, first_ns, last_ns = self.is_everything, FOREVER_NS, 0
         for chunk in self.trace.calls(chunk_rows):
@@ -128,6 +138,8 @@ class SelectedTrace:
                 first_ns = min(first_ns, int(chunk.start_ns.min()))
                 last_ns = max(last_ns, int(chunk.start_ns.max()))
             yield chunk, mask
+            if advance:
+                advance(len(chunk))
         if not found and self.trace.call_count:
             origin_ns = self.trace.start_ns
             raise InputError(
@@ -136,8 +148,10 @@ class SelectedTrace:
                 f" {_seconds(first_ns - origin_ns)} and {_seconds(last_ns - origin_ns)}.",
             )
 
-    def calls(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[Calls]:
-        return _filtered(self.masked_calls(chunk_rows))
+    def calls(
+        self, chunk_rows: int = CHUNK_ROWS, advance: Advance | None = None
+    ) -> Iterator[Calls]:
+        return _filtered(self.masked_calls(chunk_rows, advance))
 
     def sync_events(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[SyncEvents]:
         return _filtered((chunk, self.mask(chunk)) for chunk in self.trace.sync_events(chunk_rows))
@@ -182,7 +196,7 @@ def _windows(trace: Trace, selection: Selection) -> list[tuple[int, int]]:
 def _matching(
     trace: Trace,
     what: str,
-    patterns: Sequence[str],
+    patterns: Sequence[str | int],
     rows: Mapping[int, _Row],
     names_of: Callable[[_Row], list[str]],
 ) -> frozenset[int]:
@@ -190,7 +204,7 @@ def _matching(
         return frozenset(rows)
     names = {row_id: names_of(row) for row_id, row in rows.items()}
     chosen: set[int] = set()
-    for pattern in patterns:
+    for pattern in map(str, patterns):
         # A name such as `pool[1]` selects itself.
         found = {i for i, own in names.items() if pattern in own} or {
             i for i, own in names.items() if fnmatch.filter(own, pattern)

@@ -86,7 +86,7 @@ class Streams:
         self._lock = threading.Lock()
         # Closing an O_PATH descriptor leaves the process's locks on the file alone.
         self._descriptor = os.open(database, os.O_PATH)
-        self._first_version = self._version()
+        self._first_version = _version(os.fstat(self._descriptor))
         self._database: int | None = self._library.reader_open(uri(database).encode())
         if not self._database:
             os.close(self._descriptor)
@@ -105,6 +105,10 @@ class Streams:
             self._library.reader_close(self._database)
             self._database = None
             os.close(self._descriptor)
+
+    def check_is_at(self, database: Path) -> None:
+        self._check_open()
+        self._check_version(database.stat() if database.exists() else None)
 
     def calls(self, chunk_rows: int) -> Iterator[Calls]:
         known = (_IdMap * 4)(*(_IdMap(ids.ctypes.data, len(ids)) for ids in self._id_maps))
@@ -170,8 +174,7 @@ class Streams:
             cells = np.empty((len(table.names()), chunk_rows + _PADDING_ROWS), np.int64)
             with reading_errors(self._path):
                 with self._lock:
-                    if not self._database:
-                        raise ValueError(f"{self._path}: the trace has been closed")
+                    self._check_open()
                     cursor = cursor or open_cursor(self._database, *arguments)
                     if not cursor:
                         raise MemoryError
@@ -201,15 +204,22 @@ class Streams:
 
     def _fill(self, cursor: int, cells: Column, capacity: int) -> int:
         count = int(self._library.cursor_fill(cursor, cells.ctypes.data, *cells.shape, capacity))
-        if self._version() != self._first_version:
-            raise InputError(f"{self._path}: the trace changed while it was read", "Try again.")
+        self._check_version(os.fstat(self._descriptor))
         if count < 0:
             raise Damage(decoded(self._library.cursor_error(cursor, -count)))
         return count
 
-    def _version(self) -> tuple[int, int]:
-        status = os.fstat(self._descriptor)
-        return status.st_size, status.st_mtime_ns
+    def _check_open(self) -> None:
+        if not self._database:
+            raise ValueError(f"{self._path}: the trace has been closed")
+
+    def _check_version(self, status: os.stat_result | None) -> None:
+        if not status or _version(status) != self._first_version:
+            raise InputError(f"{self._path}: the trace changed while it was read", "Open it again.")
+
+
+def _version(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _check_ids(ids: Column, table: Mapping[int, object], what: str, missing: str) -> None:

@@ -1,0 +1,84 @@
+"""What a timeline shows besides calls: enclave lifetimes, phases, signals and wake-ups."""
+
+import signal
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgxperf.analysis.locks import _Matcher
+from sgxperf.analysis.scope import Scope
+from sgxperf.trace.columns import NONE, Column, Columns, Mask, SyncEvents
+from sgxperf.trace.selection import SelectedTrace
+
+
+@dataclass(frozen=True)
+class Moment:
+    name: str
+    thread_id: int | None  # None if it belongs to no recorded thread
+    start_ns: int
+    duration_ns: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class WakeUps(Columns):
+    waker_thread_id: Column
+    wake_ns: Column
+    sleeper_thread_id: Column
+    resume_ns: Column  # when the sleep's ocall returned
+
+
+def moments(selected: SelectedTrace) -> list[Moment]:
+    trace = selected.trace
+    found = []
+    for enclave in (trace.enclaves[id_] for id_ in sorted(selected.enclave_ids)):
+        file = trace.images[enclave.image_id].label
+        for verb in "create", "destroy":
+            thread_id, start_ns, duration_ns = (
+                getattr(enclave, f"{verb}_{column}")
+                for column in ("thread_id", "start_ns", "duration_ns")
+            )
+            if thread_id in selected.thread_ids and start_ns is not None:
+                found.append(Moment(f"{verb} {file}", thread_id, start_ns, duration_ns))
+    for mark in trace.marks:
+        name = f"phase {mark.name}" if mark.kind == "phase" else mark.kind
+        found.append(Moment(name, None, mark.time_ns))
+    threads = {(thread.process_id, thread.tid): thread.id for thread in trace.threads.values()}
+    names = {known.value: known.name for known in signal.Signals}
+    for each in trace.signals:
+        thread_id = threads.get((each.process_id, each.tid))
+        if each.process_id in selected.process_ids and (
+            thread_id in selected.thread_ids or not selected.selection.threads
+        ):
+            name = names.get(each.number, f"signal {each.number}")
+            found.append(Moment(name, thread_id, each.time_ns))
+    in_time = selected.in_windows(np.array([moment.start_ns for moment in found], np.int64))
+    return [moment for moment, is_in_time in zip(found, in_time, strict=True) if is_in_time]
+
+
+class _WakeUpMatcher(_Matcher):
+    """Keeps the pairs themselves, where the lock analysis keeps their totals."""
+
+    def __init__(self, selected: SelectedTrace) -> None:
+        super().__init__(Scope(selected), short_sleep_ns=0)
+        self._selected = selected
+        self.found: list[WakeUps] = []
+
+    def _settle(self, sleeps: SyncEvents, wakes: SyncEvents, was_woken: Mask) -> None:
+        rows = was_woken & (sleeps.duration_ns != NONE)
+        rows &= self._selected.mask(sleeps) & self._selected.mask(wakes)
+        resume_ns = sleeps.start_ns + sleeps.duration_ns
+        if rows.any():
+            pairs = WakeUps(wakes.thread_id, wakes.time_ns, sleeps.thread_id, resume_ns)
+            self.found.append(pairs.take(rows))
+
+
+def wake_ups(selected: SelectedTrace, chunk_rows: int) -> Iterator[WakeUps]:
+    """The pairs of which both calls are selected."""
+    matcher = _WakeUpMatcher(selected)
+    for events in selected.trace.sync_events(chunk_rows):
+        matcher.add(events)
+        yield from matcher.found
+        matcher.found.clear()
+    matcher.result()
+    yield from matcher.found

@@ -1,0 +1,103 @@
+"""The Python API: what `sgxperf.open` returns. docs/export.md is its manual."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from sgxperf.analysis.call_table import NULLABLE_NUMBERS, ROWS_AT_A_TIME, Call, CallTable
+from sgxperf.analysis.interfaces import bind_interfaces
+from sgxperf.edl import Interface, load_interface
+from sgxperf.trace.columns import NONE, Calls
+from sgxperf.trace.query import Value, run_query
+from sgxperf.trace.reading import Trace, open_trace
+from sgxperf.trace.selection import SelectedTrace, Selection
+
+if TYPE_CHECKING:
+    import pandas
+
+PathName = str | os.PathLike[str]
+PathNames = PathName | Iterable[PathName]
+
+
+class TraceFile:
+    """One snapshot of a trace, open until `close()` or the end of its `with` block."""
+
+    def __init__(
+        self, path: PathName, edl: PathNames | Mapping[str, PathName], search_path: PathNames
+    ) -> None:
+        folders = _listed(search_path)
+        interfaces: list[Interface | tuple[str, Interface]]
+        if isinstance(edl, Mapping):
+            interfaces = [(os.fspath(file), load_interface(p, folders)) for file, p in edl.items()]
+        else:
+            interfaces = [load_interface(each, folders) for each in _listed(edl)]
+        with contextlib.ExitStack() as stack:
+            binding = bind_interfaces(stack.enter_context(open_trace(Path(path))), interfaces)
+            self._close = weakref.finalize(self, stack.pop_all().close)
+        self.tables: Trace = binding.trace
+        self.notes: tuple[str, ...] = binding.notes
+
+    def __repr__(self) -> str:
+        return f"<TraceFile {str(self.tables.path)!r}: {self.tables.call_count:,} calls>"
+
+    def __enter__(self) -> TraceFile:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._close()
+
+    def calls(self, selection: Selection | None = None) -> Iterator[Call]:
+        """The calls one by one, in bounded memory."""
+        table = CallTable(self.tables)
+        for chunk in SelectedTrace(self.tables, selection).calls(ROWS_AT_A_TIME):
+            yield from map(Call._make, table.rows(chunk))
+
+    def calls_frame(self, selection: Selection | None = None) -> pandas.DataFrame:
+        """The same rows as a pandas frame. What was not measured is missing (NA)."""
+        library, table = _pandas(), CallTable(self.tables)
+        columns = table.columns(Calls.joined(SelectedTrace(self.tables, selection).calls()))
+        for name in NULLABLE_NUMBERS:
+            columns[name] = library.arrays.IntegerArray(columns[name], columns[name] == NONE)
+        frame: pandas.DataFrame = library.DataFrame(columns, copy=False)
+        return frame
+
+    def query(self, sql: str, parameters: Sequence[Value] = ()) -> list[dict[str, Value]]:
+        """The rows of one read-only statement. `parameters` fill its question marks."""
+        columns, rows = self._answer(sql, parameters)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def query_frame(self, sql: str, parameters: Sequence[Value] = ()) -> pandas.DataFrame:
+        library = _pandas()
+        columns, rows = self._answer(sql, parameters)
+        # pandas.array keeps integers exact, where a NULL would otherwise turn them into floats.
+        arrays = {name: library.array([row[i] for row in rows]) for i, name in enumerate(columns)}
+        frame: pandas.DataFrame = library.DataFrame(arrays)
+        return frame
+
+    def _answer(
+        self, sql: str, parameters: Sequence[Value]
+    ) -> tuple[list[str], list[tuple[Value, ...]]]:
+        self.tables.check_unchanged()
+        with run_query(self.tables.path, self.tables.database, sql, parameters) as answer:
+            return answer.columns, list(answer.rows)
+
+
+def _listed(paths: PathNames) -> list[PathName]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def _pandas() -> ModuleType:
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError("frames need pandas: pip install pandas") from error
+    return pandas

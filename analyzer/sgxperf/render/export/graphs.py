@@ -1,0 +1,45 @@
+"""Folded stacks for flame graphs, and the call graph for Graphviz."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from sgxperf.analysis.result import Analysis
+from sgxperf.analysis.units import counted
+from sgxperf.edl.source import printable
+from sgxperf.trace.reading import Trace
+
+_SHAPES = {"ecall": "box", "ocall": "ellipse"}
+
+
+def _names(trace: Trace) -> dict[int, str]:
+    """By function id. A name that several images have says which one is meant."""
+    uses = Counter(function.label for function in trace.functions.values())
+    files = Counter(image.label for image in trace.images.values())
+    names = {}
+    for function in trace.functions.values():
+        image = trace.images[function.image_id]
+        file = image.label if files[image.label] == 1 else f"image#{image.id}"
+        names[function.id] = printable(function.label + f" ({file})" * (uses[function.label] > 1))
+    return names
+
+
+def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iterator[bytes]:
+    # The format has no way to escape its separator.
+    frames = {id_: name.replace(";", ":") for id_, name in _names(trace).items()}
+    for function_ids, own_ns in stacks:
+        yield f"{';'.join(frames[id_] for id_ in function_ids)} {own_ns}\n".encode()
+
+
+def render_dot(trace: Trace, analysis: Analysis) -> Iterator[bytes]:
+    names = _names(trace)
+    edges = [(edge.parent_id, edge.child_id, edge.count, "solid") for edge in analysis.direct_edges]
+    edges += [(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.indirect_edges]
+    yield b"digraph calls {\n"
+    for call in analysis.calls:
+        # Graphviz expands both backslash escapes and HTML entities in a plain label.
+        name = names[call.id].replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+        label = f"{name}\\n{counted(call.count, 'call')}"
+        yield f'  f{call.id} [label="{label}", shape={_SHAPES[call.kind]}];\n'.encode()
+    for parent_id, child_id, count, style in edges:
+        yield f'  f{parent_id} -> f{child_id} [label="{count:,}", style={style}];\n'.encode()
+    yield b"}\n"
