@@ -53,6 +53,7 @@ function embeddedData(container) {
     for (const link of links) link.ariaCurrent = link === current ? "true" : null;
   };
   addEventListener("scroll", markSection, { passive: true });
+  addEventListener("hashchange", markSection);
   markSection();
 }
 

@@ -28,7 +28,7 @@ class Graph {
     const actions = {
       in: () => this.zoom(this.scale * 1.3),
       out: () => this.zoom(this.scale / 1.3),
-      fit: () => this.zoom(this.fittingScale(true)),
+      fit: () => this.zoom(this.fittingScale()),
     };
     for (const button of frame.querySelectorAll("[data-zoom]")) {
       button.addEventListener("click", actions[button.dataset.zoom]);
@@ -139,9 +139,11 @@ class Graph {
     this.drawnNodes = view.nodes.map(([index, x, y]) => this.drawNode(svg, index, x, y));
     this.svg = svg;
     this.caption.textContent = view.caption;
-    this.scale = Math.max(this.fittingScale(false), Graph.READABLE_SCALE);
+    this.scale = Math.max(this.fittingScale(), Graph.READABLE_SCALE);
     this.zoom(this.scale);
-    const [, x, y] = view.nodes[0];
+    const [, x, y] = view.centre === undefined
+      ? view.nodes.reduce((top, node) => (node[2] < top[2] ? node : top))
+      : view.nodes[0];
     const { clientWidth, clientHeight } = this.viewport;
     this.viewport.scrollTo(x * this.scale - clientWidth / 2, y * this.scale - clientHeight / 2);
   }
@@ -177,16 +179,16 @@ class Graph {
     this.svg.classList.toggle("highlighting", Boolean(group));
   }
 
-  fittingScale(whole) {
+  fittingScale() {
     // The viewport has no size while a call's page hides it.
     const across = (this.viewport.clientWidth || Infinity) / this.view.width;
     const down = (parseFloat(getComputedStyle(this.viewport).maxHeight) - 4) / this.view.height;
-    return Math.min(1, across, whole ? down : 1);
+    return Math.min(1, across, down);
   }
 
   zoom(scale, x = this.viewport.clientWidth / 2, y = this.viewport.clientHeight / 2) {
     const { viewport, svg, view } = this;
-    const next = Math.min(3, Math.max(this.fittingScale(true) / 2, scale));
+    const next = Math.min(3, Math.max(this.fittingScale() / 2, scale));
     const ratio = next / this.scale;
     const [left, top] = [(viewport.scrollLeft + x) * ratio - x, (viewport.scrollTop + y) * ratio - y];
     this.scale = next;

@@ -33,7 +33,11 @@ for (const frame of document.querySelectorAll(".table")) {
   });
 
   const filter = frame.querySelector("input");
-  filter?.addEventListener("input", () => {
+  if (!filter) continue;
+  const output = frame.querySelector("output");
+  const allRows = `${body.rows.length.toLocaleString("en")} row${body.rows.length === 1 ? "" : "s"}`;
+  output.value = allRows;
+  filter.addEventListener("input", () => {
     const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     const searched = headers.filter((header) => header.classList.contains("text"));
     let shown = 0;
@@ -43,6 +47,6 @@ for (const frame of document.querySelectorAll(".table")) {
       row.hidden = !words.every((word) => text.includes(word));
       shown += !row.hidden;
     }
-    frame.querySelector("output").value = words.length ? `${shown} of ${body.rows.length} rows` : "";
+    output.value = words.length ? `${shown.toLocaleString("en")} of ${allRows}` : allRows;
   });
 }

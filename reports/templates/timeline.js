@@ -1,7 +1,7 @@
 // The zoomable timeline. Its data comes from render/html/timeline.py; times are nanoseconds.
 
 class Timeline {
-  static ROW = 18;
+  static ROW = 22;
   static MAX_ROWS = 6;
   static SHORTEST_VIEW_NS = 200;
   static UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
@@ -35,14 +35,19 @@ class Timeline {
       });
     };
     const spans = decode(lane.spans);
-    const rows = spans.reduce((most, span) => Math.max(most, span.row + 1), 2);
+    const rows = spans.reduce((most, span) => Math.max(most, span.row + 1), lane.density ? 2 : 1);
     const line = this.scroller.appendChild(element("div", "lane"));
     const heading = line.appendChild(element("div"));
     heading.title = lane.label;
     heading.append(element("b", "", lane.label), element("span", "", lane.note));
     const canvas = line.appendChild(element("canvas"));
     canvas.style.height = `${rows * Timeline.ROW + 8}px`;
-    return { ...lane, spans, canvas };
+    // A summary does not say what its calls were; it takes the colour of the row's known ones.
+    const colours = Array.from({ length: rows }, (_, row) => {
+      const known = spans.findLast((span) => span.row === row && span.name.colour !== "creation");
+      return known?.name.colour ?? "ocall";
+    });
+    return { ...lane, spans, colours, canvas };
   }
 
   listen() {
@@ -189,6 +194,7 @@ class Timeline {
     if (end < this.from || start > this.to) return;
     const [left, height] = [this.x(start), Timeline.ROW - 2];
     const width = this.x(end) - left;
+    pen.clearRect(left, y, width, height);
     pen.fillStyle = this.colour(colour);
     pen.fillRect(left, y, width > 4 ? width - 1 : Math.max(width, 1), height);
     if (width < 36) return;
@@ -197,6 +203,8 @@ class Timeline {
     pen.rect(left, y, width - 4, height);
     pen.clip();
     pen.fillStyle = this.colour(textColour);
+    // The colour already tells the kind, so that is the first thing to go.
+    if (pen.measureText(text).width > width - 8) text = text.replace(/^[eo]call_/, "");
     pen.fillText(text, Math.max(left, 0) + 4, y + height / 2 + 0.5);
     pen.restore();
   }
@@ -204,30 +212,50 @@ class Timeline {
   drawLane(lane) {
     const pen = this.cleared(lane.canvas);
     const top = (row) => 5 + row * Timeline.ROW;
-    if (lane.density) {
-      const { start, slice, rows, exactUntil } = lane.density;
-      pen.globalAlpha = 0.45;
-      rows.forEach((percents, row) => {
-        pen.fillStyle = this.colour(row ? "ocall" : "ecall");
-        pen.beginPath();
-        percents.forEach((percent, i) => {
-          const left = this.x(Math.max(start + i * slice, exactUntil));
-          const width = this.x(start + (i + 1) * slice) - left;
-          const height = Math.max(1.5, ((Timeline.ROW - 2) * percent) / 100);
-          if (percent && width > 0) pen.rect(left, top(row + 1) - 2 - height, width, height);
-        });
-        pen.fill();
-      });
-      pen.globalAlpha = 1;
-    }
-    // Of the calls that share one pixel, the first stands for all.
-    const drawnUntil = [];
+    // Calls narrower than a pixel shade it by the share that they fill, and so does the summary.
+    const shades = lane.colours.map(() => ({ share: new Float32Array(this.width), colour: [] }));
     const pixelNs = this.nsPerPixel;
-    for (const { start, end, row, name, open } of lane.spans) {
-      if (start > this.to) break;
-      if (end < drawnUntil[row]) continue;
-      drawnUntil[row] = start + pixelNs / 2;
+    const wide = [];
+    for (const span of lane.spans) {
+      if (span.start > this.to) break;
+      if (span.end < this.from) continue;
+      const pixels = (span.end - span.start) / pixelNs;
+      if (pixels >= 1.5) wide.push(span);
+      else {
+        const pixel = Math.floor(this.x(span.start));
+        shades[span.row].share[pixel] += Math.max(pixels, 1e-6);
+        shades[span.row].colour[pixel] = span.name.colour;
+      }
+    }
+    if (lane.density) this.shadeSummary(pen, lane, shades);
+    shades.forEach(({ share, colour }, row) => {
+      share.forEach((filled, pixel) => {
+        if (!filled) return;
+        pen.globalAlpha = 0.35 + 0.65 * Math.min(filled, 1);
+        pen.fillStyle = this.colour(colour[pixel] ?? lane.colours[row]);
+        pen.fillRect(pixel, top(row), 1, Timeline.ROW - 2);
+      });
+    });
+    pen.globalAlpha = 1;
+    for (const { start, end, row, name, open } of wide) {
       this.box(pen, start, end, top(row), name.colour, name.text + (open ? " (never returned)" : ""));
+    }
+  }
+
+  shadeSummary(pen, lane, shades) {
+    const { start, slice, rows, exactUntil } = lane.density;
+    const left = Math.max(0, Math.floor(this.x(exactUntil)));
+    const right = Math.min(this.width, this.x(start + rows[0].length * slice));
+    const pixelNs = this.nsPerPixel;
+    const sliceAt = (pixel) => Math.max(0, (this.from + pixel * pixelNs - start) / slice);
+    pen.fillStyle = this.colour("muted");
+    for (let pixel = left; pixel < right; pixel++) {
+      rows.forEach((percents, row) => {
+        const covered = percents.slice(Math.floor(sliceAt(pixel)), Math.ceil(sliceAt(pixel + 1)));
+        const sum = covered.reduce((a, b) => a + b, 0);
+        if (sum) shades[row].share[pixel] = sum / covered.length / 100;
+      });
+      if (pixel % 4 === 0) pen.fillRect(pixel, lane.canvas.clientHeight - 3, 2, 2);
     }
   }
 }

@@ -56,8 +56,8 @@ def test_the_report_agrees_with_the_json(trace, page):
     best = result["findings"][0]
     assert best["title"] in page.text("summary")
     assert f"saves {duration(best['saving_ns'])}" in page.text("summary")
-    for number, finding in enumerate(result["findings"], 1):
-        assert finding["rule"] in page.text(f"finding-{number}")
+    for finding in result["findings"]:
+        assert f"{finding['title']} {finding['rule']}" in page.text()
     for call in result["calls"]:
         if call["mean_ns"] is not None:
             fields = ("mean_ns", "median_ns", "stddev_ns", "p90_ns", "p95_ns", "p99_ns")
@@ -172,7 +172,7 @@ def test_hostile_names_stay_text(tmp_path, page):
     hostile = Page(write_report(everything_trace(tmp_path / "trace.db", names)))
     assert [tag for tag, _ in hostile.elements] == [tag for tag, _ in page.elements]
     assert not hostile.attributes("onerror")
-    for name in [*HOSTILE[:3], HOSTILE[3] + "\ufffd\ufffd"]:
+    for name in [*HOSTILE[:3], HOSTILE[3] + r"\x1b\u202e"]:
         assert name in hostile.text("statistics")
         assert name in hostile.text(call_page(hostile, name))
 

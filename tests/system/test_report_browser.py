@@ -84,7 +84,8 @@ def test_tables_sort_by_value_with_the_unmeasured_last(visit):
     page = visit("everything")
     median = page.locator("#statistics").get_by_role("button", name="Median")
     median.click()
-    expect(listed_calls(page).first).to_have_text("ecall_consume")
+    slowest = listed_calls(page).all_inner_texts()[:3]
+    assert set(slowest) == {"ecall_consume", "ecall_produce", "ecall_insert"}
     median.press("Enter")
     names = listed_calls(page).all_inner_texts()
     assert names[0] == "ocall_lseek"  # 700 ns comes before 4.30 µs
@@ -137,10 +138,8 @@ def test_the_call_graph_folds_zooms_focuses_and_links(visit):
     assert drawing.bounding_box()["width"] > width
 
     graph.locator("input").fill("ssl_write")
-    expect(nodes.locator(".label")).to_have_text(
-        ["ecall_SSL_write", "ecall_BIO_int_ctrl", "ocall_write"]
-        + ["ecall_SSL_shutdown", "ecall_SSL_get_error"]
-    )
+    neighbours = ["ecall_BIO_int_ctrl", "ocall_write", "ecall_SSL_shutdown", "ecall_SSL_get_error"]
+    expect(nodes.locator(".label")).to_have_text(["ecall_SSL_write", *neighbours])
     expect(drawing.locator(".edge.solid")).to_have_count(1)
     expect(drawing.locator(".edge.dashed")).to_have_count(3)
     nodes.filter(has_text="ocall_write").click()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from sgxperf.analysis.result import Analysis, CallStats
 from sgxperf.analysis.units import counted, duration
@@ -36,11 +37,10 @@ class _Node:
         return 2 * round((text * 1.12 + 36 if self.kind == "ocall" else text + 24) / 2)
 
 
-@dataclass(frozen=True)
-class _Edge:
+class _Edge(NamedTuple):
     source_id: int
     target_id: int
-    count: int
+    times: int
     style: str = "solid"
 
 
@@ -103,7 +103,7 @@ def _graph(
         return None
     place = {node.id: index for index, node in enumerate(nodes)}
     known = [edge for edge in edges if edge.source_id in place and edge.target_id in place]
-    known.sort(key=lambda edge: -edge.count)
+    known.sort(key=lambda edge: -edge.times)
     del known[edge_limit:]
     links = [(place[edge.source_id], place[edge.target_id]) for edge in known]
 
@@ -120,7 +120,7 @@ def _graph(
         caption = f"Folded away as rarer: {' and '.join(folded)}." if folded else ""
         views.append({**view, "label": f"{label} {noun}s", "caption": caption})
 
-    heaviest = math.log(known[0].count + 1) if known else 1
+    heaviest = math.log(known[0].times + 1) if known else 1
     return {
         "nodes": [
             {
@@ -133,9 +133,9 @@ def _graph(
             {
                 "from": source,
                 "to": target,
-                "count": f"{edge.count:,}",
+                "count": f"{edge.times:,}",
                 "style": edge.style,
-                "weight": round(0.7 + 1.3 * (math.log(edge.count + 1) / heaviest) ** 2, 1),
+                "weight": round(0.7 + 1.3 * (math.log(edge.times + 1) / heaviest) ** 2, 1),
             }
             for edge, (source, target) in zip(known, links, strict=True)
         ],
@@ -160,8 +160,8 @@ def _view(
         if source == target:
             x, y = layout.centres[source]
             x += widths[source] // 2
-            loop = f"M{x - 3},{y - 9}c44,-22 44,40 0,18"
-            drawn.append([index, loop, x + LOOP_WIDTH // 2 + 4, y - 24])
+            loop = f"M{x},{y - 6}c42,-22 42,34 0,12"
+            drawn.append([index, loop, x + LOOP_WIDTH // 2 - 8, y - 22])
         elif route := layout.routes.get((source, target)):
             drawn.append([index, _curve(route), *_label_place(route)])
     view: dict[str, object] = {

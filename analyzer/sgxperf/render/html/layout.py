@@ -7,7 +7,7 @@ from itertools import pairwise
 import networkx as nx
 
 NODE_HEIGHT = 40
-LAYER_STEP = 100
+LAYER_STEP = 92
 MARGIN = 24
 LOOP_WIDTH = 72  # room beside a node for its self-loop and the loop's count
 _NODE_GAP = 22

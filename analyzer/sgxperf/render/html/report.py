@@ -132,8 +132,8 @@ def _numbered_groups(findings: Sequence[Finding]) -> dict[str, list[tuple[int, F
     """Each finding gets a number, for its anchor."""
     groups = {
         "main": wording.to_fix(findings),
-        "minor": [f for f in findings if f.minor and f.category != "security"],
-        "interface": [f for f in findings if f.category == "security"],
+        "minor": [f for f in findings if f.minor],
+        "interface": [f for f in findings if f.category == "security" and not f.minor],
     }
     numbers = itertools.count(1)
     return {name: [(next(numbers), f) for f in group] for name, group in groups.items()}

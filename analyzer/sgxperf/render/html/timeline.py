@@ -31,7 +31,7 @@ def timeline_data(
     creations = _creations(analysis)
     name_places: dict[int, int] = {}
     lane_data = []
-    for lane in sorted(lanes, key=lambda lane: lane.thread_id):
+    for lane in lanes:
         exact = lane.exact
         if lane.density:
             exact = exact.take(slice(max(1, round(share * len(exact)))))
