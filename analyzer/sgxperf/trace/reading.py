@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +29,7 @@ class Trace(tables.SmallTables):
     database: Path  # what is really read: the trace, or a temporary copy in today's format
     _streams: Streams
 
-    @property
+    @functools.cached_property
     def start_ns(self) -> int:
         """When the first process started. Times that users see and type count from here."""
         return min((process.start_ns for process in self.processes.values()), default=0)
