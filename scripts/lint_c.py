@@ -26,8 +26,10 @@ def generate_bridges(folder: Path) -> None:
 
 
 def is_clean(source: Path) -> bool:
-    flags = [*FLAGS, *(f"-I{path}" for path in [*INCLUDE_FOLDERS, GENERATED / source.parent])]
-    if source.name == "enclave.c" or source.parent == Path("standin/trusted"):
+    folder = source.parent
+    flags = [*FLAGS, *(f"-I{path}" for path in [*INCLUDE_FOLDERS, folder, GENERATED / folder])]
+    is_enclave_code = source.name == "enclave.c" and (folder / "enclave.edl").exists()
+    if is_enclave_code or folder == Path("standin/trusted"):
         flags += ENCLAVE_FLAGS
     result = subprocess.run(
         ["clang-tidy", "--quiet", source, "--", *flags], capture_output=True, text=True, check=False

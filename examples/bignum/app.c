@@ -56,7 +56,7 @@ int main(int argc, char **argv)
 
     double start = now_seconds();
     uint64_t seed = 0;
-    while (remaining) {
+    while (remaining) { /* NOLINT(bugprone-infinite-loop): the inner loop counts it down */
         number_t operands[ROUND_OPERANDS];
         size_t count = 0;
         for (; count < ROUND_OPERANDS && remaining; count++, remaining--)

@@ -45,7 +45,8 @@ static inline void free_pointed_to(void *pointer)
     free(*(void **)pointer);
 }
 
-/* Freed at the end of its scope. */
+/* Freed at the end of its scope. The static analyser cannot see that and would report leaks, so
+ * this folder's .clang-tidy leaves them to LeakSanitizer. */
 #define SCOPED __attribute__((cleanup(free_pointed_to)))
 
 #endif

@@ -54,7 +54,7 @@ static inline void lane_append(struct lane *lane, struct record record)
     struct record *slot = lane->next++;
     /* Else the runtime's next locked instruction would wait for this store's cache miss. */
     __builtin_prefetch(slot + PREFETCH_DISTANCE_RECORDS, 1);
-    slot->first = record.first;
+    slot->first = record.first; /* NOLINT(*NullDereference): a lane with room has a segment */
     slot->second = record.second;
     __atomic_store_n(&slot->head, record.head, __ATOMIC_RELEASE);
 }

@@ -68,7 +68,7 @@ static bool program_adopts_orphans(void)
     return is_subreaper || KERNEL(SYS_getpid) == 1;
 }
 
-/* The program's LD_PRELOAD and LD_LIBRARY_PATH must not reach the helper. */
+/* Nothing else of the program's environment may reach the helper, least of all LD_PRELOAD. */
 static void keep_sanitizer_options(struct launch *launch)
 {
     size_t count = 0;

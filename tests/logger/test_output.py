@@ -119,6 +119,7 @@ def test_a_damaged_spool_never_crashes_the_collector(tmp_path):
         os.kill(collector_pid(original / "trace.db"), signal.SIGKILL)
         let_continue(program)
     update = [NATIVE / "sgxperf-collector", "update"]
+    finding_leaks = {"ASAN_OPTIONS": "detect_leaks=1"}
     dice = random.Random(1)
     for attempt in range(int(os.environ.get("SGXPERF_TEST_FUZZ_RUNS", 40))):
         trace = shutil.copytree(original, tmp_path / str(attempt)) / "trace.db"
@@ -128,7 +129,9 @@ def test_a_damaged_spool_never_crashes_the_collector(tmp_path):
         for _ in range(dice.choice([1, 20, 400])):
             content[dice.randrange(len(content))] = dice.choice([0, 1, 255, dice.randrange(256)])
         victim.write_bytes(content[: dice.choice([None, None, dice.randrange(len(content))])])
-        result = subprocess.run([*update, trace], capture_output=True, text=True, timeout=60)
+        result = subprocess.run(
+            [*update, trace], capture_output=True, text=True, timeout=60, env=finding_leaks
+        )
         assert (result.returncode, result.stderr) == (0, "")
         assert meta(trace)["state"] == "finished"
         shutil.rmtree(trace.parent)

@@ -6,21 +6,20 @@ import pytest
 
 from support.paths import sgxperf
 from support.programs import build_program
-from support.recording import PROGRAMS, meta, rows, run_scenario, run_traced, value
+from support.recording import PRELOAD, PROGRAMS, meta, rows, run_scenario, run_traced, value
 
 
 def test_threads_have_creators_routines_and_their_last_names(tmp_path, trace):
     run_scenario(tmp_path, "thread_names", status=-signal.SIGKILL)
     sgxperf("query", trace, "SELECT 1")
-    assert rows(
-        trace,
-        """SELECT name, start_routine, creator_tid = pid, t.end_ns > t.start_ns
-           FROM threads t, processes ORDER BY t.start_ns""",
-    ) == [
-        ("app", None, None, None),
-        ("by <prctl>", "name_itself", 1, 1),
-        ('it\'s "named"', "stay", 1, None),
+    threads = "FROM threads t, processes ORDER BY t.start_ns"
+    assert rows(trace, f"SELECT name, creator_tid = pid, t.end_ns > t.start_ns {threads}") == [
+        ("app", None, None),
+        ("by <prctl>", 1, 1),
+        ('it\'s "named"', 1, None),
     ]
+    if "asan" not in PRELOAD:  # which starts every thread at a routine of its own
+        assert rows(trace, f"SELECT start_routine {threads}")[1:] == [("name_itself",), ("stay",)]
 
 
 def test_a_broadcast_wakes_the_slots_that_sleep(tmp_path, trace):

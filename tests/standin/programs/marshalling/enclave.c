@@ -18,7 +18,7 @@ int ecall_in(int *values, size_t n)
 
 int ecall_out(void *memory, size_t bytes)
 {
-    int first = *(char *)memory;
+    int first = *(unsigned char *)memory;
     memset(memory, 7, bytes);
     return first;
 }

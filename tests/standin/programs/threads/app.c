@@ -19,7 +19,7 @@ static const void *_Atomic woken;
 #define AWAIT(condition)                                                                           \
     while (!(condition))                                                                           \
     usleep(200)
-#define RUNTIME(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+#define RUNTIME(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 /* These shadow the runtime's exports, to count the sync ocalls. */
 int sgx_thread_wait_untrusted_event_ocall(const void *self)
@@ -203,7 +203,7 @@ static void library(void)
     print("trylock_recursive", results[3]);
     int leaf = 0;
     CHECK(ecall_highest_cpuid_leaf(enclave, &leaf));
-    print("cpuid_agrees", (unsigned)leaf == __get_cpuid_max(0, NULL));
+    print("cpuid_agrees", (unsigned)leaf == (unsigned)__get_cpuid_max(0, NULL));
 }
 
 int main(int argc, char **argv)
