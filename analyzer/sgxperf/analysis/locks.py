@@ -87,19 +87,19 @@ class _Matcher:
         sleeps = rows[~is_wake & (ends < now_ns)]
         has_one, has_two = wake_at(sleeps - 1, sleeps), np.zeros(len(sleeps), bool)
         has_two[has_one] = wake_at(sleeps[has_one] - 2, sleeps[has_one])
-        wakes = np.where(has_one, sleeps - 1, NONE)
+        wakes = np.where(has_one, sleeps - 1 - has_two, NONE)
         # The runtime counts wakes: a second one makes the slot's next sleep return at once.
         spills = has_two[:-1] & (np.diff(sleeps) == 1) & (np.diff(slots[sleeps]) == 0)
-        spills = np.flatnonzero(spills)
-        wakes[spills + 1] = wakes[spills]
-        wakes[spills] -= 1
+        wakes[1:][spills] = sleeps[:-1][spills] - 1
         self._settle(events.take(sleeps), events.take(wakes), wakes != NONE)
 
         last_settled = np.full(slots[-1] + 1, NONE)
         last_settled[slots[sleeps]] = sleeps
-        is_stale = wake_at(np.minimum(rows + 2, rows[-1]), rows) & (rows + 2 <= rows[-1])
-        is_stale &= is_wake & np.roll(is_wake, -1)
-        self._waiting = events.take((rows > last_settled[slots]) & ~is_stale)
+        is_open = rows > last_settled[slots]
+        is_open[sleeps[has_two & (sleeps == last_settled[slots[sleeps]])] - 1] = True
+        # Only a slot's last two wakes can matter, which bounds what is carried over.
+        is_open[:-2] &= ~(is_wake[:-2] & is_wake[1:-1] & wake_at(rows[2:], rows[:-2]))
+        self._waiting = events.take(is_open)
 
     def _settle(self, sleeps: SyncEvents, wakes: SyncEvents, was_woken: Mask) -> None:
         durations = np.maximum(sleeps.duration_ns, 0)

@@ -96,8 +96,8 @@ class Statistics:
             timed = crossed.merged(served) if crossed and served else crossed or served
             transition_ns = cost.recorded_ecall_ns if function.kind == "ecall" else 0
             under_1, under_5, under_10 = (
-                (crossed.count_under(limit_ns + transition_ns) if crossed else 0)
-                + (served.count_under(limit_ns) if served else 0)
+                (crossed.under(limit_ns + transition_ns).count if crossed else 0)
+                + (served.under(limit_ns).count if served else 0)
                 for limit_ns in SHORT_LIMITS_NS
             )
             parallelism = _parallelism(counts[threads], starts[threads], ends[threads])

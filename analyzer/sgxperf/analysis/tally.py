@@ -120,8 +120,9 @@ class Distribution:
         deviations = self.values - self.total / self.count
         return float(np.sqrt((deviations * deviations * self.counts).sum() / self.count))
 
-    def count_under(self, limit: int) -> int:
-        return int(self.counts[: np.searchsorted(self.values, limit)].sum())
+    def under(self, limit: int) -> "Distribution":
+        end = np.searchsorted(self.values, limit)
+        return Distribution(self.values[:end], self.counts[:end])
 
     def merged(self, other: "Distribution") -> "Distribution":
         values = np.concatenate([self.values, other.values])

@@ -1,11 +1,12 @@
 """Estimates what a transition cost in the recorded run.
 
 No trace can time a transition alone. But several intervals hold exactly one round trip and some
-work in the enclave: an ecall, the gap between two ocalls, and the way from an ecall's start to its
-first ocall. The function with the least such work gives the closest upper bound.
+work in the enclave. An ecall's entry lies in the ecall itself, and in the way from its start to its
+first ocall. An ocall's return lies in the way to the next ocall, or to the end of the ecall. The
+function with the least such work gives the closest upper bound.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,11 +21,12 @@ from sgxperf.analysis.targets import TARGETS
 from sgxperf.trace.columns import NONE, Column, Mask
 from sgxperf.trace.reading import Trace
 
-# Low enough to pass over the calls that do more work, high enough not to pick lucky ones.
-_PERCENTILE = 25
-# On every published machine an ecall costs up to 1.2 times an ocall. Beyond this, it is work.
-_LARGEST_RATIO = 1.25
-_SIMULATED_NS = 1_000
+# An ecall must also find a thread slot. Its cost over an ocall's, both empty: published for
+# hardware, and measured in the simulation mode of SDK 2.26.
+_ECALL_TO_OCALL = {"hardware": 1.15, "simulation": 1.6}
+_SIMULATED_OCALL_NS = 800
+# Marshalling explains this much of a difference from that ratio. The rest is taken as work.
+_SLACK = 1.4
 
 
 @dataclass(frozen=True, order=True)
@@ -38,10 +40,10 @@ class TransitionEstimator:
 
     def __init__(self, trace: Trace, scope: Scope, settings: Settings) -> None:
         self._trace, self._scope, self._settings = trace, scope, settings
-        self._is_simulated = any(p.mode == "simulation" for p in trace.processes.values())
+        self._mode = next((p.mode for p in trace.processes.values() if p.mode), "")
         self._limit_ns = (
             settings.longest_simulated_transition_ns
-            if self._is_simulated
+            if self._mode == "simulation"
             else settings.longest_transition_ns
         )
         self._ecalls, self._gaps, self._lead_ins, self._lead_outs = (
@@ -66,21 +68,27 @@ class TransitionEstimator:
 
     def result(self) -> TransitionCost:
         source: Literal["trace", "assumed", "given", "target"]
-        ecall = self._lowest(self._ecalls.by_group(), "the quickest calls of {}")
-        ocall = self._lowest(self._gaps.by_group(), "the shortest gaps before {}")
-        edge = self._edge_bound()
-        if best := min(filter(None, (ecall, ocall, edge)), default=None):
-            ecall, ocall = (
-                bound if bound and bound.ns <= _LARGEST_RATIO * best.ns else best
-                for bound in (ecall, ocall)
-            )
+        ecall = _lowest(
+            *self._bounds(self._ecalls, "the quickest calls of {}"),
+            *self._bounds(self._lead_ins, "the time from an ecall's start to {}"),
+        )
+        ocall = _lowest(
+            *self._bounds(self._gaps, "the shortest gaps before {}"),
+            *self._bounds(self._lead_outs, "the time from {} to its ecall's end"),
+        )
+        ratio = _ECALL_TO_OCALL.get(self._mode, 1.0)
+        if ocall and (not ecall or ecall.ns > _SLACK * ratio * ocall.ns):
+            ecall = _Bound(round(ocall.ns * ratio), ocall.basis)
+        if ecall and (not ocall or ocall.ns > min(_SLACK / ratio, 1) * ecall.ns):
+            ocall = _Bound(round(ecall.ns / ratio), ecall.basis)
+        if ecall and ocall:
             ecall_ns, ocall_ns, source = ecall.ns, ocall.ns, "trace"
-            basis = "estimated from " + " and ".join(dict.fromkeys([ecall.basis, ocall.basis]))
+            basis = "estimated from " + ", and ".join(dict.fromkeys([ecall.basis, ocall.basis]))
         else:
             source, basis = "assumed", "assumed, as no call in the trace is short enough to show it"
             ecall_ns, ocall_ns = TARGETS["skylake"].ecall_ns, TARGETS["skylake"].ocall_ns
-            if self._is_simulated:
-                ecall_ns = ocall_ns = _SIMULATED_NS
+            if self._mode == "simulation":
+                ecall_ns, ocall_ns = round(_SIMULATED_OCALL_NS * ratio), _SIMULATED_OCALL_NS
         recorded = (ecall_ns, ocall_ns, basis)
         if name := self._settings.target:
             target = TARGETS[name]
@@ -90,26 +98,20 @@ class TransitionEstimator:
             return TransitionCost(given_ns, given_ns, "given", "from --transition-ns", *recorded)
         return TransitionCost(ecall_ns, ocall_ns, source, basis, *recorded)
 
-    def _lowest(self, samples: Mapping[int, Distribution], basis: str) -> _Bound | None:
-        return self._best({id_: _typical(found) for id_, found in samples.items()}, basis)
-
-    def _edge_bound(self) -> _Bound | None:
-        """Around a lone ocall lie two round trips, which its two sides may share unevenly."""
-        lead_outs = self._lead_outs.by_group()
-        bounds = {}
-        for function_id, lead_ins in self._lead_ins.by_group().items():
-            shorter, longer = sorted((_typical(lead_ins), _typical(lead_outs[function_id])))
-            is_lone = longer <= min(2 * shorter, self._limit_ns)
-            bounds[function_id] = (shorter + longer) // 2 if is_lone else shorter
-        return self._best(bounds, "the time between {} and the edge of its ecall")
-
-    def _best(self, bounds_ns: Mapping[int, int], basis: str) -> _Bound | None:
-        plausible = [(ns, id_) for id_, ns in bounds_ns.items() if 0 < ns <= self._limit_ns]
-        if not plausible:
-            return None
-        ns, function_id = min(plausible)
-        return _Bound(ns, basis.format(self._trace.functions[function_id].label))
+    def _bounds(self, samples: Distributions, basis: str) -> Iterator[_Bound]:
+        for function_id, intervals in samples.by_group().items():
+            if cost_ns := _typical_quick_ns(intervals, self._limit_ns):
+                yield _Bound(cost_ns, basis.format(self._trace.functions[function_id].label))
 
 
-def _typical(samples: Distribution) -> int:
-    return samples.percentiles(_PERCENTILE)[0]
+def _lowest(*bounds: _Bound) -> _Bound | None:
+    return min(bounds, default=None)
+
+
+def _typical_quick_ns(intervals: Distribution, limit_ns: int) -> int | None:
+    """The mean of the quickest cluster: it holds the jitter, but not the calls with more work."""
+    (quartile_ns,) = intervals.percentiles(25)
+    if quartile_ns > limit_ns:
+        return None
+    cluster = intervals.under(min(quartile_ns * 3 // 2, limit_ns) + 1)
+    return round(cluster.total / cluster.count)

@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from sgxperf.analysis import units
 from sgxperf.analysis.result import Analysis, Breakdown, CallStats
+from sgxperf.render import wording
 from sgxperf.render.console import Screen, Span
 from sgxperf.render.terminal_findings import show_findings
 from sgxperf.rules.finding import Report
@@ -12,7 +13,6 @@ from sgxperf.rules.finding import Report
 _CALLS_SHOWN = 8
 _THREADS_SHOWN = 3
 _BAR_WIDTH = 30
-_MODES = {"simulation": "simulation mode", "hardware": "hardware", "stand-in": "stand-in runtime"}
 _SHORT_LABELS = {
     "enclave creation": "creation",
     "work inside": "inside",
@@ -61,37 +61,14 @@ def _show_header(screen: Screen, analysis: Analysis) -> None:
     )
     facts = f"{ecalls} and {ocalls} in {units.duration(analysis.end_ns - analysis.start_ns)}"
     if environment.mode:
-        facts += f" ({_MODES.get(environment.mode, environment.mode)})"
-    gaps = list(_gaps(analysis))
-    state: Span = "The trace is complete."
-    if gaps:
-        state = (f"The trace is incomplete: {'; '.join(gaps)}.", "yellow")
+        facts += f" ({wording.mode(environment.mode)})"
+    style = "" if analysis.completeness.is_complete else "yellow"
+    state = (wording.completeness(analysis.completeness), style)
     screen.line((programs or analysis.trace_path, "bold"), f": {facts}. ", state)
     if analysis.selection:
         screen.line(f"Selected: {analysis.selection}.")
     if analysis.transition.is_projection:
-        cost, run = units.duration(analysis.transition.ecall_ns), units.duration(analysis.run_ns)
-        screen.line(
-            (
-                f"Projection, not a measurement: at {cost} an ecall, the run would take {run}.",
-                "yellow",
-            )
-        )
-
-
-def _gaps(analysis: Analysis) -> Iterator[str]:
-    state = analysis.completeness
-    if state.live:
-        yield "the program is still running"
-    if state.lost_events:
-        yield f"{units.counted(state.lost_events, 'event')} lost"
-    if state.unfinished_calls:
-        yield f"{units.counted(state.unfinished_calls, 'call')} never returned"
-    if state.killed_pids:
-        pids = units.listed([str(pid) for pid in state.killed_pids], 3)
-        yield f"process {pids} ended without exiting (a signal, _exit or exec)"
-    if state.paused_ns:
-        yield f"recording was paused for {units.duration(state.paused_ns)}"
+        screen.line((wording.projection(analysis), "yellow"))
 
 
 def _show_time(screen: Screen, analysis: Analysis, everything: bool) -> None:
@@ -106,25 +83,16 @@ def _show_time(screen: Screen, analysis: Analysis, everything: bool) -> None:
             share = time_ns / max(total.total_ns, 1)
             figures = f"{units.duration(time_ns):>9} {units.percent(share):>5}  "
             bar = ("█" * round(share * _BAR_WIDTH), "red" if label == "transitions" else "cyan")
-            if label == "enclave creation" and not time_ns and _is_untimed(analysis):
+            if (
+                label == "enclave creation"
+                and not time_ns
+                and wording.is_creation_untimed(analysis)
+            ):
                 figures = f"{'not measured':>15}"
             screen.line(
                 f"{label:<{max(len(name) for name, _ in total.parts())}} ", figures, bar, indent=2
             )
-    cost = analysis.transition
-    each = units.duration(cost.ecall_ns)
-    if units.duration(cost.ocall_ns) != each:
-        each += f" for an ecall and {units.duration(cost.ocall_ns)} for an ocall"
-    note = f"A transition costs {each}, {cost.basis}."
-    if cost.is_projection:
-        note += f" It replaces {units.duration(cost.recorded_ecall_ns)}, {cost.recorded_basis}."
-    elif analysis.environment.mode == "simulation":
-        note += " Hardware is slower: --target skylake projects the run onto it."
-    screen.line((note, "dim"), indent=2)
-
-
-def _is_untimed(analysis: Analysis) -> bool:
-    return all(enclave.create_ns is None for enclave in analysis.enclaves)
+    screen.line((wording.transition_cost(analysis), "dim"), indent=2)
 
 
 def _show_threads(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sgxperf.analysis import units
+from sgxperf.render import wording
 from sgxperf.render.console import Screen, Span
 from sgxperf.rules.finding import Finding, Forecast, Report
 
@@ -14,13 +15,11 @@ _INDENT = 5
 
 
 def show_findings(screen: Screen, report: Report, everything: bool) -> None:
-    main = [f for f in report.findings if not f.minor and f.category != "security"]
-    # Failing calls matter more than slow ones.
-    main.sort(key=lambda finding: finding.category != "reliability")
+    main = wording.to_fix(report.findings)
     minor = [finding for finding in report.findings if finding.minor]
     note = ""
     if report.combined and sum(finding.forecast is not None for finding in main) > 1:
-        note = f"(together: {_gain(report.combined)})"
+        note = f"(together they save {_gain(report.combined)})"
     screen.heading("What to fix", note)
     for number, finding in enumerate(main if everything else main[:_LISTED], 1):
         _show(screen, finding, f"{number:>3}. ", everything or number <= _IN_FULL)
@@ -64,7 +63,7 @@ def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
         screen.line((f"Part of: {finding.covered_by}.", "dim"), indent=_INDENT)
     elif finding.forecast and finding.forecast.saving_ns:
         removed = finding.forecast.transitions_removed
-        fewer = f", with {units.counted(removed, 'transition')} fewer" * bool(removed)
+        fewer = f", with {removed:,} fewer transitions" * bool(removed)
         screen.line((f"Saves {_gain(finding.forecast)}", "green"), f"{fewer}.", indent=_INDENT)
     if not in_full:
         return
@@ -89,8 +88,7 @@ def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
 
 
 def _gain(forecast: Forecast) -> str:
-    digits = 2 if forecast.speedup < 2 else 1 if forecast.speedup < 10 else 0
     return (
-        f"{units.duration(forecast.saving_ns)}, {units.percent(forecast.share)} of the run "
-        f"({forecast.speedup:.{digits}f}× as fast)"
+        f"{units.duration(forecast.saving_ns)}, {units.percent(forecast.share)} of the run: "
+        f"({wording.speedup(forecast.speedup)} as fast)"
     )

@@ -6,6 +6,7 @@ from sgxperf.analysis import units
 from sgxperf.analysis.result import Analysis, Completeness
 from sgxperf.rules.finding import Finding
 
+_LEADING_FAILURES = 2
 _MODES = {"simulation": "simulation mode", "stand-in": "stand-in runtime"}
 
 
@@ -60,6 +61,8 @@ def is_creation_untimed(analysis: Analysis) -> bool:
 
 
 def to_fix(findings: Sequence[Finding]) -> list[Finding]:
-    """The findings that lead. Failing calls matter more than slow ones."""
+    """The findings that lead. Failing calls matter more than slow ones, but leave them room."""
     main = [f for f in findings if not f.minor and f.category != "security"]
-    return sorted(main, key=lambda finding: finding.category != "reliability")
+    failures = [finding for finding in main if finding.category == "reliability"]
+    savings = [finding for finding in main if finding.category != "reliability"]
+    return [*failures[:_LEADING_FAILURES], *savings, *failures[_LEADING_FAILURES:]]

@@ -2,6 +2,7 @@
 
 The status is that of the transition, not the function's own result. Such calls are counted, but
 left out of the durations and of the other rules. SGX_ERROR_OUT_OF_TCS has a rule of its own.
+A few refusals are minor, since programs provoke them on purpose; a crash never is.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from sgxperf.rules.finding import Advice
 
 WEIGHT_GROUPS = ()
 
+_FATAL = {"SGX_ERROR_ENCLAVE_CRASHED", "SGX_ERROR_ENCLAVE_LOST", "SGX_ERROR_STACK_OVERRUN"}
 _REMEDIES = {
     "SGX_ERROR_ECALL_NOT_ALLOWED": "Make it public, or allow it in the ocall that calls it.",
     "SGX_ERROR_ENCLAVE_LOST": "Create the enclave again after a suspend or a fork.",
@@ -43,5 +45,6 @@ def find(context: Context) -> Iterator[Proposal]:
                     for name, count in failures.items()
                 ),
                 advice=(Advice("review", text),),
+                minor=sum(failures.values()) < context.min_calls and not _FATAL & failures.keys(),
             )
         )

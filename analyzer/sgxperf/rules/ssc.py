@@ -49,7 +49,7 @@ def find(context: Context) -> Iterator[Proposal]:
     ]
     share = locks.short_sleeps / locks.sleeps
     place = f" in {units.listed([call.name for call in ecalls], 3)}" if ecalls else ""
-    held = units.duration(context.weights["ssc.sleep_ns"])
+    held = f"{context.weights['ssc.sleep_ns'] / 1000:g} µs"
     finding = context.about_calls(
         "ssc",
         [*ecalls, *ocalls],

@@ -1,0 +1,100 @@
+"""Each example's forecast beside the gain that its fix really brings.
+
+.venv/bin/python benchmarks/forecast.py [EXAMPLE ...]
+
+On the stand-in, each is also recorded at one transition cost and checked at another.
+The speed-up magnifies errors: at 10x, a saving that is 1% off moves it by 10%.
+"""
+
+import importlib
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from sgxperf.native import native_file
+
+ROOT = Path(__file__).resolve().parents[1]
+SGXPERF = Path(sys.executable).with_name("sgxperf")
+RULES = {"store": "sdsc", "bignum": "sisc", "allocation": "snc", "locks": "ssc"}
+# Recorded at the first, checked at the second.
+STANDIN_COSTS_NS = [(4_000, 4_000), (2_000, 8_000), (8_000, 3_000)]
+ROUNDS = 25
+TOLERANCE = 0.15
+
+
+@dataclass(frozen=True)
+class Gain:
+    saving_ms: float
+    speedup: float
+
+
+def workload_ms(app: Path, cost_ns: int | None, trace: Path | None = None) -> float:
+    environment = dict(os.environ)
+    if cost_ns:
+        environment["SGXPERF_STANDIN_TRANSITION_NS"] = str(cost_ns)
+    if trace:
+        environment.update(LD_PRELOAD=str(native_file("liblogger.so")), SGXPERF_OUTPUT=str(trace))
+    result = subprocess.run([app], env=environment, capture_output=True, text=True, check=True)
+    return 1000 * float(re.findall(r"workload: ([\d.]+) s", result.stderr)[0])
+
+
+def compare(
+    rule: str, apps: list[Path], folder: Path, recorded_ns: int | None, checked_ns: int | None
+) -> tuple[Gain, Gain]:
+    """Forecast and measurement. Noise only adds time, so each kind of run gives a quick one."""
+    original, fixed = apps
+    traced, before, after = [], [], []
+    for round_ in range(ROUNDS):
+        trace = folder / f"{round_}.db"
+        trace.unlink(missing_ok=True)
+        traced.append((workload_ms(original, recorded_ns, trace), trace))
+        before.append(workload_ms(original, checked_ns))
+        after.append(workload_ms(fixed, checked_ns))
+    # Contention is the exception: a run is quick when its threads happen to miss each other.
+    rank = ROUNDS // 2 if rule == "ssc" else ROUNDS // 10
+    (traced_ms, trace), before_ms = sorted(traced)[rank], sorted(before)[rank]
+    after_ms = sorted(after)[rank]
+
+    projection = ["--transition-ns", str(checked_ns)] if checked_ns != recorded_ns else []
+    command = [str(SGXPERF), "analyze", str(trace), "--format", "json", *projection]
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    forecasts = [f["forecast"] for f in report["findings"] if f["rule"] == rule]
+    forecast = Gain(0, 1)
+    if forecasts:
+        forecast = Gain(forecasts[0]["saving_ns"] / 1e6, forecasts[0]["speedup"])
+    # A speed-up is of the whole run, which also creates the enclave.
+    rest_ms = report["end_ns"] / 1e6 - traced_ms
+    return forecast, Gain(before_ms - after_ms, (before_ms + rest_ms) / (after_ms + rest_ms))
+
+
+def main() -> None:
+    sys.path.insert(0, str(ROOT / "tests"))
+    programs = importlib.import_module("support.programs")
+    costs = [(None, None)] if programs.ON_INTEL_SDK else STANDIN_COSTS_NS
+    print(
+        f"Forecast and measurement on {programs.RUNTIME}; target: the saving within {TOLERANCE:.0%}"
+    )
+    print(f"{'':28}{'saving, ms':^26}{'speed-up':^26}")
+    print(
+        f"{'example':12}{'transition, ns':16}" + f"{'forecast':>9}{'measured':>9}{'error':>8}" * 2
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or RULES:
+            apps = [programs.build_example(name, variant).app for variant in ("original", "fixed")]
+            for recorded_ns, checked_ns in costs:
+                forecast, real = compare(RULES[name], apps, Path(folder), recorded_ns, checked_ns)
+                row = f"{name:12}{f'{recorded_ns} to {checked_ns}' if checked_ns else 'its own':16}"
+                pairs = [(forecast.saving_ms, real.saving_ms), (forecast.speedup, real.speedup)]
+                for said, found in pairs:
+                    row += f"{said:9.2f}{found:9.2f}{said / found - 1:+8.0%}"
+                is_met = abs(forecast.saving_ms / real.saving_ms - 1) <= TOLERANCE
+                print(row, " met" if is_met else " MISSED", flush=True)
+
+
+if __name__ == "__main__":
+    main()
