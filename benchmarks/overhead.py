@@ -19,9 +19,8 @@ from sgxperf.native import native_file
 
 ROOT = Path(__file__).resolve().parents[1]
 LOOPS = ROOT / "benchmarks" / "programs" / "loops"
-# Many short runs: each has its own address layout, which shifts its speed by tens of ns.
-ROUNDS = 100
-ECALLS_PER_RUN = 10_000
+RUNS = 31
+TRACED_ECALLS_PER_THREAD = 30_000  # by alternate.c
 MILLION = 1_000_000
 
 
@@ -39,32 +38,23 @@ class Loops:
         programs = importlib.import_module("support.programs")
         self.runtime: str = programs.RUNTIME
         self.app: Path = programs.build_program(LOOPS).app
+        self.alternating_app: Path = programs.build_program(
+            LOOPS, APP_SOURCES="alternate.c", APP_CFLAGS="-Dsgx_ecall=switched_ecall -fPIE"
+        ).app
         self.trace = folder / "trace.db"
-        floor = folder / "floor.so"
-        compiler = os.environ.get("CC", "cc")
-        flags = ["-O2", "-D_GNU_SOURCE", "-shared", "-fPIC"]
-        subprocess.run([compiler, *flags, LOOPS / "floor.c", "-o", floor, "-ldl"], check=True)
-        self.preloads = {"untraced": "", "floor": floor, "traced": native_file("liblogger.so")}
 
-    def run(self, hook: str, loop: str, count: int, threads: int = 1, aex: str = "off") -> Run:
-        if hook == "traced":
+    def numbers_from(self, command: list[str | Path], is_traced: bool, aex: str) -> list[float]:
+        environment = dict(os.environ, SGXPERF_OUTPUT=str(self.trace), SGXPERF_AEX=aex)
+        if is_traced:
             self.trace.unlink(missing_ok=True)
-        environment = dict(
-            os.environ,
-            LD_PRELOAD=str(self.preloads[hook]),
-            SGXPERF_OUTPUT=str(self.trace),
-            SGXPERF_AEX=aex,
-        )
+            environment["LD_PRELOAD"] = str(native_file("liblogger.so"))
+        result = subprocess.run(command, env=environment, capture_output=True, check=True)
+        return [float(word) for word in result.stdout.split()]
+
+    def run(self, loop: str, count: int, *, is_traced: bool, aex: str = "off") -> Run:
         started_s = time.perf_counter()
-        result = subprocess.run(
-            [self.app, loop, str(count), str(threads)],
-            env=environment,
-            capture_output=True,
-            check=True,
-        )
-        whole_s = time.perf_counter() - started_s
-        low_ns, mean_ns, peak_kib = map(float, result.stdout.split())
-        return Run(low_ns, mean_ns, peak_kib / 1024, whole_s)
+        low_ns, mean_ns, peak_kib = self.numbers_from([self.app, loop, str(count)], is_traced, aex)
+        return Run(low_ns, mean_ns, peak_kib / 1024, time.perf_counter() - started_s)
 
     def ask_trace(self, sql: str) -> object:
         with contextlib.closing(sqlite3.connect(self.trace)) as database:
@@ -80,37 +70,33 @@ def verdict(value: float, most: float) -> str:
     return f"(target: at most {most:g}, {'met' if value <= most else 'MISSED'})"
 
 
-def lower_quartile(values: list[float]) -> float:
-    return statistics.quantiles(values, n=4)[0]
-
-
 def time_per_call(loops: Loops, title: str, loop: str, threads: int) -> None:
     calls_per_ecall = 2 if loop == "ocall" else 1
-    lows: dict[str, list[float]] = {hook: [] for hook in loops.preloads}
-    for _ in range(ROUNDS):
-        for hook, values in lows.items():
-            values.append(loops.run(hook, loop, ECALLS_PER_RUN, threads).low_ns / calls_per_ecall)
-    loops.check_trace_holds(ECALLS_PER_RUN * calls_per_ecall * threads)
-    untraced_ns, floor_ns, traced_ns = map(lower_quartile, lows.values())
-    ratio = (traced_ns - untraced_ns) / (floor_ns - untraced_ns)
+    command: list[str | Path] = [loops.alternating_app, loop, str(threads)]
+    runs = [loops.numbers_from(command, True, "off") for _ in range(RUNS)]
+    loops.check_trace_holds(TRACED_ECALLS_PER_THREAD * calls_per_ecall * threads)
+    untraced_ns = statistics.median(untraced for untraced, _, _ in runs) / calls_per_ecall
+    floor_ns, traced_ns = (
+        statistics.median(run[route] - run[0] for run in runs) / calls_per_ecall for route in (1, 2)
+    )
     print(
-        f"  {title:<24} untraced {untraced_ns:.0f}, floor +{floor_ns - untraced_ns:.0f}, "
-        f"traced +{traced_ns - untraced_ns:.0f}: {ratio:.2f}x the floor {verdict(ratio, 2)}"
+        f"  {title:<20} untraced {untraced_ns:.0f}, floor +{floor_ns:.0f}, traced +{traced_ns:.0f}: "
+        f"{traced_ns / floor_ns:.2f}x the floor {verdict(traced_ns / floor_ns, 2)}"
     )
 
 
 def long_ecall(loops: Loops) -> None:
     print("a long ecall")
-    settings = [("untraced", "off"), ("floor", "off"), ("traced", "count"), ("traced", "trace")]
-    rounds = [[loops.run(hook, "long", 10, aex=aex) for hook, aex in settings] for _ in range(5)]
-    untraced_ns, *others_ns = (
-        min(run.low_ns for run in runs) for runs in zip(*rounds, strict=True)
-    )
-    ratios = ", ".join(
-        f"{name} {other_ns / untraced_ns:.3f}x"
-        for name, other_ns in zip(["floor", "--aex count", "--aex trace"], others_ns, strict=True)
-    )
-    print(f"  untraced {untraced_ns / 1e6:.2f} ms; {ratios}")
+    modes = ["untraced", "off", "count", "trace"]
+    lows_ns: dict[str, list[float]] = {mode: [] for mode in modes}
+    for _ in range(7):
+        for mode in modes:
+            lows_ns[mode].append(
+                loops.run("long", 10, is_traced=mode != "untraced", aex=mode).low_ns
+            )
+    untraced_ns = min(lows_ns.pop("untraced"))
+    ratios = (f"--aex {mode} {min(lows) / untraced_ns:.3f}x" for mode, lows in lows_ns.items())
+    print(f"  untraced {untraced_ns / 1e6:.2f} ms; traced with {', '.join(ratios)}")
     reason = loops.ask_trace("SELECT reason FROM measurements WHERE topic = 'aex'")
     exits = loops.ask_trace("SELECT avg(aex_count) FROM calls")
     print(f"  AEXs per ecall: {f'not measured ({reason})' if reason else exits}")
@@ -119,7 +105,7 @@ def long_ecall(loops: Loops) -> None:
 def whole_run(loops: Loops) -> None:
     print("a million ecalls, whole process with the finished trace")
     pairs = [
-        (loops.run("untraced", "ecall", MILLION), loops.run("traced", "ecall", MILLION))
+        (loops.run("ecall", MILLION, is_traced=False), loops.run("ecall", MILLION, is_traced=True))
         for _ in range(7)
     ]
     loops.check_trace_holds(MILLION)
@@ -133,8 +119,8 @@ def whole_run(loops: Loops) -> None:
 def sizes(loops: Loops) -> None:
     print("size, for ecalls that each make an ocall")
     for call_count in (MILLION, 10 * MILLION):
-        untraced = loops.run("untraced", "ocall", call_count // 2)
-        added_mib = loops.run("traced", "ocall", call_count // 2).peak_mib - untraced.peak_mib
+        untraced = loops.run("ocall", call_count // 2, is_traced=False)
+        added_mib = loops.run("ocall", call_count // 2, is_traced=True).peak_mib - untraced.peak_mib
         loops.check_trace_holds(call_count)
         call_bytes = loops.trace.stat().st_size / call_count
         print(
