@@ -6,7 +6,6 @@
 #define NOTE_HEADER_BYTES 25 /* not padded, unlike any other note's */
 #define LAYOUT_TCS 4
 #define LAYOUT_DYNAMIC_TCS 14
-#define LAYOUT_GROUP_FLAG 0x1000
 
 struct __attribute__((packed)) metadata_block {
     uint64_t magic;
@@ -14,20 +13,15 @@ struct __attribute__((packed)) metadata_block {
     uint32_t major_version;
     uint32_t size_bytes;
     uint32_t tcs_policy;
-    unsigned char before_measurement[1000];
+    unsigned char before_size[16];
+    uint64_t enclave_bytes;
+    unsigned char before_measurement[976];
     unsigned char measurement[MEASUREMENT_BYTES];
     unsigned char before_layout[824];
     uint32_t layout_offset;
     uint32_t layout_bytes;
 };
 _Static_assert(offsetof(struct metadata_block, layout_offset) == 1880, "as the SDK lays it out");
-
-struct __attribute__((packed)) layout_record {
-    uint16_t id;
-    uint16_t group_entry_count;
-    uint32_t group_repeat_count;
-    unsigned char rest[24];
-};
 
 static uint64_t count_in_layout(const struct layout_record *records, size_t count, uint16_t id)
 {
@@ -55,6 +49,10 @@ static void read_block(const struct metadata_block *block, struct enclave_metada
         metadata->tcs_binds = block->tcs_policy == 0;
         memcpy(metadata->measurement, block->measurement, MEASUREMENT_BYTES);
     }
+    struct layout *layout =
+        block->major_version % 10 == 1 ? &metadata->fixed_layout : &metadata->edmm_layout;
+    if (!layout->records) /* the newest version comes first */
+        *layout = (struct layout){records, count, block->enclave_bytes};
     if (tcs_max > metadata->tcs_max)
         metadata->tcs_max = tcs_max;
     metadata->is_present = true;

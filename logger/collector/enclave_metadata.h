@@ -6,12 +6,41 @@
 
 #define MEASUREMENT_BYTES 32
 
+#define LAYOUT_GROUP_FLAG 0x1000
+
+/* A range of pages; or a group, which repeats the records before it. */
+struct __attribute__((packed)) layout_record {
+    uint16_t id;
+    union {
+        struct __attribute__((packed)) {
+            uint16_t attributes;
+            uint32_t page_count;
+            uint64_t offset_bytes;
+        };
+        struct __attribute__((packed)) {
+            uint16_t group_entry_count;
+            uint32_t group_repeat_count;
+            uint64_t group_step_bytes;
+        };
+    };
+    unsigned char rest[16];
+};
+
+/* It points into the image. */
+struct layout {
+    const struct layout_record *records; /* NULL if the file has no such layout */
+    size_t count;
+    uint64_t enclave_bytes;
+};
+
 struct enclave_metadata {
     bool is_present;
     unsigned char measurement[MEASUREMENT_BYTES]; /* MRENCLAVE */
     uint64_t tcs_count;
     uint64_t tcs_max;
     bool tcs_binds;
+    struct layout fixed_layout;
+    struct layout edmm_layout;
 };
 
 struct enclave_metadata enclave_metadata_read(const struct symbols *image);

@@ -2,6 +2,7 @@
 
 #include "ecall_table.h"
 #include "enclave_metadata.h"
+#include "layout_rows.h"
 #include "memory.h"
 #include "process_rows.h"
 
@@ -88,7 +89,8 @@ static char *digest_of(const struct symbols *image, const struct enclave_metadat
     return formatted("mrenclave:%s", hex);
 }
 
-static int64_t read_image(struct store *store, const char *readable_path, const char *path)
+static int64_t read_image(struct store *store, const char *readable_path, const char *path,
+                          int64_t process_id)
 {
     struct symbols *image = symbols_open(readable_path, path[0] ? path : readable_path);
     if (!image) {
@@ -104,11 +106,13 @@ static int64_t read_image(struct store *store, const char *readable_path, const 
             INT_OR_NULL(metadata.tcs_count), INT_OR_NULL(metadata.tcs_max),
             TEXT(metadata.tcs_binds ? "bind" : "unbind"), INT(image_id));
     add_ecalls(store, image_id, image);
+    layout_rows_add(store, image_id, image, &metadata, process_id);
     symbols_close(image);
     return image_id;
 }
 
-static int64_t image_of(struct store *store, const struct enclave_entry *enclave)
+static int64_t image_of(struct store *store, const struct enclave_entry *enclave,
+                        int64_t process_id)
 {
     const char *path = (const char *)(enclave + 1);
     SCOPED char *readable_path =
@@ -119,7 +123,7 @@ static int64_t image_of(struct store *store, const struct enclave_entry *enclave
     const struct id_pair *known = id_map_find(&store->images, key);
     if (known)
         return known->id;
-    int64_t image_id = read_image(store, readable_path, path);
+    int64_t image_id = read_image(store, readable_path, path, process_id);
     return id_map_add(&store->images, key, (struct id_pair){image_id, 0}).id;
 }
 
@@ -140,7 +144,8 @@ static int64_t add_enclave(struct store *store, uint32_t entry)
         return row_remember(store, entry, id);
 
     SCOPED char *unseen = formatted("unseen:%" PRId64 ":%" PRIu64, process_id, enclave->sgx_id);
-    int64_t image_id = was_seen ? image_of(store, enclave) : image_row(store, unseen, NULL);
+    int64_t image_id =
+        was_seen ? image_of(store, enclave, process_id) : image_row(store, unseen, NULL);
     id = SQL(&store->database,
              "INSERT INTO enclaves (process_id, image_id, sgx_id, status, base_address, size_bytes,"
              " create_start_ns, create_duration_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",

@@ -9,6 +9,9 @@
 
 #define CPUID_POWER_MANAGEMENT 0x80000007
 #define INVARIANT_TSC_BIT (1U << 8)
+#define CPUID_SGX 0x12
+#define SGX2_BIT (1U << 1)
+#define FIRST_KERNEL_WITH_EDMM 6
 #define CLOCK_READING_TRIES 32
 /* Readings are good to about 10 ns, so this gives the rate to about 10 ppm. */
 #define CALIBRATION_NS 1000000
@@ -47,6 +50,16 @@ char *machine_cpu_fact(const char *key)
 char *machine_boot_id(void)
 {
     return machine_first_line("/proc/sys/kernel/random/boot_id");
+}
+
+bool machine_has_edmm(void)
+{
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    if (!__get_cpuid_count(CPUID_SGX, 0, &eax, &ebx, &ecx, &edx) || !(eax & SGX2_BIT))
+        return false;
+    SCOPED char *release = machine_first_line("/proc/sys/kernel/osrelease");
+    return access("/dev/isgx", F_OK) == 0 ||
+           (release && strtol(release, NULL, 10) >= FIRST_KERNEL_WITH_EDMM);
 }
 
 struct clock_reading machine_read_clocks(void)

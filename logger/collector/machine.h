@@ -12,6 +12,9 @@ char *machine_first_line(const char *path);
 
 char *machine_boot_id(void);
 
+/* Whether the processor and the driver can add pages to a running enclave. */
+bool machine_has_edmm(void);
+
 struct clock_reading {
     uint64_t tick;
     uint64_t time_ns;

@@ -78,6 +78,29 @@ CREATE TABLE allowed_ecalls (
     PRIMARY KEY (image_id, ocall_index, ecall_index)
 ) WITHOUT ROWID;
 
+-- What an image's pages of 4 KiB are for, counted from the enclave's base. The regions do not
+-- overlap, and fill the enclave. An image without the SDK's metadata has none.
+CREATE TABLE image_regions (
+    image_id   INTEGER NOT NULL REFERENCES images,
+    first_page INTEGER NOT NULL,
+    page_count INTEGER NOT NULL,
+    -- 'code', 'data', 'heap', 'stack', 'tcs', 'ssa', 'thread_data', 'reserved', 'guard', 'padding'
+    kind       TEXT NOT NULL,
+    slot       INTEGER,          -- the thread slot that it belongs to, from 0
+    is_dynamic INTEGER NOT NULL, -- 1 if EDMM adds its pages only when they are needed
+    PRIMARY KEY (image_id, first_page)
+) WITHOUT ROWID;
+
+-- Names the pages of code and data, each for the symbol that fills most of it.
+CREATE TABLE image_symbols (
+    image_id    INTEGER NOT NULL REFERENCES images,
+    first_page  INTEGER NOT NULL,
+    page_count  INTEGER NOT NULL,
+    name        TEXT NOT NULL,
+    other_count INTEGER NOT NULL, -- further symbols on these pages
+    PRIMARY KEY (image_id, first_page)
+) WITHOUT ROWID;
+
 -- One row per attempt to create an enclave, and per enclave called without a seen creation.
 CREATE TABLE enclaves (
     id               INTEGER PRIMARY KEY,

@@ -35,12 +35,15 @@ def connect(path: Path, options: str = "immutable=1") -> sqlite3.Connection:
     return connection
 
 
-def require_tables(connection: sqlite3.Connection, names: list[str]) -> None:
+def has_table(connection: sqlite3.Connection, name: str) -> bool:
     """A view in a table's place could run for ever, so it counts as missing."""
-    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
-    present = {name for (name,) in connection.execute(query)}
+    query = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = ?"
+    return bool(connection.execute(query, [name]).fetchone())
+
+
+def require_tables(connection: sqlite3.Connection, names: list[str]) -> None:
     for name in names:
-        if name not in present:
+        if not has_table(connection, name):
             raise Damage(f"the table {name} is missing")
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import sqlite3
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,13 @@ class Trace(tables.SmallTables):
     def check_unchanged(self) -> None:
         """For those who open `database` again: raises if it is no longer this snapshot."""
         self._streams.check_is_at(self.database)
+
+    @contextlib.contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        """For the modules of this package that read further tables of the snapshot."""
+        with reading_errors(self.path), contextlib.closing(connect(self.database)) as connection:
+            self.check_unchanged()
+            yield connection
 
     def with_functions(self, functions: Mapping[int, Function]) -> "Trace":
         """The same snapshot, with what an EDL tells about its functions."""

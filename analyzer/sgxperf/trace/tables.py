@@ -55,7 +55,7 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         str(key): decoded(value) if isinstance(value, bytes) else value
         for key, value in connection.execute("SELECT key, value FROM meta")
     }
-    measurements = {m.topic: m for m in _rows(connection, "measurements", Measurement)}
+    measurements = {m.topic: m for m in typed_rows(connection, "measurements", Measurement)}
     functions = _by_id(connection, "functions", Function)
     tables = SmallTables(
         is_finished=meta.get("state") == "finished",
@@ -70,8 +70,8 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         functions=_with_allow_lists(connection, functions, measurements.get("allow_lists")),
         enclaves=_by_id(connection, "enclaves", Enclave),
         call_sites=_by_id(connection, "call_sites", CallSite),
-        marks=tuple(_rows(connection, "marks", Mark, "ORDER BY time_ns, rowid")),
-        signals=tuple(_rows(connection, "signals", Signal, "ORDER BY time_ns, rowid")),
+        marks=tuple(typed_rows(connection, "marks", Mark, "ORDER BY time_ns, rowid")),
+        signals=tuple(typed_rows(connection, "signals", Signal, "ORDER BY time_ns, rowid")),
     )
     _check_references(tables)
     return tables
@@ -112,9 +112,10 @@ def _checker(table: str, column: str, annotation: object) -> Callable[[object], 
     return check
 
 
-def _rows(
+def typed_rows(
     connection: sqlite3.Connection, table: str, row_type: type[_Row], order: str = ""
 ) -> list[_Row]:
+    """The table's rows, with the columns that `row_type` names and of the types that it gives."""
     require_tables(connection, [table])
     # A field with a default is not a column.
     hints = {n: t for n, t in typing.get_type_hints(row_type).items() if not hasattr(row_type, n)}
@@ -126,7 +127,7 @@ def _rows(
 
 
 def _by_id(connection: sqlite3.Connection, table: str, row_type: type[_Row]) -> dict[int, _Row]:
-    return {vars(row)["id"]: row for row in _rows(connection, table, row_type, "ORDER BY id")}
+    return {vars(row)["id"]: row for row in typed_rows(connection, table, row_type, "ORDER BY id")}
 
 
 def _with_allow_lists(
