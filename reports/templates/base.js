@@ -40,6 +40,16 @@ function embeddedData(container) {
     announce();
   });
   system.addEventListener("change", announce);
+  // Paper is light, and a canvas must hear of that before the print styles apply.
+  addEventListener("beforeprint", () => {
+    const chosen = root.dataset.theme ?? "";
+    const use = (theme) => {
+      root.dataset.theme = theme;
+      announce();
+    };
+    use("light");
+    addEventListener("afterprint", () => use(chosen), { once: true });
+  });
   announce();
 }
 

@@ -95,8 +95,6 @@ class Timeline {
     });
     scroller.addEventListener("scroll", () => this.draw());
     addEventListener("themechange", () => this.draw());
-    addEventListener("beforeprint", () => this.draw());
-    addEventListener("afterprint", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this.ruler);
   }
 
@@ -155,7 +153,7 @@ class Timeline {
     this.width = this.ruler.clientWidth;
     const pixelsPerNs = 1 / this.nsPerPixel;
     this.x = (ns) => Math.max(-2, Math.min(this.width + 2, (ns - this.from) * pixelsPerNs));
-    const rough = 110 * this.nsPerPixel;
+    const rough = Math.min(110, this.width / 3.5) * this.nsPerPixel;
     const power = 10 ** Math.floor(Math.log10(rough));
     const step = Math.max(1, power * [1, 2, 5, 10].find((factor) => power * factor >= rough));
     this.ticks = [];
@@ -194,7 +192,8 @@ class Timeline {
     if (end < this.from || start > this.to) return;
     const [left, height] = [this.x(start), Timeline.ROW - 2];
     const width = this.x(end) - left;
-    pen.clearRect(left, y, width, height);
+    pen.fillStyle = this.colour("surface");
+    if (width > 4) pen.fillRect(left, y, width, height);
     pen.fillStyle = this.colour(colour);
     pen.fillRect(left, y, width > 4 ? width - 1 : Math.max(width, 1), height);
     if (width < 36) return;
@@ -204,7 +203,7 @@ class Timeline {
     pen.clip();
     pen.fillStyle = this.colour(textColour);
     // The colour already tells the kind, so that is the first thing to go.
-    if (pen.measureText(text).width > width - 8) text = text.replace(/^[eo]call_/, "");
+    if (pen.measureText(text).width > width - 8) text = text.replace(RegExp(`^${colour}_`), "");
     pen.fillText(text, Math.max(left, 0) + 4, y + height / 2 + 0.5);
     pen.restore();
   }

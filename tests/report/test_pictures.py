@@ -70,7 +70,7 @@ def test_the_timeline_summarises_only_what_does_not_fit(trace_path, chunk_rows, 
     own = calls.take(calls.thread_id == busy.thread_id)
     assert busy.exact.id.tolist() == own.id[:1000].tolist()
     assert len(busy.longest) > 200
-    longest = sorted(own.duration_ns[1000:], reverse=True)[: len(busy.longest)]
+    longest = sorted(own.duration_ns, reverse=True)[: len(busy.longest)]
     assert busy.longest.duration_ns.tolist() == longest
 
     density = busy.density
@@ -88,6 +88,11 @@ def test_the_timeline_summarises_only_what_does_not_fit(trace_path, chunk_rows, 
 def test_a_fair_quota_is_the_largest_that_fits(demands, budget):
     fitting = [q for q in range(budget + 1) if sum(min(q, each) for each in demands) <= budget]
     assert fair_quota(np.array(demands), budget) == max(fitting)
+
+
+def test_a_chain_with_a_leaf_at_every_step_stays_narrow():
+    links = [(node, node + step) for node in range(0, 98, 2) for step in (1, 2)]
+    assert lay_out(dict.fromkeys(range(99), 100), links, range(99)).width < 500
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

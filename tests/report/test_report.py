@@ -119,6 +119,21 @@ def test_a_projection_is_labelled(trace, page, tmp_path):
     assert "projected" not in page.text("summary")
 
 
+@pytest.mark.parametrize(
+    ("flags", "section", "expected"),
+    [
+        (["--call", "ocall_write"], "summary", "Only part of the trace is shown"),
+        (["--phase", "query"], "timeline", "The calls of 1 thread"),
+        (["--min-count", 5000], "statistics", "Not listed because of --min-count : 11 functions"),
+    ],
+)
+def test_a_selection_is_stated(trace, tmp_path, flags, section, expected):
+    sgxperf("analyze", trace, "-o", tmp_path / "part.html", *flags)
+    page = Page(tmp_path / "part.html")
+    assert expected in page.text(section)
+    assert_links_lead_somewhere(page)
+
+
 def test_one_slow_call_in_many_is_drawn(tmp_path):
     with TraceBuilder(tmp_path / "trace.db") as trace:
         for duration_ns, count in ((2_000, 90_000), (5_000_000, 1), (2_000, 30_000)):
@@ -157,11 +172,24 @@ def test_every_call_of_a_talos_sized_interface_has_plots_and_a_node(tmp_path):
     assert_links_lead_somewhere(page)
 
 
+def test_folding_keeps_the_single_ecall_behind_a_busy_ocall(tmp_path):
+    with TraceBuilder(tmp_path / "trace.db") as trace:
+        for index in range(60):
+            trace.ecall(f"ecall_{index // 2}", 9_000)
+        with trace.ecall("ecall_main"), trace.repeat(100):
+            trace.ocall("ocall_write", 500, gap_ns=4_000)
+    graph = Page(write_report(trace.path)).data("call-graph")
+    shown = {graph["nodes"][index]["name"] for index, _, _ in graph["views"][0]["nodes"]}
+    assert len(shown) == 20
+    assert {"ecall_main", "ocall_write"} <= shown
+
+
 def test_an_enormous_trace_fits_and_says_what_is_left_out(tmp_path):
     path = write_report(enormous_trace(tmp_path / "trace.db"))
     assert path.stat().st_size <= 5_000_000
     page = Page(path)
     assert "of 3,502 functions" in page.text("statistics")
+    assert "saves" in page.text("finding-3")  # a thousand failures leave room for a saving
     assert "of 10,001 threads" in page.text("thread-table")
     assert "Of 10,001 threads that made calls" in page.text("timeline")
     assert_links_lead_somewhere(page)

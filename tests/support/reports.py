@@ -58,6 +58,17 @@ def everything_trace(path, names=("ecall_insert", "ocall_lseek", "ocall_write", 
     return path
 
 
+def long_trace(path, call_count):
+    """A few functions, called very often and for varying times."""
+    chance = random.Random(4)
+    with TraceBuilder(path) as trace, trace.repeat(max(1, call_count // 1000)):
+        for _ in range(500):
+            with trace.ecall(f"ecall_{chance.randrange(4)}", gap_ns=200, tail_ns=4_000):
+                duration_ns = int(chance.lognormvariate(7, 1))
+                trace.ocall(f"ocall_{chance.randrange(4)}", duration_ns, gap_ns=4_000)
+    return path
+
+
 def talos_sized_trace(path, requests=200):
     """200 ecalls and 60 ocalls: a ring of busy ones, as in a TLS server, and a long tail."""
     chance = random.Random(1)

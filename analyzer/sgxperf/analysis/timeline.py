@@ -35,7 +35,7 @@ class Lane:
     thread_id: int
     call_count: int
     exact: Spans  # the first calls, in order
-    longest: Spans  # of the others
+    longest: Spans  # the longest first
     density: Density | None  # of all calls; None where `exact` has them all
 
 
@@ -80,13 +80,12 @@ class TimelineAccumulator:
         for thread_id in shown.tolist():
             count = int(self._counts[thread_id])
             exact = first[thread_id].take(slice(quota))
-            later = longest[thread_id].take(longest[thread_id].id > exact.id[-1])
             density = None
             if len(exact) < count:
                 slices = self._slices
                 density = Density(slices.start_ns, 1 << slices.shift, busy_ns[thread_id].copy())
-            later = later.take(slice(_LONGEST_IN_ALL // len(shown)))
-            lanes.append(Lane(thread_id, count, exact, later, density))
+            notable = longest[thread_id].take(slice(_LONGEST_IN_ALL // len(shown)))
+            lanes.append(Lane(thread_id, count, exact, notable, density))
         return Timeline(tuple(lanes), len(active))
 
 

@@ -11,7 +11,7 @@ from sgxperf.analysis.units import counted, duration
 from sgxperf.render.html.layout import LOOP_WIDTH, Point, lay_out
 from sgxperf.render.html.page import short
 
-_LABEL_CHARACTERS = 40
+_LABEL_CHARACTERS = 44
 _LABEL_CHARACTER_WIDTH = 7.3  # of report.css's 12px monospace
 _DETAIL_CHARACTER_WIDTH = 6.0
 # The sizes on offer besides the whole graph. The first is about what one screen holds.
@@ -48,6 +48,10 @@ def call_graph(
     analysis: Analysis, calls: Sequence[CallStats], total: int, edge_limit: int
 ) -> dict[str, object] | None:
     """Of `calls`, which all have a page, among `total` that were called."""
+    # An ecall made once is busy too, if it makes a million ocalls.
+    traffic = {call.id: call.count for call in analysis.calls}
+    for edge in analysis.direct_edges:
+        traffic[edge.parent_id] = max(traffic[edge.parent_id], edge.count)
     nodes = [
         _Node(
             call.id,
@@ -57,7 +61,7 @@ def call_graph(
             f"[{call.index}] · {counted(call.count, 'call')}",
             f"#call-{call.id}",
         )
-        for call in sorted(calls, key=lambda call: -call.count)
+        for call in sorted(calls, key=lambda call: -traffic[call.id])
     ]
     edges = [
         *(_Edge(e.parent_id, e.child_id, e.count) for e in analysis.direct_edges),

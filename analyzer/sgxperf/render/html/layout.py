@@ -13,6 +13,7 @@ LOOP_WIDTH = 72  # room beside a node for its self-loop and the loop's count
 _NODE_GAP = 22
 _BEND_WIDTH = 10
 _SWEEPS = 4
+_LEAF_WEIGHT = 0.001
 # An edge takes one bend in each layer that it crosses; their number decides the running time.
 _MAX_BENDS = 1500
 # Parts that are not connected are packed in rows of about this width.
@@ -131,9 +132,11 @@ def _arrange(
 ) -> dict[int, float]:
     """Sweeps down and up, moving each node towards the mean of its neighbours in the last row."""
     neighbours = {node: list(graph.adj[node]) for row in rows for node in row}
+    # A leaf gives way, or a chain with one at every step would drift sideways like a staircase.
+    weights = {node: 1.0 if len(near) > 1 else _LEAF_WEIGHT for node, near in neighbours.items()}
     x: dict[int, float] = {}
     for row in rows:
-        x.update(_spread(row, dict.fromkeys(row, 0.0), room))
+        x.update(_spread(row, dict.fromkeys(row, 0.0), room, weights))
     for sweep in range(2 * _SWEEPS + 1):
         for previous, row in pairwise(rows if sweep % 2 == 0 else rows[::-1]):
             fixed = set(previous)
@@ -142,26 +145,30 @@ def _arrange(
                 near = [x[other] for other in neighbours[node] if other in fixed] or [x[node]]
                 wanted[node] = sum(near) / len(near)
             row.sort(key=wanted.__getitem__)
-            x.update(_spread(row, wanted, room))
+            x.update(_spread(row, wanted, room, weights))
     return x
 
 
 def _spread(
-    row: Sequence[int], wanted: Mapping[int, float], room: Mapping[int, int]
+    row: Sequence[int],
+    wanted: Mapping[int, float],
+    room: Mapping[int, int],
+    weights: Mapping[int, float],
 ) -> dict[int, float]:
     """The positions nearest to the wanted ones that keep the order and do not overlap."""
     offsets = [0.0]
     for left, right in pairwise(row):
         offsets.append(offsets[-1] + (room[left] + room[right]) / 2 + _NODE_GAP)
     # Nodes that would collide move as one block, to the mean of their wishes.
-    blocks: list[tuple[float, int]] = []
+    blocks: list[tuple[float, float, int]] = []
     for node, offset in zip(row, offsets, strict=True):
-        total, size = wanted[node] - offset, 1
-        while blocks and blocks[-1][0] / blocks[-1][1] > total / size:
-            earlier_total, earlier_size = blocks.pop()
-            total, size = total + earlier_total, size + earlier_size
-        blocks.append((total, size))
-    shifts = [total / size for total, size in blocks for _ in range(size)]
+        shift, weight, size = wanted[node] - offset, weights[node], 1
+        while blocks and blocks[-1][0] > shift:
+            left_shift, left_weight, left_size = blocks.pop()
+            shift = (shift * weight + left_shift * left_weight) / (weight + left_weight)
+            weight, size = weight + left_weight, size + left_size
+        blocks.append((shift, weight, size))
+    shifts = [shift for shift, _, size in blocks for _ in range(size)]
     return {node: at + shift for node, at, shift in zip(row, offsets, shifts, strict=True)}
 
 

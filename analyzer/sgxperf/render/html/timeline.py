@@ -35,8 +35,9 @@ def timeline_data(
         exact = lane.exact
         if lane.density:
             exact = exact.take(slice(max(1, round(share * len(exact)))))
+        later = lane.longest.take(lane.longest.id > exact.id[-1])
         spans = sorted(
-            [*_rows(exact), *_rows(lane.longest), *creations.get(lane.thread_id, ())],
+            [*_rows(exact), *_rows(later), *creations.get(lane.thread_id, ())],
             key=lambda span: span[0],
         )
         starts, durations, function_ids, depths = zip(*spans, strict=True)
@@ -95,6 +96,7 @@ def _density(density: Density, exact: Spans, lane_count: int) -> dict[str, objec
     step = -(-slices * lane_count // _SLICES_IN_ALL)
     busy_ns = np.add.reduceat(density.busy_ns, np.arange(0, slices, step), axis=1)
     percents = np.ceil(100 * busy_ns / (step * density.slice_ns)).clip(0, 100)
+    percents = percents[:, : np.flatnonzero(percents.any(axis=0)).max(initial=0) + 1]
     return {
         "start": density.start_ns,
         "slice": step * density.slice_ns,

@@ -1,0 +1,71 @@
+"""What the report adds to an analysis, and how large it gets.
+
+.venv/bin/python benchmarks/report.py [CALLS]
+"""
+
+import importlib
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from sgxperf.analysis.interfaces import bind_interfaces
+from sgxperf.analysis.plots import PlotAccumulator
+from sgxperf.analysis.run import analyse
+from sgxperf.analysis.timeline import TimelineAccumulator
+from sgxperf.render.html.report import MAX_BYTES, render_report
+from sgxperf.rules.report import build_report
+from sgxperf.rules.weights import DEFAULT_WEIGHTS, analysis_settings
+from sgxperf.trace.reading import Trace, open_trace
+from sgxperf.trace.selection import SelectedTrace, Selection
+
+TARGET_NS_PER_CALL = 100
+TARGET_USUAL_RENDER_S = 2
+
+
+def gathering_ns_per_call(trace: Trace) -> float:
+    accumulators = (PlotAccumulator(trace), TimelineAccumulator(trace))
+    spent_ns = 0
+    for chunk in trace.calls():
+        started_ns = time.thread_time_ns()
+        for accumulator in accumulators:
+            accumulator.add(chunk)
+        spent_ns += time.thread_time_ns() - started_ns
+    return spent_ns / trace.call_count
+
+
+def show_rendering(label: str, trace: Trace, time_target: str = "") -> None:
+    binding = bind_interfaces(trace, [])
+    settings = analysis_settings(DEFAULT_WEIGHTS, None, None)
+    selection = SelectedTrace(binding.trace, Selection())
+    report = build_report(analyse(binding, selection, settings, with_pictures=True))
+    started_s = time.process_time()
+    size_mb = len(render_report(report)) / 1e6
+    print(
+        f"  {label}: {time.process_time() - started_s:.1f} s{time_target}, "
+        f"{size_mb:.1f} MB (target: {MAX_BYTES / 1e6:.0f})"
+    )
+
+
+def main() -> None:
+    call_count = int(sys.argv[1]) if sys.argv[1:] else 10_000_000
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+    scenarios = importlib.import_module("support.reports")
+    wide: dict[str, Callable[[Path], Path]] = {
+        "260 functions": scenarios.talos_sized_trace,
+        "3,500 functions, 10,000 threads, long names": scenarios.enormous_trace,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        with open_trace(scenarios.long_trace(Path(folder, "long.db"), call_count)) as trace:
+            print(f"gathering plots and the timeline from {trace.call_count:,} calls")
+            print(f"  {gathering_ns_per_call(trace):.0f} ns a call (target: {TARGET_NS_PER_CALL})")
+            print("rendering the report, in processor time")
+            show_rendering("those calls", trace, f" (target: {TARGET_USUAL_RENDER_S})")
+        for index, (label, write_trace) in enumerate(wide.items()):
+            with open_trace(write_trace(Path(folder, f"{index}.db"))) as trace:
+                show_rendering(label, trace)
+
+
+if __name__ == "__main__":
+    main()
