@@ -121,3 +121,22 @@ def test_fix_edl_keeps_what_any_of_several_traces_needs(tmp_path):
     assert (tmp_path / "enclave.edl").read_text() == expected
     again = sgxperf(*words, cwd=tmp_path)
     assert again.stdout == "" and "nothing to narrow" in again.stderr
+
+
+def test_fix_edl_edits_a_file_that_two_enclaves_import_once_and_for_both(trace, tmp_path):
+    shared = EDL.replace("        public void ecall_main(void);\n", "")
+    (tmp_path / "shared.edl").write_text(shared)
+    with trace:
+        for name in ("a", "b"):
+            own = f"trusted {{ public void ecall_{name}(void); }};"
+            text = f'enclave {{ from "shared.edl" import *; {own} }};'
+            (tmp_path / f"{name}.edl").write_text(text)
+            ecalls = [f"ecall_{name}", "ecall_back", "ecall_other"]
+            enclave = trace.enclave(trace.image(f"/{name}.so", ecalls))
+            with trace.ecall(f"ecall_{name}", enclave=enclave), trace.ocall("ocall_ask"):
+                trace.ecall("ecall_back" if name == "a" else "ecall_other", 100)
+        trace.ecall("ecall_other", 100, enclave=enclave)
+    diff = sgxperf("analyze", "--edl", "a.edl", "--edl", "b.edl", "--fix-edl", cwd=tmp_path).stdout
+    subprocess.run(["patch", "-Nsp0"], input=diff, text=True, cwd=tmp_path, check=True)
+    expected = shared.replace("public void ecall_back", "void ecall_back")
+    assert (tmp_path / "shared.edl").read_text() == expected

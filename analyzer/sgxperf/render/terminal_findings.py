@@ -90,5 +90,5 @@ def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
 def _gain(forecast: Forecast) -> str:
     return (
         f"{units.duration(forecast.saving_ns)}, {units.percent(forecast.share)} of the run: "
-        f"({wording.speedup(forecast.speedup)} as fast)"
+        f"{wording.speedup(forecast.speedup)} as fast"
     )

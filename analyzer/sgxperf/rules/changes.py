@@ -10,6 +10,7 @@ from sgxperf.rules.finding import Change
 
 _SIZE = Type("size_t")
 _LONGEST_NAMED_CHAIN = 3
+_LONGEST_SHOWN_CHAIN = 5
 
 
 def edited(declaration: Function | None, **changes: Any) -> Change | None:
@@ -54,6 +55,9 @@ def _for_many(parameter: Parameter, count: str, others: Sequence[Parameter]) -> 
 
 def merged(calls: Sequence[CallStats]) -> Change:
     name = _merged_name([call.name for call in calls])
+    if len(calls) > _LONGEST_SHOWN_CHAIN:
+        first, last = calls[0].name, calls[-1].name
+        return Change(f"{first}(...); /* {len(calls) - 2:,} more */ {last}(...);", f"{name}(...);")
     declarations = [call.declaration for call in calls if call.declaration]
     if len(declarations) < len(calls):
         return Change(" ".join(f"{call.name}(...);" for call in calls), f"{name}(...);")

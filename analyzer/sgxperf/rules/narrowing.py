@@ -17,12 +17,19 @@ def narrowed_interfaces(analyses: Iterable[Analysis]) -> Iterator[Rewrite]:
                 images[image.interface.path].append(image)
     # Enclaves may import the same file, so a declaration must serve every one that has it.
     used = [image for each in images.values() for image in each]
+    done: set[Path] = set()
     for image, *_ in images.values():
         assert image.interface
         files = set(image.interface.files)
         sharing = (i for i in used if i.interface and _own_files(i) & files)
         usage = _union(other.usage for other in sharing)
-        own = [entry for entry in image.entries if entry.declaration and not entry.from_sdk]
+        editable = _own_files(image) - done
+        done |= editable
+        own = [
+            entry
+            for entry in image.entries
+            if entry.declaration and entry.declaration.location.file in editable
+        ]
         private = only_nested(usage).keys() & {entry.name for entry in own}
         allow = {entry.name: needed_ecalls(entry, usage) for entry in own if entry.allowed}
         yield rewrite_interface(image.interface, private, allow)

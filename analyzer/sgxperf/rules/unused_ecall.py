@@ -24,18 +24,17 @@ def find(context: Context) -> Iterator[Proposal]:
             unused[image.id].append(entry)
     for entries in unused.values():
         names, first = [entry.name for entry in entries], entries[0].declaration
-        one = len(names) == 1
+        them, were = ("it", "was") if len(names) == 1 else ("them", "were")
         yield about_entries(
             "unused-ecall",
             "security",
             entries,
-            title=f"{units.listed(names, 3)} {'was' if one else 'were'} never called",
-            evidence=(f"The host can still call {'it' if one else f'these {len(names):,}'}.",),
+            title=f"{units.listed(names, 3)} {were} never called",
+            evidence=(f"The host can still call {them}.",),
             advice=(
                 Advice(
                     "remove",
-                    f"Remove {'it' if one else 'them'} from the EDL, unless other runs need "
-                    f"{'it' if one else 'them'}.",
+                    f"Remove {them} from the EDL, unless other runs need {them}.",
                     context.workload_caveat(),
                 ),
             ),

@@ -74,8 +74,8 @@ def _late_start(
     yield f"Most of the run, {share}, passes before the first ecall{cause}."
     later_share = min(crossing_ns / max(analysis.run_ns - before_ns, 1), 0.995)
     if later_share >= _NOTICEABLE_SHARE and findings and findings[0].saving_ns:
-        remedy = f": {findings[0].title[0].lower()}{findings[0].title[1:]}" * findings[0].minor
-        yield f"From then on, transitions take {units.percent(later_share)}{remedy}."
+        remedy = findings[0].title[0].lower() + findings[0].title[1:]
+        yield f"From then on, transitions take {units.percent(later_share)}: {remedy}."
 
 
 def _switchless(analysis: Analysis) -> Iterator[str]:
