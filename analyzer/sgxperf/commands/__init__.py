@@ -21,6 +21,7 @@ COMMANDS = {
     "resume": "resume a paused recording",
     "analyze": "say where the time went and what to fix; write report.html",
     "explain": "give the reasoning behind a rule",
+    "check": "compare two runs, and fail on a regression",
     "export": "write a Perfetto timeline, folded stacks, DOT or CSV",
     "query": "run read-only SQL on a trace",
     "edl": "show the numbered interface of an EDL file",

@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sgxperf.commands.fail_flags import add_fail_flags, chosen_from, exit_status
 from sgxperf.commands.rule_flags import add_rule_flags, whole_number
 from sgxperf.commands.selection_flags import (
     add_edl_flags,
@@ -44,9 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--format",
-        choices=["text", "json"],
+        choices=["text", "json", "sarif"],
         default="text",
-        help="what goes to stdout; json writes no report unless -o is given",
+        help="what goes to stdout; json and sarif write no report unless -o is given",
     )
     parser.add_argument("--no-report", action="store_true", help="print the summary only")
     parser.add_argument("--all", action="store_true", help="print every finding, call and thread")
@@ -65,13 +66,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_edl_flags(parser)
     add_selection_flags(parser)
     add_rule_flags(parser)
+    add_fail_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from sgxperf.gate.acceptance import accepter
+    from sgxperf.gate.policy import policy_from
     from sgxperf.rules.config import load_config
     from sgxperf.rules.report import build_report
 
-    weights = load_config(arguments.config, arguments.weight).weights
+    config = load_config(arguments.config, arguments.weight)
+    weights, policy, fail_on = config.weights, policy_from(config), chosen_from(arguments)
     traces = arguments.traces or [_DEFAULT_TRACE]
     if arguments.fix_edl:
         return _fix_edl(traces, arguments, weights)
@@ -82,7 +87,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     output = _report_path(traces[0], arguments)
     analysis = _analyse(traces[0], arguments, weights, with_pictures=output is not None)
-    report = build_report(analysis, weights, arguments.min_count)
+    report = build_report(analysis, weights, arguments.min_count, accepter(policy, analysis))
     # The report comes first, so that `| head` cannot prevent it; but its failure hides no summary.
     try:
         if output:
@@ -94,6 +99,10 @@ def run(arguments: argparse.Namespace) -> int:
             from sgxperf.render.json_report import render_json
 
             print(render_json(report))
+        elif arguments.format == "sarif":
+            from sgxperf.render.sarif import render_sarif
+
+            print(render_sarif(report))
         else:
             from sgxperf.render.terminal import show_report
 
@@ -103,15 +112,17 @@ def run(arguments: argparse.Namespace) -> int:
         from sgxperf.render.terminal import show_next_steps
 
         show_next_steps(report, output)
-    return 0
+    return exit_status(report, fail_on, arguments.allow_incomplete)
 
 
 def _report_path(trace: Path, arguments: argparse.Namespace) -> Path | None:
     if arguments.no_report and arguments.output:
         raise InputError("--no-report and -o contradict each other", "Leave one out.")
-    if arguments.no_report or (arguments.format == "json" and not arguments.output):
+    if arguments.no_report or (arguments.format != "text" and not arguments.output):
         return None
     output: Path = arguments.output or _DEFAULT_REPORT
+    if output.suffix == ".sarif":
+        raise InputError(f"{output}: -o names the HTML report", f"Use --format sarif > {output}")
     if output.is_file():
         with output.open("rb") as file:
             is_database = file.read(15) == b"SQLite format 3"
@@ -150,7 +161,7 @@ def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights
             "--fix-edl takes no selection: the interface must allow all that the program does",
             "Leave the selection out.",
         )
-    if arguments.output or arguments.format == "json":
+    if arguments.output or arguments.format != "text":
         raise InputError("--fix-edl prints a diff, and no report or JSON", "Redirect it with >.")
     analyses = [_analyse(path, arguments, weights) for path in traces]
     if not any(analysis.calls for analysis in analyses):

@@ -23,7 +23,7 @@ def show_findings(screen: Screen, report: Report, everything: bool) -> None:
     screen.heading("What to fix", note)
     for number, finding in enumerate(main if everything else main[:_LISTED], 1):
         _show(screen, finding, f"{number:>3}. ", everything or number <= _IN_FULL)
-    if not main:
+    if not main and not any(finding.accepted and finding.saving_ns for finding in minor):
         screen.line("No change to the calls would gain much.", indent=2)
     if not everything and (folded := _folded(len(main) - _LISTED, minor)):
         screen.line((f"{folded}: see --all.", "dim"), indent=2)
@@ -39,7 +39,10 @@ def show_findings(screen: Screen, report: Report, everything: bool) -> None:
 
 def _folded(further: int, minor: Sequence[Finding]) -> str:
     parts = [units.counted(further, "more finding")] * (further > 0)
-    return " and ".join(parts + [units.counted(len(minor), "minor finding")] * bool(minor))
+    for noun, is_accepted in (("minor finding", False), ("accepted finding", True)):
+        if count := sum(bool(finding.accepted) == is_accepted for finding in minor):
+            parts.append(units.counted(count, noun))
+    return units.listed(parts)
 
 
 def _show_interface(screen: Screen, findings: Sequence[Finding], everything: bool) -> None:
@@ -59,6 +62,8 @@ def _show_interface(screen: Screen, findings: Sequence[Finding], everything: boo
 
 def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
     screen.line((finding.title, "bold"), " ", (f"[{finding.rule}]", "dim"), label=label)
+    if finding.accepted:
+        screen.line((f"Accepted: {finding.accepted}", "dim"), indent=_INDENT)
     if finding.covered_by:
         screen.line((f"Part of: {finding.covered_by}.", "dim"), indent=_INDENT)
     elif finding.forecast and finding.forecast.saving_ns:

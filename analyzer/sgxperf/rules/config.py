@@ -17,13 +17,16 @@ else:
     import tomli as tomllib
 
 DEFAULT_PATH = Path("sgxperf.toml")
-_TABLES = ("weights",)
+_TABLES = ("weights", "check", "budgets", "accept")
 _MAX_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
 class Config:
     weights: Weights
+    # The file and all its tables; gate/policy.py checks those that are not weights.
+    where: str
+    document: dict[str, Any]
 
 
 def load_config(path: Path | None = None, weight_flags: Iterable[str] = ()) -> Config:
@@ -32,9 +35,10 @@ def load_config(path: Path | None = None, weight_flags: Iterable[str] = ()) -> C
     where = str(path or DEFAULT_PATH)
     for name, table in document.items():
         if name not in _TABLES:
-            close = difflib.get_close_matches(name, _TABLES, n=1, cutoff=0)
-            raise InputError(f"{where}: unknown key {name!r}", f"Did you mean [{close[0]}]?")
-        if not isinstance(table, dict):
+            close = difflib.get_close_matches(name, _TABLES, n=1, cutoff=0)[0]
+            header = "[[accept]]" if close == "accept" else f"[{close}]"
+            raise InputError(f"{where}: unknown key {name!r}", f"Did you mean {header}?")
+        if not isinstance(table, dict) and name != "accept":
             raise InputError(f"{where}: {name} must be a table", f"Begin it with [{name}].")
     weights = dict(DEFAULT_WEIGHTS)
     for name, value in _dotted(document.get("weights", {})):
@@ -42,7 +46,7 @@ def load_config(path: Path | None = None, weight_flags: Iterable[str] = ()) -> C
     for flag in weight_flags:
         name, _, text = flag.partition("=")
         weights[name.strip()] = checked_weight(name.strip(), _number(text), f"--weight {flag}")
-    return Config(weights)
+    return Config(weights, where, document)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -51,7 +55,7 @@ def _read(path: Path) -> dict[str, Any]:
     if len(data) > _MAX_BYTES:
         raise InputError(f"{path}: larger than 1 MiB, the limit for a configuration file")
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Keys and numbers are ASCII, so a comment in a legacy encoding can do no harm.
+    # Keys and numbers are ASCII, so a remark in a legacy encoding can do no harm.
     text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     try:
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))

@@ -48,6 +48,7 @@ class Finding:
     forecast: Forecast | None = None  # None where the gain is not time
     minor: bool = False  # folded away: worth under 1% of the run, or covered
     covered_by: str | None = None  # the title of the finding whose fix takes in these calls
+    accepted: str | None = None  # the reason that sgxperf.toml gives; it is then minor too
 
     @property
     def saving_ns(self) -> int:

@@ -1,8 +1,10 @@
 """Runs every rule on an analysis."""
 
+from collections.abc import Callable
+
 from sgxperf.analysis.result import Analysis
 from sgxperf.rules.context import Context
-from sgxperf.rules.finding import Report
+from sgxperf.rules.finding import Finding, Report
 from sgxperf.rules.ranking import forecast, rank
 from sgxperf.rules.registry import RULES, explanation
 from sgxperf.rules.verdict import judge
@@ -10,11 +12,15 @@ from sgxperf.rules.weights import DEFAULT_WEIGHTS, Weights
 
 
 def build_report(
-    analysis: Analysis, weights: Weights = DEFAULT_WEIGHTS, min_count: int = 0
+    analysis: Analysis,
+    weights: Weights = DEFAULT_WEIGHTS,
+    min_count: int = 0,
+    accept: Callable[[Finding], Finding] = lambda finding: finding,
 ) -> Report:
     """Calls made fewer than `min_count` times are not listed, and draw no performance finding."""
     context = Context(analysis, weights, min_count)
     findings = rank((found for rule in RULES.values() for found in rule.find(context)), context)
+    findings = tuple(map(accept, findings))
     combined = None
     if major := [f.forecast for f in findings if f.forecast and not f.minor]:
         transitions = sum(one.transitions_removed for one in major)

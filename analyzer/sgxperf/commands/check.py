@@ -1,0 +1,246 @@
+"""Compare two runs, and exit with 1 if the second is a regression.
+
+Each side is a trace, a folder or quoted glob of traces of repeated runs, or a baseline.
+Counts, failures, findings and the interface are compared from one run a side; timings from five.
+
+examples:
+  sgxperf check before.db after.db
+  sgxperf check --write-baseline baseline.json runs/ --edl enclave.edl
+  sgxperf check baseline.json runs/ --edl enclave.edl -o summary.md -o junit.xml
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sgxperf.commands.rule_flags import add_rule_flags
+from sgxperf.commands.selection_flags import add_edl_flags, add_selection_flags, open_selected
+from sgxperf.errors import InputError
+
+if TYPE_CHECKING:
+    from sgxperf.gate.policy import Policy
+    from sgxperf.gate.profile import Profile
+    from sgxperf.rules.weights import Weights
+
+_FORMATS = {".md": "markdown", ".xml": "junit", ".json": "json", ".html": "html"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s BASE NEW [options]\n"
+        "       %(prog)s --base TRACE... --new TRACE... [options]\n"
+        "       %(prog)s --write-baseline FILE TRACE... [options]"
+    )
+    parser.add_argument("sides", nargs="*", help=argparse.SUPPRESS)
+    for side in ("base", "new"):
+        parser.add_argument(
+            f"--{side}",
+            nargs="+",
+            action="extend",
+            metavar="TRACE",
+            help=f"the runs of {side.upper()}, one by one",
+        )
+    parser.add_argument(
+        "--write-baseline", type=Path, metavar="FILE", help="compare nothing; write a baseline"
+    )
+    parser.add_argument("--per", metavar="CALL", help="take counts per call of this function")
+    parser.add_argument(
+        "--no-timings",
+        action="store_true",
+        help="leave timings out of the baseline or the comparison; budgets still hold",
+    )
+    parser.add_argument(
+        "--allow-incomplete", action="store_true", help="only warn of an incomplete trace"
+    )
+    parser.add_argument(
+        "--format", choices=["text", *_FORMATS.values()], default="text", help="what goes to stdout"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help=f"also write this file, by its ending ({', '.join(_FORMATS)}); may be repeated",
+    )
+    parser.add_argument("--all", action="store_true", help="print every call and every check")
+    parser.add_argument(
+        "--base-edl",
+        action="append",
+        default=[],
+        metavar="[ENCLAVE_FILE=]EDL",
+        help="the EDL that BASE's traces were built from; --edl is NEW's",
+    )
+    add_edl_flags(parser)
+    add_selection_flags(parser)
+    add_rule_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dataclasses import replace
+
+    from sgxperf.gate.comparison import compare
+    from sgxperf.gate.inputs import files_of
+    from sgxperf.gate.policy import policy_from
+    from sgxperf.render.gate import render, show_comparison
+    from sgxperf.render.output_file import write_file
+    from sgxperf.rules.config import load_config
+
+    config = load_config(arguments.config, arguments.weight)
+    policy = policy_from(config)
+    loader = _Loader(arguments, config.weights, policy)
+    if arguments.write_baseline:
+        return _write_baseline(arguments, loader)
+    words = _sides(arguments)
+    base_files, new_files = map(files_of, words)
+    outputs = [(path, _format_of(path, arguments)) for path in arguments.output]
+    for path, _ in outputs:
+        _check_replaceable(path, may_be_baseline=False)
+    comparison = compare(
+        loader.load_base(base_files),
+        loader.load(new_files, arguments.edl),
+        replace(policy, per=arguments.per or policy.per),
+        labels=(_label(words[0]), _label(words[1])),
+        allow_incomplete=arguments.allow_incomplete,
+        with_timings=not arguments.no_timings,
+        notes=loader.notes,
+    )
+    # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.
+    try:
+        for path, format_name in outputs:
+            write_file([render(comparison, format_name)], path, "the comparison")
+    finally:
+        if arguments.format == "text":
+            show_comparison(comparison, arguments.all)
+        else:
+            sys.stdout.buffer.write(render(comparison, arguments.format))
+    return 1 if comparison.failures else 0
+
+
+class _Loader:
+    def __init__(self, arguments: argparse.Namespace, weights: Weights, policy: Policy) -> None:
+        self._arguments, self._weights, self._policy = arguments, weights, policy
+        self.notes: list[str] = []
+
+    def load_base(self, files: Sequence[Path]) -> Profile:
+        """NEW's EDL would hide any widening, so BASE gets it only if it has no names of its own."""
+        from sgxperf.gate.inputs import is_baseline
+
+        edls, base_edls = self._arguments.edl, self._arguments.base_edl
+        profile = self.load(files, base_edls)
+        is_unnamed = any("#" in subject for subject in profile.subjects())
+        if is_unnamed and edls and not base_edls and not is_baseline(files[0]):
+            self.notes.append("--edl named the stripped BASE too. If it changed, give --base-edl.")
+            return self.load(files, edls)
+        return profile
+
+    def load(self, files: Sequence[Path], edls: list[str]) -> Profile:
+        from sgxperf.gate.baseline import read_baseline
+        from sgxperf.gate.inputs import is_baseline
+        from sgxperf.gate.profile import joined
+
+        if not is_baseline(files[0]):
+            return joined([self._summarise(file, edls) for file in files])
+        profile, unknown = read_baseline(files[0])
+        self.notes += [f"{files[0]}: the unknown measure {n} was not compared." for n in unknown]
+        return profile
+
+    def _summarise(self, path: Path, edls: list[str]) -> Profile:
+        from sgxperf.analysis.run import analyse
+        from sgxperf.gate.summary import summarise
+        from sgxperf.render import wording
+        from sgxperf.render.console import progress
+        from sgxperf.rules.report import build_report
+        from sgxperf.rules.weights import analysis_settings
+
+        arguments = argparse.Namespace(**{**vars(self._arguments), "edl": edls})
+        settings = analysis_settings(self._weights, arguments.transition_ns, arguments.target)
+        with (
+            open_selected(path, arguments) as (binding, selection),
+            progress(binding.trace.call_count) as advance,
+        ):
+            analysis = analyse(binding, selection, settings, advance=advance)
+        if not analysis.calls:
+            raise InputError(
+                f"{path}: holds no calls, so there is nothing to compare",
+                "`sgxperf analyze` gives the likely reasons.",
+            )
+        state = analysis.completeness
+        gap = None if state.is_complete else f"{path.name}: {wording.completeness(state)}"
+        return summarise(build_report(analysis, self._weights), self._policy.finding_share, gap)
+
+
+def _sides(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
+    from sgxperf.gate.inputs import is_baseline
+
+    words, base, new = arguments.sides, arguments.base, arguments.new
+    if base or new:
+        if not (words and base and new) and (base or words) and (new or words):
+            return base or words, new or words
+    elif len(words) == 2 or (len(words) > 2 and is_baseline(Path(words[0]))):
+        return words[:1], words[1:]
+    elif len(words) > 2 and is_baseline(Path(words[-1])):
+        return words[:-1], words[-1:]
+    raise InputError(
+        "cannot tell BASE from NEW" if len(words) > 2 else "check needs two sides, BASE and NEW",
+        "Give two traces, folders or baselines, or --base TRACE... --new TRACE...",
+    )
+
+
+def _label(words: Sequence[str]) -> str:
+    return words[0] if len(words) == 1 else f"{words[0]} and {len(words) - 1} more"
+
+
+def _format_of(path: Path, arguments: argparse.Namespace) -> str:
+    format_name: str = _FORMATS.get(path.suffix.lower(), arguments.format)
+    if format_name == "text":
+        raise InputError(
+            f"{path}: cannot tell which format to write",
+            f"End its name in one of {', '.join(_FORMATS)}, or give --format.",
+        )
+    return format_name
+
+
+def _check_replaceable(path: Path, may_be_baseline: bool) -> None:
+    from sgxperf.gate.baseline import FORMAT
+
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        start = file.read(512).replace(b"\0", b"")
+    is_baseline = f'"{FORMAT}"'.encode() in start
+    if start.startswith(b"SQLite format 3") or path.suffix in (".edl", ".toml"):
+        raise InputError(f"{path}: this would overwrite an input", "Name another file to write.")
+    if is_baseline and not may_be_baseline:
+        raise InputError(f"{path}: -o would overwrite a baseline", "--write-baseline renews one.")
+
+
+def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
+    from sgxperf.analysis import units
+    from sgxperf.edl.source import printable
+    from sgxperf.gate.baseline import encode_baseline
+    from sgxperf.gate.inputs import files_of
+    from sgxperf.render.output_file import write_file
+
+    path: Path = arguments.write_baseline
+    _check_replaceable(path, may_be_baseline=True)
+    others = (arguments.base, arguments.new, arguments.base_edl, arguments.output)
+    if not arguments.sides or any(others) or arguments.format != "text":
+        raise InputError(
+            "--write-baseline takes the traces of one side, and writes nothing else",
+            "For example: sgxperf check --write-baseline baseline.json trace.db",
+        )
+    profile = loader.load(files_of(arguments.sides), arguments.edl)
+    if profile.incomplete and not arguments.allow_incomplete:
+        raise InputError(profile.incomplete[0], "Record it again, or give --allow-incomplete.")
+    if arguments.no_timings:
+        profile = profile.without_timings()
+    write_file([encode_baseline(profile)], path, "the baseline")
+    runs = units.counted(profile.runs, "run")
+    print(printable(f"sgxperf: wrote {path} from {runs}"), file=sys.stderr)
+    return 0

@@ -1,0 +1,170 @@
+"""A profile as a JSON file to commit: sorted, a line for each fact, and no path or date."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sgxperf.edl.source import printable
+from sgxperf.errors import InputError
+from sgxperf.gate.measures import MEASURES
+from sgxperf.gate.profile import Entry, KnownFinding, Metrics, Profile, Values
+
+FORMAT = "sgxperf-baseline"
+# Raised when a key changes its meaning. A new measure needs no new version.
+VERSION = 1
+MAX_RUNS = 1000
+_MAX_BYTES = 64 << 20
+_LARGEST_VALUE = 1 << 63
+_HOW_TO_WRITE = "Write one with `sgxperf check --write-baseline FILE TRACE`."
+_TYPE_WORDS = {dict: "an object", list: "a list", str: "text", int: "a number", bool: "a boolean"}
+
+_T = TypeVar("_T")
+
+
+class _Malformed(Exception):
+    pass
+
+
+def encode_baseline(profile: Profile) -> bytes:
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "runs": profile.runs,
+        "selection": profile.selection,
+        "incomplete": list(profile.incomplete),
+        "environment": profile.environment,
+        "interface": {
+            name: {key: value for key, value in vars(entry).items() if value is not None}
+            for name, entry in sorted(profile.interface.items())
+        },
+        "findings": [
+            {key: value for key, value in vars(finding).items() if key != "location"}
+            for finding in profile.findings
+        ],
+        "metrics": {
+            measure: {s: each[0] if len(set(each)) == 1 else each for s, each in values.items()}
+            for measure, values in profile.metrics.items()
+        },
+    }
+    members = (
+        f"  {json.dumps(key)}: {_laid_out(value, 2 if key == 'metrics' else 1, '  ')}"
+        for key, value in document.items()
+    )
+    return ("{\n" + ",\n".join(members) + "\n}\n").encode()
+
+
+def _laid_out(value: object, levels: int, indent: str) -> str:
+    """The first `levels` levels have a member a line."""
+    if not (levels and value and isinstance(value, dict | list)):
+        return json.dumps(value)
+    inner = indent + "  "
+    if isinstance(value, dict):
+        lines = [f"{json.dumps(k)}: {_laid_out(v, levels - 1, inner)}" for k, v in value.items()]
+    else:
+        lines = [_laid_out(member, levels - 1, inner) for member in value]
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    return f"{opening}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{closing}"
+
+
+def read_baseline(path: Path) -> tuple[Profile, list[str]]:
+    """The profile, and the measures in the file that this version does not know."""
+    with path.open("rb") as file:
+        data = file.read(_MAX_BYTES + 1)
+    if len(data) > _MAX_BYTES:
+        raise InputError(f"{path}: larger than 64 MiB, the limit for a baseline", _HOW_TO_WRITE)
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        if b"\n<<<<<<< " in data:
+            raise InputError(f"{path}: has an unresolved merge conflict", _HOW_TO_WRITE) from None
+        cause = error if isinstance(error, ValueError) else "it is nested too deeply"
+        raise InputError(f"{path}: not a valid baseline: {cause}", _HOW_TO_WRITE) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path}: this JSON is not a baseline", _HOW_TO_WRITE)
+    try:
+        if (version := _member(document, "version", int)) != VERSION:
+            raise InputError(
+                f"{path}: a baseline of version {version}; this sgxperf reads version {VERSION}",
+                "Upgrade sgxperf, or write the baseline again.",
+            )
+        return _profile(document), [name for name in document["metrics"] if name not in MEASURES]
+    except _Malformed as error:
+        message = printable(f"{path}: not a valid baseline: {error}")
+        raise InputError(message, _HOW_TO_WRITE) from None
+
+
+def _profile(document: dict[str, Any]) -> Profile:
+    runs = _member(document, "runs", int)
+    if not 1 <= runs <= MAX_RUNS:
+        raise _Malformed(f"runs must be from 1 to {MAX_RUNS}")
+    environment = _member(document, "environment", dict)
+    interface = _member(document, "interface", dict)
+    return Profile(
+        runs=runs,
+        selection=_optional(document, "selection", str),
+        environment={topic: _member(environment, topic, str) for topic in environment},
+        incomplete=_names(document, "incomplete"),
+        interface={name: _entry(_member(interface, name, dict)) for name in interface},
+        findings=tuple(_findings(_member(document, "findings", list))),
+        metrics=_metrics(_member(document, "metrics", dict), runs),
+    )
+
+
+def _entry(fields: dict[str, Any]) -> Entry:
+    if fields.get("kind") not in ("ecall", "ocall"):
+        raise _Malformed("the kind of a call must be ecall or ocall")
+    allow, user_check = (
+        _names(fields, k) if k in fields else None for k in ("allow", "user_check")
+    )
+    return Entry(fields["kind"], _optional(fields, "public", bool), allow, user_check)
+
+
+def _findings(items: list[Any]) -> Iterator[KnownFinding]:
+    for item in items:
+        fields = _typed(item, dict, "each finding")
+        rule, category, title = (_member(fields, k, str) for k in ("rule", "category", "title"))
+        significant = _member(fields, "significant", bool)
+        yield KnownFinding(rule, category, _names(fields, "calls"), title, significant)
+
+
+def _metrics(tables: dict[str, Any], runs: int) -> Metrics:
+    return {
+        measure: {
+            subject: _values(value, runs, measure, subject)
+            for subject, value in _member(tables, measure, dict).items()
+        }
+        for measure in MEASURES
+        if measure in tables or measure in ("count", "failed")
+    }
+
+
+def _values(value: Any, runs: int, measure: str, subject: str) -> Values:
+    values = tuple(value) if isinstance(value, list) else (value,) * runs
+    if len(values) != runs:
+        raise _Malformed(f"{measure} of {subject} has {len(values)} values for {runs} runs")
+    numbers = [v for v in values if type(v) in (int, float) and 0 <= v <= _LARGEST_VALUE]
+    unmeasured = values.count(None) if MEASURES[measure].kind == "timing" else 0
+    if len(numbers) + unmeasured != runs:
+        raise _Malformed(f"{measure} of {subject} must be a number, 0 or more")
+    return values
+
+
+def _typed(value: object, wanted: type[_T], what: str) -> _T:
+    if type(value) is not wanted:
+        raise _Malformed(f"{what} must be {_TYPE_WORDS[wanted]}")
+    return value
+
+
+def _member(fields: dict[str, Any], key: str, wanted: type[_T]) -> _T:
+    if key not in fields:
+        raise _Malformed(f"{key} is missing")
+    return _typed(fields[key], wanted, key)
+
+
+def _optional(fields: dict[str, Any], key: str, wanted: type[_T]) -> _T | None:
+    return None if fields.get(key) is None else _member(fields, key, wanted)
+
+
+def _names(fields: dict[str, Any], key: str) -> tuple[str, ...]:
+    return tuple(_typed(name, str, f"each of {key}") for name in _member(fields, key, list))

@@ -1,0 +1,174 @@
+"""Compares two profiles under a policy."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import get_args
+
+from sgxperf.analysis import units
+from sgxperf.gate import noise
+from sgxperf.gate.budgets import judge_budgets
+from sgxperf.gate.changes import judge_metrics, tests_noise
+from sgxperf.gate.measures import FAILED_CALL, MEASURES, RUN
+from sgxperf.gate.new_findings import judge_findings
+from sgxperf.gate.policy import GATE_RULES, WIDER_INTERFACE, Acceptance, Policy, matches
+from sgxperf.gate.profile import Profile
+from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Side, Status
+from sgxperf.gate.sides import Scaled, Sides
+from sgxperf.gate.widening import judge_interface, unknown_aspects
+
+INCOMPLETE = "incomplete"
+_STATUSES: tuple[Status, ...] = get_args(Status)
+# Accepting the first rule accepts checks of the second too.
+_ALSO_ACCEPTS = {"tcs-exhausted": FAILED_CALL, WIDER_INTERFACE: "user-check"}
+_MACHINE = ("mode", "CPU", "CPU count", "microcode", "kernel")
+
+
+def compare(
+    base: Profile,
+    new: Profile,
+    policy: Policy,
+    *,
+    labels: tuple[str, str] = ("BASE", "NEW"),
+    allow_incomplete: bool = False,
+    with_timings: bool = True,
+    notes: Sequence[str] = (),
+) -> Comparison:
+    """Budgets hold even without timings. Raises InputError if the sides cannot be compared."""
+    if with_timings:
+        sides = Sides(base, new, policy)
+    else:
+        sides = Sides(base.without_timings(), new.without_timings(), policy)
+    found = [
+        *judge_metrics(sides),
+        *judge_interface(base.interface, new.interface),
+        *judge_findings(sides),
+    ]
+    measured = new.with_scheduled(sides.scheduled) if new.has_timings() else new
+    checks = [
+        *(
+            Check(INCOMPLETE, (), "warn" if allow_incomplete else "fail", f"{label}: {gap}")
+            for label, side in (("BASE", base), ("NEW", new))
+            for gap in side.incomplete
+        ),
+        *judge_budgets(sides, Scaled(measured, policy.per, "NEW")),
+        *(_with_acceptance(check, policy) for check in found),
+    ]
+    checks.sort(key=lambda check: _STATUSES.index(check.status))
+    topics = dict.fromkeys([*base.environment, *new.environment])
+    has_timings = with_timings and base.has_timings() and new.has_timings()
+    comparison = Comparison(
+        base=Side(labels[0], base.runs),
+        new=Side(labels[1], new.runs),
+        selection=new.selection,
+        per=policy.per,
+        timings_tested=has_timings and tests_noise(sides),
+        checks=tuple(checks),
+        calls=_call_changes(sides, checks),
+        environment=tuple(Fact(t, base.environment.get(t), new.environment.get(t)) for t in topics),
+        notes=(),
+    )
+    own_notes = (*_timing_notes(comparison, policy, has_timings), *_other_notes(sides, found))
+    return replace(comparison, notes=(*own_notes, *notes))
+
+
+def _accepts(acceptance: Acceptance, rule: str, calls: Sequence[str]) -> bool:
+    is_implied = _ALSO_ACCEPTS.get(acceptance.rule) == rule
+    return acceptance.covers(acceptance.rule if is_implied else rule, calls)
+
+
+def _with_acceptance(check: Check, policy: Policy) -> Check:
+    for acceptance in policy.accepted if check.status in ("fail", "warn") else ():
+        if _accepts(acceptance, check.rule, check.calls):
+            return replace(check, status="accepted", reason=acceptance.reason)
+    return check
+
+
+def _call_changes(sides: Sides, checks: Sequence[Check]) -> tuple[CallChange, ...]:
+    by_subject = defaultdict(list)
+    for check in checks:
+        for subject in check.calls:
+            by_subject[subject].append(check)
+    rows = [_call_change(subject, sides, by_subject[subject]) for subject in sides.subjects]
+
+    def urgency(row: CallChange) -> tuple[int, bool, float]:
+        effect_ns = (row.count_effect_ns or 0) + (row.duration_effect_ns or 0)
+        return _STATUSES.index(row.status), row.name.startswith("("), -abs(effect_ns)
+
+    return tuple(sorted(rows, key=urgency))
+
+
+def _call_change(subject: str, sides: Sides, checks: Sequence[Check]) -> CallChange:
+    def both(*measures: str) -> list[float | None]:
+        found = ([side.typical(m, subject) for m in measures] for side in (sides.base, sides.new))
+        return [next((value for value in values if value is not None), None) for values in found]
+
+    base_count, new_count = (None, None) if subject == RUN else both(sides.count_measure(subject))
+    # Means would add up exactly, but on a busy machine they mostly measure preemption.
+    base_median_ns, new_median_ns = both("median_ns", "duration_ns")
+    count_effect_ns = duration_effect_ns = None
+    if base_count is not None and new_count is not None:
+        if (each_ns := new_median_ns if base_median_ns is None else base_median_ns) is not None:
+            count_effect_ns = (new_count - base_count) * each_ns
+        if base_median_ns is not None and new_median_ns is not None:
+            duration_effect_ns = (new_median_ns - base_median_ns) * new_count
+    return CallChange(
+        name=subject,
+        base_count=base_count,
+        new_count=new_count,
+        base_median_ns=base_median_ns,
+        new_median_ns=new_median_ns,
+        count_effect_ns=count_effect_ns,
+        duration_effect_ns=duration_effect_ns,
+        changes=tuple(dict.fromkeys(filter(None, map(_change_words, checks)))),
+        status=min((check.status for check in checks), key=_STATUSES.index, default="pass"),
+    )
+
+
+def _change_words(check: Check) -> str | None:
+    if check.limit is not None:
+        return "over budget" if check.status == "fail" else None
+    if check.measure is None or check.base is None or check.new is None:
+        return None if check.status == "improved" else check.rule
+    measure, is_rise = MEASURES[check.measure], check.new > check.base
+    if measure.kind == "timing":
+        words = "slower calls" if is_rise else "faster calls"
+        words = words.removesuffix(" calls") if check.measure == "duration_ns" else words
+    else:
+        words = f"{'more' if is_rise else 'fewer'} {measure.words}"
+    return words + "?" * (check.status == "warn")
+
+
+def _timing_notes(comparison: Comparison, policy: Policy, has_timings: bool) -> Iterator[str]:
+    if not has_timings:
+        yield "Timings were left out of the comparison, so they can fail only by budget."
+    elif not comparison.timings_tested:
+        base, new = comparison.base.runs, comparison.new.runs
+        runs = "a single run a side" if base == new == 1 else f"{base} and {new} runs"
+        yield (
+            f"With {runs}, timings can fail only by budget. "
+            f"Testing them against the noise takes {noise.runs_needed(policy.significance)} a side."
+        )
+    elif any(check.p_value for check in comparison.failures) and any(
+        fact.changed and fact.topic in _MACHINE for fact in comparison.environment
+    ):
+        yield (
+            "The machine changed too, which may explain the timings. "
+            "--no-timings compares only what is deterministic."
+        )
+
+
+def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
+    base, new, policy = sides.base.profile, sides.new.profile, sides.policy
+    if any("#" in subject for subject in sides.subjects):
+        yield "Calls without a name were matched by their number. Give --edl to name them."
+    if unknown := unknown_aspects(base.interface, new.interface):
+        yield f"Not compared, for want of an EDL (--edl, --base-edl): {units.listed(unknown)}."
+    for pattern in policy.scheduled:
+        if not any(matches(name, [pattern]) for name in (*base.interface, *new.interface)):
+            yield f"{policy.where}: scheduled names {pattern}, which matches no call."
+    candidates = [(c.rule, c.calls) for c in found] + [(f.rule, f.calls) for f in new.findings]
+    for acceptance in policy.accepted:
+        if not any(_accepts(acceptance, *candidate) for candidate in candidates):
+            hint = "" if acceptance.rule in GATE_RULES else " It must name all a finding's calls."
+            yield f"{policy.where}: the accepted {acceptance} matches nothing.{hint}"

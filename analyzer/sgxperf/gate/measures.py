@@ -1,0 +1,60 @@
+"""What the gate compares. A metric is one measure of one subject, with a value for each run.
+
+To compare something new, add its measure here and its values in summary.py. The baseline, the
+budgets, the noise test and every output follow from its kind.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sgxperf.analysis import units
+
+# count: the same in every run. scheduled: a count that depends on scheduling, judged as a timing.
+# A subject that is absent has a count of 0, but a timing that was not measured.
+Kind = Literal["count", "scheduled", "timing"]
+
+# Subjects that are not calls. No C name has brackets.
+RUN = "(run)"
+CREATION = "(enclave creation)"
+WORKERS = "(switchless workers)"
+
+MORE_CALLS = "more-calls"
+SLOWER_CALLS = "slower-calls"
+FAILED_CALL = "failed-call"
+
+
+@dataclass(frozen=True)
+class Measure:
+    kind: Kind
+    words: str
+    # The rule that a rise breaks. Without one, only a budget judges it.
+    rule: str | None = None
+    # Whether it is a sum of wall-clock time, which grows whenever the program is preempted.
+    is_exposed: bool = False
+
+    def show(self, value: float | None) -> str:
+        if value is None:
+            return "not measured"
+        if self.kind == "timing":
+            return units.duration(value)
+        return f"{value:,.0f}" if value == round(value) or value >= 1000 else f"{value:.4g}"
+
+
+MEASURES = {
+    "count": Measure("count", "calls", MORE_CALLS),
+    "failed": Measure("count", "failures", FAILED_CALL),
+    "nested": Measure("count", "calls made inside it"),
+    "scheduled_count": Measure("scheduled", "calls", MORE_CALLS),
+    "fallbacks": Measure("scheduled", "switchless fallbacks", MORE_CALLS),
+    "median_ns": Measure("timing", "median", SLOWER_CALLS),
+    "mean_ns": Measure("timing", "mean", SLOWER_CALLS, is_exposed=True),
+    "p90_ns": Measure("timing", "p90"),
+    "p95_ns": Measure("timing", "p95"),
+    "p99_ns": Measure("timing", "p99"),
+    "duration_ns": Measure("timing", "duration", SLOWER_CALLS, is_exposed=True),
+}
+
+
+def bare_name(subject: str) -> str:
+    """A name that two enclaves share is qualified as `ENCLAVE_FILE:NAME`."""
+    return subject.rpartition(":")[2]

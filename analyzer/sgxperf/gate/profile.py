@@ -1,0 +1,129 @@
+"""One side of a comparison: all that the gate needs from one or more runs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sgxperf.analysis.result import SourceLine
+from sgxperf.gate.measures import MEASURES
+
+Values = tuple[float | None, ...]  # one for each run; None only for a timing
+Metrics = dict[str, dict[str, Values]]  # by measure, then by subject
+
+# Their findings come and go with the scheduler.
+SCHEDULED_RULES = ("ssc", "switchless-fallback", "aex-burst")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An ecall or ocall of the interface. None is "unknown", or does not apply to its kind."""
+
+    kind: str
+    public: bool | None = None
+    allow: tuple[str, ...] | None = None
+    user_check: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class KnownFinding:
+    rule: str
+    category: str
+    calls: tuple[str, ...]
+    title: str
+    significant: bool
+    location: SourceLine | None = None  # not kept in a baseline, where it would churn
+
+
+@dataclass(frozen=True)
+class Profile:
+    runs: int
+    selection: str | None
+    environment: dict[str, str]
+    incomplete: tuple[str, ...]  # a sentence for each incomplete run
+    interface: dict[str, Entry]
+    findings: tuple[KnownFinding, ...]  # those of any run
+    metrics: Metrics  # a measure that is absent was not measured
+
+    def values(self, measure: str, subject: str) -> Values:
+        is_zero = measure in self.metrics and MEASURES[measure].kind != "timing"
+        return self.metrics.get(measure, {}).get(subject, (0 if is_zero else None,) * self.runs)
+
+    def counts(self, subject: str) -> Values:
+        """How often it was called, whether or not that depends on scheduling."""
+        is_scheduled = subject in self.metrics.get("scheduled_count", {})
+        return self.values("scheduled_count" if is_scheduled else "count", subject)
+
+    def subjects(self) -> set[str]:
+        return {subject for values in self.metrics.values() for subject in values}
+
+    def has_timings(self) -> bool:
+        return any(MEASURES[measure].kind == "timing" for measure in self.metrics)
+
+    def without_timings(self) -> "Profile":
+        """What is the same in every run of a deterministic workload."""
+        return replace(
+            self,
+            metrics={
+                m: values for m, values in self.metrics.items() if MEASURES[m].kind == "count"
+            },
+            findings=tuple(f for f in self.findings if f.rule not in SCHEDULED_RULES),
+        )
+
+    def with_scheduled(self, subjects: set[str]) -> "Profile":
+        """Takes these subjects' counts as depending on scheduling."""
+        counts = self.metrics["count"]
+        metrics = {**self.metrics, "count": {s: v for s, v in counts.items() if s not in subjects}}
+        if "scheduled_count" in metrics:
+            moved = {subject: counts[subject] for subject in subjects & counts.keys()}
+            metrics["scheduled_count"] = {**metrics["scheduled_count"], **moved}
+        return replace(self, metrics=metrics)
+
+
+def joined(runs: Sequence[Profile]) -> Profile:
+    """Repeated runs, each a profile of its own, as one side."""
+    scheduled = {subject for run in runs for subject in run.metrics["scheduled_count"]}
+    runs = [run.with_scheduled(scheduled) for run in runs]
+    metrics = {
+        measure: {
+            subject: tuple(run.values(measure, subject)[0] for run in runs)
+            for subject in sorted({s for run in runs for s in run.metrics.get(measure, {})})
+        }
+        for measure in MEASURES
+        if any(measure in run.metrics for run in runs)
+    }
+    topics = dict.fromkeys(topic for run in runs for topic in run.environment)
+    return Profile(
+        runs=len(runs),
+        selection=runs[0].selection,
+        environment={
+            topic: " / ".join(
+                sorted({r.environment[topic] for r in runs if topic in r.environment})
+            )
+            for topic in topics
+        },
+        incomplete=tuple(gap for run in runs for gap in run.incomplete),
+        interface={name: entry for run in runs for name, entry in run.interface.items()},
+        findings=_joined_findings(runs),
+        metrics=metrics,
+    )
+
+
+def _joined_findings(runs: Sequence[Profile]) -> tuple[KnownFinding, ...]:
+    """Significant in most runs; in all of them, if the scheduler has a say."""
+    found = {(f.rule, f.calls): f for run in runs for f in run.findings}
+    votes = Counter(
+        vote for run in runs for vote in {_ballot(f) for f in run.findings if f.significant}
+    )
+
+    def is_significant(finding: KnownFinding) -> bool:
+        needed = len(runs) if finding.rule in SCHEDULED_RULES else len(runs) // 2 + 1
+        return votes[_ballot(finding)] >= needed
+
+    return tuple(
+        replace(found[key], significant=is_significant(found[key])) for key in sorted(found)
+    )
+
+
+def _ballot(finding: KnownFinding) -> tuple[str, ...]:
+    # Which ecalls a lock holds up varies from run to run, but it is one finding.
+    return (finding.rule,) if finding.rule == "ssc" else (finding.rule, *finding.calls)

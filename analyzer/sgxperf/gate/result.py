@@ -1,0 +1,76 @@
+"""The outcome of a comparison, as plain data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sgxperf.analysis.result import SourceLine
+
+# The most urgent first.
+Status = Literal["fail", "warn", "accepted", "improved", "pass"]
+
+
+@dataclass(frozen=True)
+class Check:
+    rule: str
+    calls: tuple[str, ...]
+    status: Status
+    message: str
+    # For a metric: its median over the runs, per unit of work where counts are taken so.
+    measure: str | None = None
+    base: float | None = None
+    new: float | None = None
+    limit: float | None = None  # of a budget
+    p_value: float | None = None
+    reason: str | None = None  # why it is accepted
+    location: SourceLine | None = None
+
+
+@dataclass(frozen=True)
+class CallChange:
+    """Medians over the runs. The change in its total time is split between the two effects."""
+
+    name: str
+    base_count: float | None
+    new_count: float | None
+    base_median_ns: float | None
+    new_median_ns: float | None
+    count_effect_ns: float | None
+    duration_effect_ns: float | None
+    changes: tuple[str, ...]  # such as "more calls" and "slower calls"
+    status: Status
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    runs: int
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Something about the environment. None is "not recorded"."""
+
+    topic: str
+    base: str | None
+    new: str | None
+
+    @property
+    def changed(self) -> bool:
+        return self.base != self.new
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Side
+    new: Side
+    selection: str | None
+    per: str | None
+    timings_tested: bool
+    checks: tuple[Check, ...]  # by status
+    calls: tuple[CallChange, ...]  # by status, then by how much their time changed
+    environment: tuple[Fact, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if check.status == "fail"]

@@ -1,0 +1,112 @@
+"""The two profiles, made comparable: the same calls are scheduled, and counts are per unit."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from sgxperf.edl.source import printable
+from sgxperf.errors import InputError
+from sgxperf.gate.measures import MEASURES, RUN, bare_name
+from sgxperf.gate.policy import Policy, matches, suggestion
+from sgxperf.gate.profile import Profile
+
+
+class Scaled:
+    """A profile whose counts are divided by each run's units of work."""
+
+    def __init__(self, profile: Profile, per: str | None, label: str) -> None:
+        self.profile = profile
+        self.units = _units(profile, per, label) if per else [1.0] * profile.runs
+
+    def series(self, measure: str, subject: str) -> list[float]:
+        """The runs that measured it."""
+        runs = zip(self.profile.values(measure, subject), self.units, strict=True)
+        is_summed = MEASURES[measure].kind != "timing"
+        return [v / units if is_summed else v for v, units in runs if v is not None]
+
+    def typical(self, measure: str, subject: str) -> float | None:
+        return middle(self.series(measure, subject))
+
+
+class Sides:
+    def __init__(self, base: Profile, new: Profile, policy: Policy) -> None:
+        _check_comparable(base, new)
+        self.policy = policy
+        self.subjects = sorted(base.subjects() | new.subjects())
+        self.scheduled = {
+            subject
+            for subject in self.subjects
+            if matches(subject, policy.scheduled)
+            or any(subject in side.metrics.get("scheduled_count", {}) for side in (base, new))
+        }
+        # A baseline without timings tells this only through its findings.
+        for finding in (*base.findings, *new.findings):
+            if finding.rule == "tcs-exhausted":
+                self.scheduled.update(finding.calls)
+        self.base = Scaled(base.with_scheduled(self.scheduled), policy.per, "BASE")
+        self.new = Scaled(new.with_scheduled(self.scheduled), policy.per, "NEW")
+        self.replacements = self._replacements("ecall") | self._replacements("ocall")
+
+    def count_measure(self, subject: str) -> str:
+        return "scheduled_count" if subject in self.scheduled else "count"
+
+    def is_comparable(self, measure: str, subject: str) -> bool:
+        """Under --per, a set-up call and the length of the run do not follow the workload."""
+        if set(self.base.units) == set(self.new.units):
+            return True
+        if measure != "count":
+            return subject != RUN
+        counts = {*self.base.profile.counts(subject), *self.new.profile.counts(subject)}
+        return len(counts) > 1 or (counts.pop() or 0) >= min(*self.base.units, *self.new.units)
+
+    def count_change(self, subject: str) -> float:
+        base, new = (side.typical("count", subject) or 0 for side in (self.base, self.new))
+        return new - base if self.is_comparable("count", subject) else 0
+
+    def _replacements(self, kind: str) -> set[str]:
+        """New calls that only take the place of others, as after renaming, merging or batching."""
+        interface = {**self.base.profile.interface, **self.new.profile.interface}
+        own = [s for s in self.subjects if s in interface and interface[s].kind == kind]
+        added = {
+            s for s in own if self.count_change(s) > 0 and not any(self.base.series("count", s))
+        }
+        dropped = -sum(min(self.count_change(subject), 0) for subject in own)
+        is_covered = sum(map(self.count_change, added)) <= dropped * (
+            1 + self.policy.count_increase
+        )
+        return added if is_covered else set()
+
+
+def middle(values: Sequence[float]) -> float | None:
+    return median(values) if values else None
+
+
+def _units(profile: Profile, per: str, label: str) -> list[float]:
+    called = {s for s in profile.subjects() if any(profile.counts(s))}
+    own = [profile.counts(subject) for subject in called if per in (subject, bare_name(subject))]
+    units = [sum(count or 0 for count in run) for run in zip(*own, strict=True)]
+    if not units or not all(units):
+        raise InputError(
+            printable(f"counts cannot be taken per {per}: a run of {label} never calls it"),
+            "Choose a call that every run makes." if units else suggestion(per, called),
+        )
+    return units
+
+
+def _check_comparable(base: Profile, new: Profile) -> None:
+    if base.selection != new.selection:
+        words = [side.selection or "everything" for side in (base, new)]
+        raise InputError(
+            printable(f"BASE selects {words[0]}, but NEW selects {words[1]}"),
+            "Give the selection that the baseline was written with, or write it again.",
+        )
+    for kind in ("ecall", "ocall"):
+        named = [
+            {"#" not in bare_name(name) for name, e in side.interface.items() if e.kind == kind}
+            for side in (base, new)
+        ]
+        if named in ([{True}, {False}], [{False}, {True}]):
+            label, flag = ("NEW", "--edl") if named[0] == {True} else ("BASE", "--base-edl")
+            raise InputError(
+                f"the {kind}s of {label} have no names, so they cannot be matched",
+                f"Its binary is stripped: give {flag}. A baseline needs --edl when it is written.",
+            )

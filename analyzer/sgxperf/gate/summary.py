@@ -1,0 +1,136 @@
+"""Reduces the report of one run to its profile."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from sgxperf.analysis.result import Analysis, CallStats, InterfaceEntry
+from sgxperf.analysis.roles import LOCK_ROLES
+from sgxperf.gate.measures import CREATION, MEASURES, RUN, WORKERS
+from sgxperf.gate.profile import Entry, KnownFinding, Metrics, Profile
+from sgxperf.rules import tcs_exhausted
+from sgxperf.rules.finding import Finding, Report
+
+_LATENCIES = ("median_ns", "mean_ns", "p90_ns", "p95_ns", "p99_ns")
+
+_Names = dict[int | None, str]  # subjects, by function id
+_Metric = tuple[str, str, float]  # measure, subject, value
+
+
+def summarise(report: Report, finding_share: float, incomplete: str | None) -> Profile:
+    """`incomplete` says what the trace lacks, if anything."""
+    analysis = report.analysis
+    names = _subject_names(analysis)
+    metrics: Metrics = {measure: {} for measure in MEASURES}
+    for measure, subject, value in (*_of_calls(analysis, names), *_of_run(analysis)):
+        if MEASURES[measure].kind == "timing":
+            # More digits would be noise, and a baseline must judge as its traces do.
+            metrics[measure][subject] = (round(float(f"{value:.4g}")),)
+        elif value:
+            metrics[measure][subject] = (value,)
+    locks = {call.id for call in analysis.calls if call.role in LOCK_ROLES}
+    return Profile(
+        runs=1,
+        selection=analysis.selection,
+        environment=_environment(analysis),
+        incomplete=(incomplete,) if incomplete else (),
+        interface={
+            names[entry.id]: _entry(entry) for image in analysis.images for entry in image.entries
+        },
+        findings=tuple(
+            KnownFinding(
+                finding.rule,
+                finding.category,
+                tuple(names[id_] for id_ in finding.function_ids if id_ not in locks),
+                finding.title,
+                _is_significant(finding, finding_share),
+                finding.location,
+            )
+            for finding in report.findings
+        ),
+        metrics=metrics,
+    )
+
+
+def _subject_names(analysis: Analysis) -> _Names:
+    files = defaultdict(set)
+    for image in analysis.images:
+        for entry in image.entries:
+            files[entry.name].add(image.name)
+    return {
+        entry.id: f"{image.name}:{entry.name}" if len(files[entry.name]) > 1 else entry.name
+        for image in analysis.images
+        for entry in image.entries
+    }
+
+
+def _is_scheduled(call: CallStats) -> bool:
+    # A call that was refused a thread slot is usually tried again.
+    return call.role in LOCK_ROLES or tcs_exhausted.STATUS in call.failures
+
+
+def _of_calls(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
+    # Two builds of one enclave file are two images, but one subject.
+    by_subject: dict[str, list[CallStats]] = defaultdict(list)
+    for call in analysis.calls:
+        by_subject[names[call.id]].append(call)
+    steady = {call.id for call in analysis.calls if not _is_scheduled(call)}
+    nested: dict[str, int] = defaultdict(int)
+    for edge in analysis.direct_edges:
+        if edge.child_id in steady:
+            nested[names[edge.parent_id]] += edge.count
+    for subject, calls in by_subject.items():
+        measure = "scheduled_count" if any(map(_is_scheduled, calls)) else "count"
+        yield measure, subject, sum(call.count for call in calls)
+        yield "failed", subject, sum(sum(call.failures.values()) for call in calls)
+        yield "nested", subject, nested[subject]
+        yield "fallbacks", subject, sum(c.switchless.fallback for c in calls if c.switchless)
+        # How long a thread sleeps says nothing about the ocall.
+        if timed := [c.latency for c in calls if c.latency and c.role not in LOCK_ROLES]:
+            for name in _LATENCIES:
+                total = sum(getattr(latency, name) * latency.count for latency in timed)
+                yield name, subject, total / sum(latency.count for latency in timed)
+
+
+def _of_run(analysis: Analysis) -> Iterator[_Metric]:
+    yield "duration_ns", RUN, analysis.end_ns - analysis.start_ns - analysis.completeness.paused_ns
+    yield "scheduled_count", WORKERS, analysis.runtime_calls
+    enclaves = analysis.enclaves
+    yield "count", CREATION, len(enclaves)
+    yield "failed", CREATION, sum(enclave.failure is not None for enclave in enclaves)
+    times: Sequence[int] = [e.create_ns for e in enclaves if e.create_ns and not e.failure]
+    if times:
+        yield "duration_ns", CREATION, fmean(times)
+
+
+def _environment(analysis: Analysis) -> dict[str, str]:
+    machine, cost = analysis.environment, analysis.transition
+    facts = {
+        "runtime": machine.runtime,
+        "SDK": machine.runtime_version,
+        "mode": machine.mode,
+        "CPU": machine.cpu,
+        "CPU count": machine.cpu_count,
+        "microcode": machine.microcode,
+        "kernel": machine.kernel,
+        "recorder": machine.recorder_version,
+        "projected transition": f"{cost.ecall_ns} ns" if cost.is_projection else None,
+    }
+    return {topic: str(fact) for topic, fact in facts.items() if fact is not None}
+
+
+def _entry(entry: InterfaceEntry) -> Entry:
+    user_check = None
+    if entry.declaration:
+        parameters = entry.declaration.parameters
+        user_check = tuple(p.name for p in parameters if p.attributes.user_check)
+    if entry.kind == "ecall":
+        return Entry("ecall", public=entry.is_public, user_check=user_check)
+    allow = None if entry.allowed is None else tuple(sorted(entry.allowed))
+    return Entry("ocall", allow=allow, user_check=user_check)
+
+
+def _is_significant(finding: Finding, finding_share: float) -> bool:
+    if finding.forecast:
+        return not finding.covered_by and finding.forecast.share >= finding_share
+    return not finding.minor

@@ -1,0 +1,78 @@
+"""Finds where the interface of NEW lets the host do more than that of BASE."""
+
+from collections.abc import Iterator, Mapping
+
+from sgxperf.analysis import units
+from sgxperf.gate.policy import WIDER_INTERFACE
+from sgxperf.gate.profile import Entry
+from sgxperf.gate.result import Check, Status
+
+Interface = Mapping[str, Entry]
+
+
+def judge_interface(base: Interface, new: Interface) -> Iterator[Check]:
+    for kind in ("ecall", "ocall"):
+        yield from _added_and_removed(kind, base, new)
+    for name, entry in sorted(new.items()):
+        # A new call starts from nothing; its being there at all is judged above.
+        earlier = base.get(name, Entry(entry.kind, allow=(), user_check=()))
+        if earlier.public is not None and entry.public not in (None, earlier.public):
+            words = "public" if entry.public else "private"
+            yield _check(name, "fail" if entry.public else "improved", f"is now {words}")
+        if added := _beyond(entry.allow, earlier.allow):
+            yield _check(name, "fail", f"now allows {added}")
+        if removed := _beyond(earlier.allow, entry.allow):
+            yield _check(name, "improved", f"no longer allows {removed}")
+        # By number, since renaming a parameter changes nothing.
+        if entry.user_check is not None and earlier.user_check is not None:
+            if len(entry.user_check) > len(earlier.user_check):
+                pointers = _beyond(entry.user_check, earlier.user_check)
+                yield _check(name, "fail", f"now takes {pointers} as user_check", "user-check")
+            elif len(entry.user_check) < len(earlier.user_check):
+                pointers = _beyond(earlier.user_check, entry.user_check)
+                yield _check(name, "improved", f"no longer takes {pointers} as user_check")
+
+
+def _added_and_removed(kind: str, base: Interface, new: Interface) -> Iterator[Check]:
+    added = {n: e for n, e in sorted(new.items()) if e.kind == kind and n not in base}
+    removed = {n: e for n, e in sorted(base.items()) if e.kind == kind and n not in new}
+
+    def public_count(entries: Interface) -> int:
+        return sum(entry.public is not False for entry in entries.values())
+
+    is_wider = len(added) > len(removed) or public_count(added) > public_count(removed)
+    for name, entry in added.items():
+        what = {True: "public ", False: "private ", None: ""}[entry.public] + kind
+        if is_wider:
+            yield _check(name, "fail", f"is a new {what}")
+        else:
+            yield _check(
+                name, "warn", f"is a new {what}, in place of {units.listed(list(removed))}"
+            )
+    for name in removed if not added else ():
+        yield _check(name, "improved", "is no longer in the interface")
+
+
+def _beyond(names: tuple[str, ...] | None, others: tuple[str, ...] | None) -> str:
+    if names is None or others is None:
+        return ""
+    return units.listed([name for name in names if name not in others])
+
+
+def _check(name: str, status: Status, words: str, rule: str = WIDER_INTERFACE) -> Check:
+    return Check(rule, (name,), status, f"{name} {words}")
+
+
+def unknown_aspects(base: Interface, new: Interface) -> list[str]:
+    """What could not be compared, because a side does not know it."""
+    shared = [(base[name], new[name]) for name in base.keys() & new.keys()]
+    aspects = (
+        ("private ecalls", "public", "ecall"),
+        ("allow lists", "allow", "ocall"),
+        ("user_check pointers", "user_check", None),
+    )
+    return [
+        words
+        for words, field, kind in aspects
+        if any(getattr(e, field) is None for pair in shared for e in pair if kind in (e.kind, None))
+    ]

@@ -1,0 +1,53 @@
+"""The comparison in a terminal: the verdict, its causes, then the calls."""
+
+from sgxperf.gate.result import Comparison
+from sgxperf.render.console import Screen, Span
+from sgxperf.render.gate import phrases
+
+_CHECKS_SHOWN = 30
+_CALLS_SHOWN = 12
+_STYLES = {"fail": "red", "warn": "yellow", "accepted": "dim", "improved": "green", "pass": ""}
+
+
+def show_comparison(comparison: Comparison, everything: bool = False) -> None:
+    screen = Screen()
+    screen.line((phrases.headline(comparison), "bold red" if comparison.failures else "bold green"))
+    screen.line(phrases.scope(comparison))
+    checks = comparison.checks if everything else comparison.checks[:_CHECKS_SHOWN]
+    if checks:
+        screen.line()
+    for check in checks:
+        label = (f"{phrases.LABELS[check.status]:<9}", _STYLES[check.status])
+        screen.line(phrases.sentence(check), " ", (f"[{check.rule}]", "dim"), indent=2, label=label)
+    if hidden := len(comparison.checks) - len(checks):
+        screen.line((f"{hidden:,} more: see --all.", "dim"), indent=2)
+    if changed := [fact for fact in comparison.environment if fact.changed]:
+        screen.heading("The environment changed")
+        for fact in changed:
+            screen.line(" -> ".join(phrases.fact_values(fact)), indent=2, label=f"{fact.topic}: ")
+    _show_calls(screen, comparison, everything)
+    screen.line()
+    for note in filter(None, [*comparison.notes, phrases.next_step(comparison)]):
+        screen.line(note)
+
+
+def _show_calls(screen: Screen, comparison: Comparison, everything: bool) -> None:
+    calls = comparison.calls if everything else comparison.calls[:_CALLS_SHOWN]
+    is_cut = len(calls) < len(comparison.calls)
+    screen.heading("Calls", f"({len(calls)} of {len(comparison.calls):,})" if is_cut else "")
+    headers = ["", "change", "count", "median", "from count", "from duration"]
+    cells = [phrases.call_cells(call) for call in calls]
+    widths = [max(map(len, column)) + 2 for column in zip(headers, *cells, strict=True)]
+    columns = [i for i in range(len(headers)) if i != 1 or any(call.changes for call in calls)]
+    # Better to lose columns than to fold names.
+    for spared in ((4, 5), (1,)):
+        if sum(widths[i] for i in columns) > screen.width:
+            columns = [i for i in columns if i not in spared]
+    rows: list[list[Span]] = [
+        [(row[i], _STYLES[call.status] if i < 2 else "") for i in columns]
+        for call, row in zip(calls, cells, strict=True)
+    ]
+    screen.table([headers[i] for i in columns], rows, left=1 + (1 in columns))
+    if 4 in columns:
+        words = "The last two columns estimate the time added. A dash is not measured."
+        screen.line((words, "dim"), indent=2)
