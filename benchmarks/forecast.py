@@ -4,6 +4,7 @@
 
 On the stand-in, each is also recorded at one transition cost and checked at another.
 The speed-up magnifies errors: at 10x, a saving that is 1% off moves it by 10%.
+It also comes out low, because the recorded run holds the cost of recording.
 """
 
 import importlib
@@ -20,10 +21,17 @@ from sgxperf.native import native_file
 
 ROOT = Path(__file__).resolve().parents[1]
 SGXPERF = Path(sys.executable).with_name("sgxperf")
-RULES = {"store": "sdsc", "bignum": "sisc", "allocation": "snc", "locks": "ssc"}
+# Each example's rule and size. Many short runs are steadier than a few long ones.
+EXAMPLES = {
+    "store": ("sdsc", 4_000),
+    "bignum": ("sisc", 4_000),
+    "allocation": ("snc", 5_000),
+    "locks": ("ssc", 40_000),
+}
 # Recorded at the first, checked at the second.
 STANDIN_COSTS_NS = [(4_000, 4_000), (2_000, 8_000), (8_000, 3_000)]
-ROUNDS = 25
+ROUNDS = 80
+CONTENDED_ROUNDS = 15
 TOLERANCE = 0.15
 
 
@@ -33,43 +41,47 @@ class Gain:
     speedup: float
 
 
-def workload_ms(app: Path, cost_ns: int | None, trace: Path | None = None) -> float:
+def workload_ms(command: list[str], cost_ns: int | None, trace: Path | None = None) -> float:
     environment = dict(os.environ)
     if cost_ns:
         environment["SGXPERF_STANDIN_TRANSITION_NS"] = str(cost_ns)
     if trace:
         environment.update(LD_PRELOAD=str(native_file("liblogger.so")), SGXPERF_OUTPUT=str(trace))
-    result = subprocess.run([app], env=environment, capture_output=True, text=True, check=True)
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     return 1000 * float(re.findall(r"workload: ([\d.]+) s", result.stderr)[0])
 
 
 def compare(
-    rule: str, apps: list[Path], folder: Path, recorded_ns: int | None, checked_ns: int | None
+    rule: str,
+    commands: list[list[str]],
+    folder: Path,
+    recorded_ns: int | None,
+    checked_ns: int | None,
 ) -> tuple[Gain, Gain]:
     """Forecast and measurement. Noise only adds time, so each kind of run gives a quick one."""
-    original, fixed = apps
+    original, fixed = commands
     traced, before, after = [], [], []
-    for round_ in range(ROUNDS):
+    # Contention takes a long run to settle, and a run is quick when its threads happen to miss
+    # each other: there the median is fairer.
+    rounds, share = (CONTENDED_ROUNDS, 0.5) if rule == "ssc" else (ROUNDS, 0.1)
+    for round_ in range(rounds):
         trace = folder / f"{round_}.db"
         trace.unlink(missing_ok=True)
         traced.append((workload_ms(original, recorded_ns, trace), trace))
         before.append(workload_ms(original, checked_ns))
         after.append(workload_ms(fixed, checked_ns))
-    # Contention is the exception: a run is quick when its threads happen to miss each other.
-    rank = ROUNDS // 2 if rule == "ssc" else ROUNDS // 10
+    rank = int(rounds * share)
     (traced_ms, trace), before_ms = sorted(traced)[rank], sorted(before)[rank]
     after_ms = sorted(after)[rank]
 
     projection = ["--transition-ns", str(checked_ns)] if checked_ns != recorded_ns else []
     command = [str(SGXPERF), "analyze", str(trace), "--format", "json", *projection]
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    forecasts = [f["forecast"] for f in report["findings"] if f["rule"] == rule]
-    forecast = Gain(0, 1)
-    if forecasts:
-        forecast = Gain(forecasts[0]["saving_ns"] / 1e6, forecasts[0]["speedup"])
-    # A speed-up is of the whole run, which also creates the enclave.
-    rest_ms = report["end_ns"] / 1e6 - traced_ms
-    return forecast, Gain(before_ms - after_ms, (before_ms + rest_ms) / (after_ms + rest_ms))
+    saving_ms = sum(f["saving_ns"] for f in report["findings"] if f["rule"] == rule) / 1e6
+    # Speed-ups are of the workload alone, since creating the enclave would hide their errors.
+    projected_ms = traced_ms + (report["run_ns"] - report["end_ns"]) / 1e6
+    forecast = Gain(saving_ms, projected_ms / (projected_ms - saving_ms))
+    return forecast, Gain(before_ms - after_ms, before_ms / after_ms)
 
 
 def main() -> None:
@@ -84,10 +96,14 @@ def main() -> None:
         f"{'example':12}{'transition, ns':16}" + f"{'forecast':>9}{'measured':>9}{'error':>8}" * 2
     )
     with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or RULES:
-            apps = [programs.build_example(name, variant).app for variant in ("original", "fixed")]
+        for name in sys.argv[1:] or EXAMPLES:
+            rule, size = EXAMPLES[name]
+            commands = [
+                [str(programs.build_example(name, variant).app), str(size)]
+                for variant in ("original", "fixed")
+            ]
             for recorded_ns, checked_ns in costs:
-                forecast, real = compare(RULES[name], apps, Path(folder), recorded_ns, checked_ns)
+                forecast, real = compare(rule, commands, Path(folder), recorded_ns, checked_ns)
                 row = f"{name:12}{f'{recorded_ns} to {checked_ns}' if checked_ns else 'its own':16}"
                 pairs = [(forecast.saving_ms, real.saving_ms), (forecast.speedup, real.speedup)]
                 for said, found in pairs:

@@ -68,7 +68,10 @@ def test_the_permissive_interface_and_its_fix(tmp_path):
         "user-check",
         "unused-ecall",
     ]
-    assert security_rules(analysed_run(tmp_path, "permissive", "fixed")) == []
+    fixed = analysed_run(tmp_path, "permissive", "fixed")
+    assert security_rules(fixed) == []
+    advised = original.finding("user-check")["change"]["after"]
+    assert advised == fixed.call("ecall_sign")["declaration"]
 
 
 def test_the_program_still_runs_with_the_edl_that_fix_edl_gives(tmp_path):

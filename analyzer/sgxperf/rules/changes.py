@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any, Literal
 
 from sgxperf.analysis.result import CallStats
@@ -127,7 +128,7 @@ def moved(call: CallStats) -> Change:
 
 def with_copied_pointers(declaration: Function) -> Change:
     parameters: list[Parameter] = []
-    for parameter in declaration.parameters:
+    for parameter, following in zip_longest(declaration.parameters, declaration.parameters[1:]):
         if not parameter.attributes.user_check:
             parameters.append(parameter)
             continue
@@ -135,6 +136,9 @@ def with_copied_pointers(declaration: Function) -> Change:
         new = Attributes(True, not parameter.type.const, isptr=old.isptr, isary=old.isary)
         if parameter.array_bounds or old.isary:
             parameters.append(replace(parameter, attributes=new))
+            continue
+        if following and following.type == _SIZE and not following.is_pointer:
+            parameters.append(replace(parameter, attributes=replace(new, size=following.name)))
             continue
         length = _unused_name(f"{parameter.name}_bytes", declaration.parameters)
         parameters.append(replace(parameter, attributes=replace(new, size=length)))

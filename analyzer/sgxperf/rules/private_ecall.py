@@ -33,8 +33,7 @@ def find(context: Context) -> Iterator[Proposal]:
             [entry],
             title=f"Make {entry.name} private",
             evidence=(
-                f"It was called {units.counted(sum(ocalls.values()), 'time')}, "
-                f"always inside {names}.",
+                f"It was called only inside {names}: {units.counted(sum(ocalls.values()), 'call')}.",
             ),
             advice=(Advice("make-private", advice, context.workload_caveat()),),
             change=changes.edited(entry.declaration, public=False)
