@@ -85,7 +85,7 @@ static enum claim begin_session(struct attempt *attempt, const char *path)
     const struct attach_request *request = attempt->request;
     struct trace_owner owner = trace_file_owner(path);
     if (strcmp(owner.session_id, request->session_id) != 0) {
-        if (first_process_lives(owner.session_id))
+        if (owner.shares_our_pids && first_process_lives(owner.session_id))
             return TAKEN;
         if (!trace_file_set_aside(path))
             return fail(attempt, path, strerror(errno));
@@ -93,15 +93,15 @@ static enum claim begin_session(struct attempt *attempt, const char *path)
         trace_file_create(&database, path, request->session_id);
         if (database_failed(&database))
             return fail(attempt, path, database.error);
-        owner.lost_events = 0;
+        owner = (struct trace_owner){.is_paused = request->starts_paused};
     }
     struct session_header settings = {
         .magic = SPOOL_MAGIC,
         .start_ns = attempt->first_reading.time_ns,
         .ns_per_tick_q32 =
             request->avoids_tsc ? 0 : machine_ns_per_tick_q32(attempt->first_reading),
-        .started_paused = request->starts_paused,
-        .paused = request->starts_paused,
+        .started_paused = owner.is_paused,
+        .paused = owner.is_paused,
         .lost_events = owner.lost_events,
         .catalog_bytes = CATALOG_UNIT_BYTES, /* entry 0 means none */
     };
@@ -120,7 +120,7 @@ static enum claim claim(struct attempt *attempt, const char *path)
     if (!spool->session)
         return begin_session(attempt, path);
 
-    bool has_writers = spool_file_is_locked(spool, SPOOL_WRITERS);
+    bool has_writers = spool_has_writers(spool);
     bool is_ours =
         strncmp(spool->session->session_id, attempt->request->session_id, SESSION_ID_BYTES) == 0;
     if (has_writers || (is_ours && spool_file_is_locked(spool, SPOOL_COLLECTOR)))
@@ -184,12 +184,16 @@ void attach(const struct attach_request *request, int channel)
         writers = openat(spool->folder, SPOOL_WRITERS, O_RDONLY);
         flock(writers, LOCK_SH);
         spool_unlock_gate(spool);
+        /* A worker's collector has become this program's child. It must not outlast a wait(). */
+        if (!is_collector && request->must_stay)
+            is_collector = spool_succeed_collector(spool);
         memcpy(attempt.reply.spool_path, spool->path, sizeof attempt.reply.spool_path);
     }
     char acknowledgement;
     if (write(channel, &attempt.reply, sizeof attempt.reply) == sizeof attempt.reply)
         (void)!read(channel, &acknowledgement, 1);
     close(writers);
-    if (is_collector)
+    /* Where the fork fails, the next command that opens the trace does the work. */
+    if (is_collector && (request->must_stay || fork() == 0))
         collect_until_done(spool);
 }

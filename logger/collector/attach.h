@@ -9,6 +9,7 @@ struct attach_request {
     const char *session_id;
     bool starts_paused;
     bool avoids_tsc;
+    bool must_stay; /* the program would adopt a daemon, and might wait for it */
 };
 
 /* Answers the logger on `channel`, and then collects, unless another collector does. */

@@ -66,21 +66,24 @@ static char *name_around(struct place place, uint64_t address)
     return symbol ? symbols_readable_name(symbol) : NULL;
 }
 
-static int64_t add_site(struct store *store, struct place place)
+static int64_t add_site(struct store *store, const struct site_entry *site)
 {
+    /* A return address may belong to the next line, so the byte before it is looked up. Where the
+     * wrapper was inlined, the program's own code is already the first frame. */
+    int line = 0;
+    struct place place = place_of(store, site->in_wrapper);
+    SCOPED char *file =
+        place.symbols ? symbols_inlining_line(place.symbols, place.address - 1, &line) : NULL;
+    if (!file) {
+        place = place_of(store, site->address);
+        file = place.symbols ? symbols_source_line(place.symbols, place.address - 1, &line) : NULL;
+    }
     if (!place.module_path || !place.module_path[0])
         return CALL_VALUE_NULL;
-    int64_t id = SQL(&store->database, "SELECT id FROM call_sites WHERE module = ? AND address = ?",
-                     TEXT(place.module_path), INT(place.address));
-    if (id)
-        return id;
-    /* The return address itself may belong to the next line. */
-    uint64_t call_address = place.address - 1;
-    SCOPED char *symbol = name_around(place, call_address);
-    int line = 0;
-    SCOPED char *file =
-        place.symbols ? symbols_source_line(place.symbols, call_address, &line) : NULL;
-    return SQL(&store->database, "INSERT INTO call_sites VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id",
+    SCOPED char *symbol = name_around(place, place.address - 1);
+    return SQL(&store->database,
+               "INSERT INTO call_sites VALUES (NULL, ?, ?, ?, ?, ?)"
+               " ON CONFLICT DO UPDATE SET line = line RETURNING id",
                TEXT(place.module_path), INT(place.address), TEXT(symbol), TEXT(file),
                INT_OR_NULL(line));
 }
@@ -94,9 +97,8 @@ struct id_pair site_row(struct store *store, uint32_t entry)
         spool_read_entry(store->spool, entry, ENTRY_SITE, sizeof *site, NULL);
     if (!site)
         return (struct id_pair){0};
-    return id_map_add(
-        &store->sites, entry,
-        (struct id_pair){add_site(store, place_of(store, site->address)), site->ecall_index});
+    return id_map_add(&store->sites, entry,
+                      (struct id_pair){add_site(store, site), site->ecall_index});
 }
 
 char *routine_name(struct store *store, uint32_t site_entry)

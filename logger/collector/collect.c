@@ -36,7 +36,7 @@ static bool finish(struct store *store, struct spool *spool, const char *trace_p
 bool collect_once(struct spool *spool, const char *trace_path)
 {
     struct store *store = store_open(spool, trace_path);
-    if (!spool_file_is_locked(spool, SPOOL_WRITERS))
+    if (!spool_has_writers(spool))
         return finish(store, spool, trace_path);
     store_catch_up(store);
     bool has_failed = drop_if_failed(&store, trace_path);
@@ -47,10 +47,10 @@ bool collect_once(struct spool *spool, const char *trace_path)
 /* Keeps the gate if it is true: from then on nobody can join. */
 static bool last_writer_is_gone(struct spool *spool)
 {
-    if (spool_file_is_locked(spool, SPOOL_WRITERS))
+    if (spool_has_writers(spool))
         return false;
     spool_lock_gate(spool);
-    if (!spool_file_is_locked(spool, SPOOL_WRITERS))
+    if (!spool_has_writers(spool))
         return true;
     spool_unlock_gate(spool);
     return false;
@@ -69,6 +69,10 @@ void collect_until_done(struct spool *spool)
             break;
         bool has_failed = drop_if_failed(&store, trace_path);
         spool_answer_request(spool, request);
+        if (spool->session->successor_waits) {
+            store_close(store);
+            return;
+        }
         spool_wait_for_request(spool, request, has_failed ? RETRY_NS : POLL_NS);
     }
     finish(store, spool, trace_path);

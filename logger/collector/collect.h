@@ -4,7 +4,8 @@
 
 #include "spool.h"
 
-/* Follows the session until its last writer is gone, then finishes the trace. */
+/* Follows the session until its last writer is gone, then finishes the trace; or until a successor
+ * waits. */
 void collect_until_done(struct spool *spool);
 
 /* Stores what is there now in the trace at `trace_path`, and finishes it if no writer is left.

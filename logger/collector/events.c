@@ -149,8 +149,11 @@ static bool store_mark(struct store *store, const struct record *record, uint64_
     if (record->first > MARK_RESUME)
         return false;
     SCOPED char *name = spool_read_entry(store->spool, record->second, ENTRY_TEXT, 0, NULL);
-    SQL(&store->database, "INSERT INTO marks VALUES (?, ?, ?)", INT(time_ns),
-        TEXT(kinds[record->first]), TEXT(name));
+    /* Each forked worker repeats the marks made before the first enclave. */
+    SQL(&store->database,
+        "INSERT INTO marks SELECT ?1, ?2, ?3 WHERE NOT EXISTS"
+        " (SELECT 1 FROM marks WHERE time_ns = ?1 AND kind = ?2 AND name IS ?3)",
+        INT(time_ns), TEXT(kinds[record->first]), TEXT(name));
     return true;
 }
 

@@ -62,6 +62,12 @@ bool machine_has_edmm(void)
            (release && strtol(release, NULL, 10) >= FIRST_KERNEL_WITH_EDMM);
 }
 
+int64_t machine_pid_namespace(void)
+{
+    struct stat namespace;
+    return stat("/proc/self/ns/pid", &namespace) == 0 ? (int64_t) namespace.st_ino : 0;
+}
+
 struct clock_reading machine_read_clocks(void)
 {
     struct clock_reading best = {0};

@@ -11,6 +11,7 @@ char *machine_cpu_fact(const char *key);
 char *machine_first_line(const char *path);
 
 char *machine_boot_id(void);
+int64_t machine_pid_namespace(void);
 
 /* Whether the processor and the driver can add pages to a running enclave. */
 bool machine_has_edmm(void);

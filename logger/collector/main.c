@@ -14,7 +14,7 @@
 
 static const char usage[] =
     "This is a part of sgxperf, started by liblogger.so and by the sgxperf command.\n"
-    "  attach OUTPUT SESSION running|paused auto|monotonic\n"
+    "  attach OUTPUT SESSION running|paused auto|monotonic daemon|stay\n"
     "  find OUTPUT SESSION    print the path of the trace that a session wrote\n"
     "  update TRACE           store what its spool holds; finish it if the program has ended\n"
     "  update TRACE COPY      the same into a copy of it, leaving the spool as it is\n"
@@ -136,10 +136,11 @@ int main(int count, char **words)
 {
     static struct spool spool;
     (void)signal(SIGXFSZ, SIG_IGN);
-    if (is_command(count, words, "attach", 4)) {
+    if (is_command(count, words, "attach", 5)) {
         detach();
         attach(&(struct attach_request){words[2], words[3], strcmp(words[4], "paused") == 0,
-                                        strcmp(words[5], "monotonic") == 0},
+                                        strcmp(words[5], "monotonic") == 0,
+                                        strcmp(words[6], "stay") == 0},
                STDIN_FILENO);
         return 0;
     }
@@ -158,7 +159,7 @@ int main(int count, char **words)
     int status = 0;
     if (!spool_enter(&spool, words[2]))
         status = spool_trouble(&spool);
-    else if (is_mark && !(spool.session && spool_file_is_locked(&spool, SPOOL_WRITERS)))
+    else if (is_mark && !(spool.session && spool_has_writers(&spool)))
         status = trouble(words[2], "no program is recording into it");
     else if (spool.session)
         status = is_mark ? mark(&spool, words[3], words[4]) : update(&spool);

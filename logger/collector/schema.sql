@@ -5,7 +5,8 @@ PRAGMA application_id = 0x53475850; -- "SGXP"
 PRAGMA user_version = 1;
 
 -- Facts about the recording and its machine: state ('recording' or 'finished'), lost_events,
--- recorded_at, recorder_version, clock, cpu, cpu_count, microcode, kernel, session, boot_id.
+-- recorded_at, recorder_version, clock, cpu, cpu_count, microcode, kernel, session, boot_id,
+-- pid_namespace.
 CREATE TABLE meta (
     key   TEXT PRIMARY KEY,
     value

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -19,6 +20,7 @@
 #define FLUSH_POLL_NS 50000000
 #define FLUSH_PATIENCE_POLLS 200
 #define MOST_GATE_ATTEMPTS 100
+#define SUCCESSION_PATIENCE_S 5
 
 uint64_t monotonic_ns(void)
 {
@@ -29,7 +31,7 @@ uint64_t monotonic_ns(void)
 
 static bool set_paths(struct spool *spool, const char *trace_path)
 {
-    *spool = (struct spool){.folder = -1, .gate = -1, .collector_lock = -1};
+    *spool = (struct spool){.folder = -1, .gate = -1, .collector_lock = -1, .writers = -1};
     errno = ENAMETOOLONG;
     return snprintf(spool->trace_path, PATH_MAX, "%s", trace_path) < PATH_MAX &&
            snprintf(spool->path, PATH_MAX, "%s" SPOOL_SUFFIX, trace_path) < PATH_MAX;
@@ -49,6 +51,7 @@ static bool map_session(struct spool *spool)
     close(file);
     if (session != MAP_FAILED && session->magic == SPOOL_MAGIC)
         spool->session = session;
+    spool->writers = openat(spool->folder, SPOOL_WRITERS, spool->is_read_only ? O_RDONLY : O_RDWR);
     errno = EPROTO;
     return spool->session;
 }
@@ -125,10 +128,11 @@ void spool_close(struct spool *spool)
         munmap(spool->session, sizeof *spool->session);
     spool->session = NULL;
     spool_remove_if_ended(spool);
+    close(spool->writers);
     close(spool->collector_lock);
     close(spool->gate);
     close(spool->folder);
-    spool->collector_lock = spool->gate = spool->folder = -1;
+    spool->writers = spool->collector_lock = spool->gate = spool->folder = -1;
     errno = error;
 }
 
@@ -198,6 +202,30 @@ bool spool_become_collector(struct spool *spool)
         return false;
     spool->session->flushes_done = spool->session->flushes_requested;
     return true;
+}
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+}
+
+bool spool_succeed_collector(struct spool *spool)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, NULL);
+    alarm(SUCCESSION_PATIENCE_S);
+    spool->session->successor_waits = 1;
+    bool has_succeeded = flock(spool->collector_lock, LOCK_EX) == 0;
+    spool->session->successor_waits = 0;
+    alarm(0);
+    return has_succeeded;
+}
+
+bool spool_has_writers(const struct spool *spool)
+{
+    if (flock(spool->writers, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(spool->writers, LOCK_UN);
+    return false;
 }
 
 void *spool_read_entry(const struct spool *spool, uint64_t entry, enum entry_type type,

@@ -13,6 +13,7 @@ struct spool {
     int folder;
     int gate;
     int collector_lock;
+    int writers;
     bool is_read_only;
     struct session_header *session; /* NULL if the folder holds none */
 };
@@ -38,6 +39,12 @@ bool spool_file_is_locked(const struct spool *spool, const char *name);
 
 /* False if another collector is running. Hold the gate. */
 bool spool_become_collector(struct spool *spool);
+
+/* Takes over from the running collector. Hold the writers' lock, and not the gate. */
+bool spool_succeed_collector(struct spool *spool);
+
+/* Also right once the folder has been deleted. */
+bool spool_has_writers(const struct spool *spool);
 
 /* An entry of that type and at least that size, or NULL. A zero byte follows it. Free it. */
 void *spool_read_entry(const struct spool *spool, uint64_t entry, enum entry_type type,

@@ -17,11 +17,13 @@ static const char progress_schema[] =
     "CREATE TABLE spool_lanes (number INTEGER PRIMARY KEY, segment, position, thread_id,"
     " open_calls, has_ended);"
     "CREATE TABLE spool_rows (key INTEGER PRIMARY KEY, row_id);"
+    "CREATE INDEX spool_marks_by_time ON marks (time_ns);"
     "CREATE INDEX spool_threads_by_tid ON threads (process_id, tid);"
     "CREATE INDEX spool_enclaves_by_id ON enclaves (process_id, sgx_id);";
 
 static const char drop_progress[] =
     "DROP TABLE IF EXISTS spool_lanes; DROP TABLE IF EXISTS spool_rows;"
+    "DROP INDEX IF EXISTS spool_marks_by_time;"
     "DROP INDEX IF EXISTS spool_threads_by_tid; DROP INDEX IF EXISTS spool_enclaves_by_id;";
 
 static void begin_spool(struct store *store)
@@ -33,11 +35,8 @@ static void begin_spool(struct store *store)
     trace_file_set_number(database, "spool", (int64_t)session->start_ns);
     trace_file_set_text(database, "state", "recording");
     trace_file_set_text(database, "clock", session->ns_per_tick_q32 ? "tsc" : "monotonic");
-    int64_t was_paused = SQL(database, "SELECT kind = 'pause' FROM marks WHERE kind != 'phase'"
-                                       " ORDER BY time_ns DESC LIMIT 1");
-    if (was_paused != session->started_paused)
-        SQL(database, "INSERT INTO marks VALUES (?, ?, NULL)", INT(session->start_ns),
-            TEXT(was_paused ? "resume" : "pause"));
+    if (session->started_paused && !SQL(database, TRACE_IS_PAUSED))
+        SQL(database, "INSERT INTO marks VALUES (?, 'pause', NULL)", INT(session->start_ns));
 }
 
 struct store *store_open(struct spool *spool, const char *trace_path)

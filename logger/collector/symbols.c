@@ -188,16 +188,59 @@ static char *absolute_source_path(Dwarf_Die *unit, const char *file)
                                                         : checked(strdup(file));
 }
 
+/* Not dwfl_module_addrdie: it needs .debug_aranges, which clang leaves out. Makes `address` the
+ * unit's own. */
+static Dwarf_Die *unit_holding(const struct symbols *symbols, uint64_t *address)
+{
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(symbols->module, unit, &bias));)
+        if (dwarf_haspc(unit, *address + symbols->bias - bias) == 1) {
+            *address += symbols->bias - bias;
+            return unit;
+        }
+    return NULL;
+}
+
 char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *line)
 {
-    /* Not dwfl_module_getsrc: it needs .debug_aranges, which clang leaves out. */
-    Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(symbols->module, unit, &bias));) {
-        Dwarf_Addr unit_address = address + symbols->bias - bias;
-        Dwarf_Line *row =
-            dwarf_haspc(unit, unit_address) == 1 ? dwarf_getsrc_die(unit, unit_address) : NULL;
-        if (row && dwarf_lineno(row, line) == 0)
-            return absolute_source_path(unit, dwarf_linesrc(row, NULL, NULL));
+    Dwarf_Die *unit = unit_holding(symbols, &address);
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address) : NULL;
+    if (!row || dwarf_lineno(row, line) != 0)
+        return NULL;
+    return absolute_source_path(unit, dwarf_linesrc(row, NULL, NULL));
+}
+
+/* Not dwarf_getscopes: it fails on what was inlined from another unit. */
+static bool find_innermost_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if (tag != DW_TAG_namespace && dwarf_haspc(&child, address) != 1)
+            continue;
+        if (find_innermost_inlined(&child, address, found))
+            return true;
+        if (tag == DW_TAG_inlined_subroutine) {
+            *found = child;
+            return true;
+        }
     }
-    return NULL;
+    return false;
+}
+
+char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line)
+{
+    Dwarf_Die *unit = unit_holding(symbols, &address);
+    Dwarf_Die inlined;
+    Dwarf_Attribute attribute;
+    Dwarf_Word file_index = 0;
+    Dwarf_Word call_line = 0;
+    Dwarf_Files *files = NULL;
+    if (!unit || !find_innermost_inlined(unit, address, &inlined) ||
+        dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file_index) != 0 ||
+        dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_line, &attribute), &call_line) != 0 ||
+        dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return NULL;
+    *line = (int)call_line;
+    return absolute_source_path(unit, dwarf_filesrc(files, file_index, NULL, NULL));
 }

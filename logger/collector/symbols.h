@@ -47,4 +47,7 @@ char *symbols_readable_name(const struct symbol *symbol);
 /* The file, or NULL. Free it. */
 char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *line);
 
+/* The same for the call of the inlined function that holds `address`; NULL if there is none. */
+char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line);
+
 #endif

@@ -26,15 +26,18 @@ struct trace_owner trace_file_owner(const char *path)
     SCOPED char *boot_id = machine_boot_id();
     struct database database;
     database_open(&database, path, SQLITE_OPEN_READWRITE);
-    sqlite3_stmt *row =
-        database_statement(&database, "SELECT (SELECT value FROM meta WHERE key = 'session'),"
-                                      " (SELECT value FROM meta WHERE key = 'lost_events')"
-                                      " WHERE (SELECT value FROM meta WHERE key = 'boot_id') IS ?");
+    sqlite3_stmt *row = database_statement(
+        &database, "SELECT (SELECT value FROM meta WHERE key = 'session'),"
+                   " (SELECT value FROM meta WHERE key = 'lost_events'),"
+                   " (SELECT value FROM meta WHERE key = 'pid_namespace'), (" TRACE_IS_PAUSED ")"
+                   " WHERE (SELECT value FROM meta WHERE key = 'boot_id') IS ?");
     if (row && sqlite3_bind_text(row, 1, boot_id, -1, SQLITE_STATIC) == SQLITE_OK &&
         sqlite3_step(row) == SQLITE_ROW && sqlite3_column_text(row, 0)) {
         (void)snprintf(owner.session_id, sizeof owner.session_id, "%s",
                        sqlite3_column_text(row, 0));
         owner.lost_events = (uint64_t)sqlite3_column_int64(row, 1);
+        owner.shares_our_pids = sqlite3_column_int64(row, 2) == machine_pid_namespace();
+        owner.is_paused = sqlite3_column_int(row, 3);
     }
     database_close(&database);
     return owner;
@@ -78,6 +81,7 @@ static void describe_machine(struct database *database)
     trace_file_set_text(database, "microcode", microcode);
     trace_file_set_text(database, "kernel", uname(&system) == 0 ? system.release : NULL);
     trace_file_set_text(database, "boot_id", boot_id);
+    trace_file_set_number(database, "pid_namespace", machine_pid_namespace());
 }
 
 void trace_file_create(struct database *database, const char *path, const char *session_id)

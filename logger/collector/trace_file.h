@@ -6,6 +6,8 @@
 
 struct trace_owner {
     char session_id[SESSION_ID_BYTES]; /* empty if it is no trace of this boot */
+    bool shares_our_pids;              /* it was not recorded in another container */
+    bool is_paused;
     uint64_t lost_events;
 };
 
@@ -19,6 +21,9 @@ void trace_file_create(struct database *database, const char *path, const char *
 
 void trace_file_set_text(struct database *database, const char *key, const char *text);
 void trace_file_set_number(struct database *database, const char *key, int64_t number);
+
+#define TRACE_IS_PAUSED                                                                            \
+    "SELECT kind = 'pause' FROM marks WHERE kind != 'phase' ORDER BY time_ns DESC LIMIT 1"
 
 /* A write-ahead log lets the trace be read while it grows. */
 #define TRACE_RECORDING_PRAGMAS "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"

@@ -47,6 +47,7 @@ struct session_header {
     _Atomic uint32_t collector_heartbeat;
     _Atomic uint32_t user_warned;
     _Atomic uint32_t collector_failing;
+    _Atomic uint32_t successor_waits; /* for the running collector to give way */
     char collector_error[MESSAGE_BYTES];
 };
 
@@ -186,6 +187,7 @@ struct code_address {
 struct site_entry {
     struct code_address address;
     int64_t ecall_index;
+    struct code_address in_wrapper; /* where sgx_ecall returns to, if `address` is one frame up */
 };
 
 struct table_entry { /* tail: a struct code_address per ocall */

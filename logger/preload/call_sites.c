@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <execinfo.h>
+#include <link.h>
 #include <string.h>
 
 #define MOST_SITES 65536
@@ -76,21 +77,24 @@ static size_t distance_to_caller(const uintptr_t *return_slot)
     return 0;
 }
 
-static const struct call_site *add_site(uintptr_t address, int ecall_index, size_t caller_distance)
+static const struct call_site *add_site(uintptr_t address, uintptr_t in_wrapper, int ecall_index,
+                                        size_t caller_distance)
 {
+    uintptr_t key = call_site_key(address, in_wrapper);
     static struct code_locator locator;
     uint64_t signal_mask = process_lock();
-    const struct call_site *known = call_site_find(address, ecall_index);
+    const struct call_site *known = call_site_find(key, ecall_index);
     struct call_site *site = known ? NULL : process_allocate(sizeof *site);
     if (site) {
-        *site = (struct call_site){*call_site_bucket(address), address, ecall_index, 0,
-                                   caller_distance};
+        *site = (struct call_site){*call_site_bucket(key), key, ecall_index, 0, caller_distance};
         if (!caller_distance) {
             locator.mapping.end = 0; /* the last module may have been unloaded since */
-            struct site_entry entry = {catalog_locate(&locator, address), ecall_index};
+            struct site_entry entry = {catalog_locate(&locator, address), ecall_index, {0}};
+            if (in_wrapper)
+                entry.in_wrapper = catalog_locate(&locator, in_wrapper);
             site->entry = catalog_add(ENTRY_SITE, &entry, sizeof entry, NULL, 0);
         }
-        *call_site_bucket(address) = site;
+        *call_site_bucket(key) = site;
         site_count++;
     }
     process_unlock(signal_mask);
@@ -104,10 +108,10 @@ uint32_t call_site_learn(const uintptr_t *return_slot, int ecall_index)
     uintptr_t address = stack_word(return_slot);
     const struct call_site *site = call_site_find(address, ecall_index);
     if (!site)
-        site = add_site(address, ecall_index,
+        site = add_site(address, 0, ecall_index,
                         returns_into_wrapper(address) ? distance_to_caller(return_slot) : 0);
     if (site && site->caller_distance)
-        site = add_site(stack_word(return_slot + site->caller_distance), ecall_index, 0);
+        site = add_site(stack_word(return_slot + site->caller_distance), address, ecall_index, 0);
     return site ? site->entry : 0;
 }
 
@@ -115,6 +119,23 @@ uint32_t call_site_of_routine(uintptr_t routine)
 {
     const struct call_site *site = call_site_find(routine, NO_ECALL);
     if (!site && site_count < MOST_SITES)
-        site = add_site(routine, NO_ECALL, 0);
+        site = add_site(routine, 0, NO_ECALL, 0);
     return site ? site->entry : 0;
+}
+
+static int read_unload_count(struct dl_phdr_info *object, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = object->dlpi_subs;
+    return 1;
+}
+
+void call_sites_forget_if_unloaded(void)
+{
+    static _Atomic uint64_t known_unload_count;
+    uint64_t unload_count = 0;
+    dl_iterate_phdr(read_unload_count, &unload_count);
+    if (atomic_exchange(&known_unload_count, unload_count) != unload_count)
+        for (size_t i = 0; i < 1 << CALL_SITE_BUCKET_BITS; i++)
+            call_site_buckets[i] = NULL;
 }

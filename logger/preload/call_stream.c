@@ -1,6 +1,9 @@
 #include "call_stream.h"
 
+#include "kernel.h"
 #include "process.h"
+
+#define FARTHEST_JUMP_BYTES (8 * PAGE_BYTES)
 
 static uint32_t unwritten_count(const struct lane *lane)
 {
@@ -20,8 +23,39 @@ static bool catch_up(struct lane *lane, size_t more_records)
     return true;
 }
 
-void call_begin_slowly(struct open_call *call, enum record_type type, uint32_t enclave_entry,
-                       uint32_t subject)
+static void close_innermost(struct lane *lane, struct record last)
+{
+    if (unwritten_count(lane) && !*session_hold && !catch_up(lane, 0))
+        session_count_lost_event();
+    if (!unwritten_count(lane)) {
+        lane_append(lane, last);
+        lane->written_depth--;
+    }
+    lane->depth--;
+}
+
+static bool is_on_signal_stack(void)
+{
+    stack_t stack = {0};
+    KERNEL(SYS_sigaltstack, NULL, &stack);
+    return stack.ss_flags & SS_ONSTACK;
+}
+
+/* Closes the calls that longjmp or an exception has left. A frame far above theirs is taken to be
+ * on another stack, a fibre's, and then they may yet return. */
+static void abandon_calls_below(struct lane *lane, uintptr_t frame)
+{
+    if (is_inside_open_calls(lane, frame) || lane->depth >= FRAME_SLOTS ||
+        frame - lane->frames[lane->depth] > FARTHEST_JUMP_BYTES || is_on_signal_stack())
+        return;
+    /* Nothing can jump into an enclave, so an ocall that was left takes its ecall with it. */
+    while (!is_inside_open_calls(lane, frame))
+        for (int i = 0; i < 2 && lane->depth; i++)
+            close_innermost(lane, record_of(RECORD_ABANDON, monotonic_ns(), 0, 0));
+}
+
+void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type type,
+                       uint32_t enclave_entry, uint32_t subject)
 {
     *call = (struct open_call){0};
     if (session_is_closed()) {
@@ -40,6 +74,7 @@ void call_begin_slowly(struct open_call *call, enum record_type type, uint32_t e
     }
 
     begin_writing(lane);
+    abandon_calls_below(lane, frame);
     bool is_wanted = !*session_hold || unwritten_count(lane) == MOST_UNWRITTEN_CALLS;
     bool is_written = is_wanted && catch_up(lane, 2);
     struct record start = record_of(type, clock_now_ns(&lane->clock), enclave_entry, subject);
@@ -50,18 +85,8 @@ void call_begin_slowly(struct open_call *call, enum record_type type, uint32_t e
         lane->unwritten[unwritten_count(lane)] = start;
     }
     *call = (struct open_call){lane, ++lane->depth, lane == own ? NULL : own};
+    lane->frames[lane->depth % FRAME_SLOTS] = frame;
     end_writing(lane);
-}
-
-static void close_innermost(struct lane *lane, struct record last)
-{
-    if (unwritten_count(lane) && !*session_hold && !catch_up(lane, 0))
-        session_count_lost_event();
-    if (!unwritten_count(lane)) {
-        lane_append(lane, last);
-        lane->written_depth--;
-    }
-    lane->depth--;
 }
 
 void call_end_slowly(const struct open_call *call, enum record_type type, uint32_t status,

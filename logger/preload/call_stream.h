@@ -26,8 +26,17 @@ static inline void end_writing(struct lane *lane)
     lane->is_writing = false;
 }
 
-void call_begin_slowly(struct open_call *call, enum record_type type, uint32_t enclave_entry,
-                       uint32_t subject);
+#define HOOK_FRAME() ((uintptr_t)__builtin_frame_address(0))
+
+/* Stacks grow down, so a call above the innermost open one cannot be inside it. */
+static inline bool is_inside_open_calls(const struct lane *lane, uintptr_t frame)
+{
+    return !lane->depth || frame < lane->frames[lane->depth % FRAME_SLOTS];
+}
+
+/* `frame` is that of the hook. */
+void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type type,
+                       uint32_t enclave_entry, uint32_t subject);
 void call_end_slowly(const struct open_call *call, enum record_type type, uint32_t status,
                      uint32_t aex_count);
 
@@ -38,8 +47,10 @@ static ALWAYS_INLINE void call_begin(struct open_call *call, enum record_type ty
     if (USUALLY(lane && !lane->is_writing)) {
         begin_writing(lane);
         if (USUALLY(!*session_hold && enclave_entry && lane->thread_is_written &&
-                    lane->depth == lane->written_depth && lane_has_room(lane, 2))) {
+                    lane->depth == lane->written_depth && lane_has_room(lane, 2) &&
+                    is_inside_open_calls(lane, HOOK_FRAME()))) {
             lane->written_depth = ++lane->depth;
+            lane->frames[lane->depth % FRAME_SLOTS] = HOOK_FRAME();
             *call = (struct open_call){lane, lane->depth, NULL};
             lane_append(lane, record_of(type, clock_now_ns(&lane->clock), enclave_entry, subject));
             end_writing(lane);
@@ -47,7 +58,7 @@ static ALWAYS_INLINE void call_begin(struct open_call *call, enum record_type ty
         }
         end_writing(lane);
     }
-    call_begin_slowly(call, type, enclave_entry, subject);
+    call_begin_slowly(HOOK_FRAME(), call, type, enclave_entry, subject);
 }
 
 static ALWAYS_INLINE void call_end(const struct open_call *call, enum record_type type,

@@ -1,4 +1,5 @@
 /* The hooks around the creation and destruction of enclaves. */
+#include "call_sites.h"
 #include "enclave_range.h"
 #include "enclaves.h"
 #include "image_copy.h"
@@ -23,6 +24,7 @@ static void begin_creation(struct creation *creation, const char *path, struct m
     if (!creation->is_recorded)
         return;
     process_announce();
+    call_sites_forget_if_unloaded();
     int program_errno = errno;
     if (path && realpath(path, creation->path))
         image_copy_file(creation->path, creation->facts.image_name);

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #define MOST_UNWRITTEN_CALLS 32
+#define FRAME_SLOTS 32
 #define SPARE_RECORDS 2 /* the link to the next segment, and the end of the process */
 #define PREFETCH_DISTANCE_RECORDS 16
 
@@ -30,6 +31,9 @@ struct lane {
     /* The starts of the other open calls, which began in a pause or while the disk was full. They
      * are written if recording goes on before they end, so that children keep their parents. */
     struct record unwritten[MOST_UNWRITTEN_CALLS];
+
+    /* The stack frames of the open calls' hooks, by depth; deep calls reuse the slots. */
+    uintptr_t frames[FRAME_SLOTS];
 };
 
 #define LANE_BORROWED 1

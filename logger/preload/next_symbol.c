@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <link.h>
 #include <stdbool.h>
+#include <string.h>
 
 struct nth_object {
     int to_skip;
@@ -48,7 +49,7 @@ static __attribute__((noinline)) void *search_loaded_objects(const char *name)
     }
 }
 
-void *next_symbol(const char *name)
+static void *look_up(const char *name)
 {
     int program_errno = errno;
     void *symbol = dlsym(RTLD_NEXT, name);
@@ -58,4 +59,53 @@ void *next_symbol(const char *name)
     }
     errno = program_errno;
     return symbol;
+}
+
+/* Libc's come first. */
+static struct {
+    const char *name;
+    void *symbol;
+    _Atomic bool is_looked_up;
+} early[] = {
+    {.name = "pthread_create"},
+    {.name = "pthread_setname_np"},
+    {.name = "sgx_ecall"},
+    {.name = "sgx_ecall_switchless"},
+    {.name = "sgx_set_switchless_itf"},
+    {.name = "sgx_destroy_enclave"},
+    {.name = "sgx_thread_wait_untrusted_event_ocall"},
+    {.name = "sgx_thread_set_untrusted_event_ocall"},
+    {.name = "sgx_thread_setwait_untrusted_events_ocall"},
+    {.name = "sgx_thread_set_multiple_untrusted_events_ocall"},
+    {.name = "pthread_wait_timeout_ocall"},
+    {.name = "pthread_wakeup_ocall"},
+};
+#define EARLY_COUNT (sizeof early / sizeof *early)
+#define EARLY_LIBC_COUNT 2
+
+static void look_up_early(size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!early[i].is_looked_up) {
+            early[i].symbol = look_up(early[i].name);
+            early[i].is_looked_up = true;
+        }
+}
+
+static __attribute__((constructor)) void look_up_libc(void)
+{
+    look_up_early(EARLY_LIBC_COUNT);
+}
+
+void next_symbols_look_up_runtime(void)
+{
+    look_up_early(EARLY_COUNT);
+}
+
+void *next_symbol(const char *name)
+{
+    for (size_t i = 0; i < EARLY_COUNT; i++)
+        if (early[i].is_looked_up && strcmp(early[i].name, name) == 0)
+            return early[i].symbol;
+    return look_up(name);
 }

@@ -9,6 +9,10 @@
 /* NULL if there is none. It takes the loader's lock, so never call it with our own lock held. */
 void *next_symbol(const char *name);
 
+/* Call it on the thread that creates the first enclave. That may be in a library's constructor,
+ * holding the loader's lock while it waits for another thread's first ecall. */
+void next_symbols_look_up_runtime(void);
+
 /* The hidden definition of `function`, looked up once for each place where this is written. */
 #define NEXT(function)                                                                             \
     __extension__({                                                                                \

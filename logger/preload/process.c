@@ -91,6 +91,8 @@ static uintptr_t find_runtime(void)
     Dl_info library;
     if (function && dladdr(function, &library))
         dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (function)
+        next_symbols_look_up_runtime();
     return (uintptr_t)function;
 }
 
@@ -169,8 +171,14 @@ static void end_process(int status, void *unused)
     if (state == PASSING_THROUGH && options_get()->benchmode)
         benchmode_print();
     /* A child of vfork shares this memory, but is another process. */
-    if (!process_is_announced() || process->pid != KERNEL(SYS_getpid) || !session_close())
+    if (!process_is_announced() || process->pid != KERNEL(SYS_getpid))
         return;
+    /* Without us the process would be gone now: no later signal or exit may change its status. */
+    kernel_set_signal_mask(UINT64_MAX);
+    if (!session_close()) {
+        session_wait_while_closing();
+        return;
+    }
     threads_record_names();
     struct record end =
         record_of(RECORD_PROCESS_END, monotonic_ns(), process->entry, (uint32_t)status & 0xff);

@@ -81,7 +81,8 @@ void session_report_disk_error(long negative_errno)
     disk_retry_ns = monotonic_ns() + DISK_RETRY_NS;
     if (!session_is_closed() && is_first_warning())
         WARN("cannot write to ", attachment.spool_path, ": ", warning_reason(negative_errno),
-             "; the program runs on, and the report will say how many events were lost");
+             "; the program runs on, and the report will say how many events were lost",
+             negative_errno == -EACCES ? " (if it changes its user, start it as that user)" : "");
 }
 
 bool session_may_try_disk(void)
@@ -130,29 +131,27 @@ bool session_join(void)
 {
     const struct options *options = options_get();
     session_find_collector();
+    bool stays = spawn_program_adopts_orphans();
     const char *const command[] = {collector_path,
                                    "attach",
                                    options->output_path,
                                    options->session_id,
                                    options->start_paused ? "paused" : "running",
                                    options->avoid_tsc ? "monotonic" : "auto",
+                                   stays ? "stay" : "daemon",
                                    NULL};
-    int channel = spawn_unnoticed(command);
-    if (channel < 0) {
-        WARN("not recording: cannot start ", collector_path, ": ", warning_reason(channel),
+    int channel = spawn_unnoticed(command, stays);
+    bool has_answered = channel >= 0 && receive_attachment(channel);
+    if (has_answered && attachment.message[0])
+        WARN(attachment.message);
+    bool joined = has_answered && attachment.spool_path[0] && map_spool();
+    KERNEL(SYS_sendto, channel, "", 1, MSG_NOSIGNAL, NULL, 0);
+    long error = channel < 0 ? channel : spawn_finish(channel);
+    if (error)
+        WARN("not recording: cannot start ", collector_path, ": ", warning_reason(error),
              "; it belongs next to liblogger.so");
-        return false;
-    }
-    bool joined = false;
-    if (receive_attachment(channel)) {
-        if (attachment.message[0])
-            WARN(attachment.message);
-        joined = attachment.spool_path[0] && map_spool();
-        KERNEL(SYS_sendto, channel, "", 1, MSG_NOSIGNAL, NULL, 0);
-    } else {
+    else if (!has_answered)
         WARN("not recording: ", collector_path, " ended at once; run it to see why");
-    }
-    kernel_close(channel);
     return joined;
 }
 

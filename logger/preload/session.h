@@ -36,8 +36,8 @@ void session_count_lost_event(void);
 bool session_close(void);
 bool session_is_closed(void);
 
-/* Holds a thread that begins a call while another exits. Without us it would be dead by now, and
- * the runtime's destructors have run. */
+/* Holds a thread that begins a call, or exits, while another exits. Without us it would be dead by
+ * now, and the runtime's destructors have run. */
 void session_wait_while_closing(void);
 
 /* Waits until the collector has stored everything. */

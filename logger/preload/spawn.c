@@ -18,19 +18,21 @@ struct launch {
     const char *const *command;
     const char *environment[MOST_VARIABLES + 1];
     int channel;
-    bool go_between_stays;
     char *helper_stack;
     long error;
 };
 
-static int become_helper(void *context)
+static struct launch launch;
+static int leaving_child;
+
+static int become_helper(void *unused)
 {
-    struct launch *launch = context;
+    (void)unused;
     /* At once, so that no Ctrl-C meant for the program is left pending on the helper. */
     KERNEL(SYS_setsid);
-    KERNEL(SYS_dup2, launch->channel, STDIN_FILENO);
+    KERNEL(SYS_dup2, launch.channel, STDIN_FILENO);
     KERNEL(SYS_fcntl, STDIN_FILENO, F_SETFD, 0);
-    launch->error = KERNEL(SYS_execve, launch->command[0], launch->command, launch->environment);
+    launch.error = KERNEL(SYS_execve, launch.command[0], launch.command, launch.environment);
     return 0;
 }
 
@@ -45,23 +47,20 @@ static void close_every_descriptor(void)
 }
 
 /* A child made with no exit signal is hidden from wait(), until it calls exec. So this one does
- * not: it starts the helper and leaves it an orphan. */
-static int go_between(void *context)
+ * not: it starts the helper, and is its parent for as long as it runs. */
+static int go_between(void *unused)
 {
-    struct launch *launch = context;
-    int helper =
-        clone(become_helper, launch->helper_stack, CLONE_VM | CLONE_VFORK | SIGCHLD, launch);
+    (void)unused;
+    int helper = clone(become_helper, launch.helper_stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
     if (helper < 0)
-        launch->error = -EAGAIN;
-    if (helper > 0 && (launch->go_between_stays || launch->error)) {
-        close_every_descriptor();
+        launch.error = -EAGAIN;
+    close_every_descriptor();
+    if (helper > 0)
         KERNEL(SYS_wait4, helper, NULL, 0, NULL);
-    }
     return 0;
 }
 
-/* Such a program, a container's first process for one, would be given the orphan as a child. */
-static bool program_adopts_orphans(void)
+bool spawn_program_adopts_orphans(void)
 {
     int is_subreaper = 0;
     KERNEL(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
@@ -69,41 +68,39 @@ static bool program_adopts_orphans(void)
 }
 
 /* Nothing else of the program's environment may reach the helper, least of all LD_PRELOAD. */
-static void keep_sanitizer_options(struct launch *launch)
+static void keep_sanitizer_options(void)
 {
     size_t count = 0;
     for (char **entry = environ; entry && *entry && count < MOST_VARIABLES; entry++)
         if (strncmp(*entry, "ASAN_OPTIONS=", 13) == 0 || strncmp(*entry, "UBSAN_OPTIONS=", 14) == 0)
-            launch->environment[count++] = *entry;
+            launch.environment[count++] = *entry;
 }
 
-int spawn_unnoticed(const char *const *command)
+int spawn_unnoticed(const char *const *command, bool helper_stays)
 {
     int channel[2] = {-1, -1};
     long error = KERNEL(SYS_socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel);
     if (error)
         return (int)error;
-    struct launch launch = {.command = command,
-                            .channel = channel[1],
-                            .go_between_stays = program_adopts_orphans(),
-                            .error = -ENOMEM};
-    keep_sanitizer_options(&launch);
-
-    char *stacks = kernel_allocate(2 * STACK_BYTES);
-    if (stacks) {
-        launch.error = 0;
-        launch.helper_stack = stacks + STACK_BYTES;
-        /* One that stays needs memory of its own, or it would keep our locks alive. */
-        int sharing = launch.go_between_stays ? 0 : CLONE_VM | CLONE_VFORK;
-        int child = clone(go_between, stacks + 2 * STACK_BYTES, sharing, &launch);
-        if (child < 0)
-            launch.error = -errno;
-        else if (!launch.go_between_stays)
-            KERNEL(SYS_wait4, child, NULL, __WALL, NULL);
-        KERNEL(SYS_munmap, stacks, 2 * STACK_BYTES);
-    }
+    /* Static: the go-between runs on while we talk to the helper. */
+    static _Alignas(16) char stacks[2][STACK_BYTES];
+    launch = (struct launch){
+        .command = command, .channel = channel[1], .helper_stack = stacks[0] + STACK_BYTES};
+    keep_sanitizer_options();
+    /* One that stays needs memory of its own, or it would keep our locks alive. */
+    int child = clone(go_between, stacks[1] + STACK_BYTES, helper_stays ? 0 : CLONE_VM, NULL);
+    error = child < 0 ? -errno : 0;
+    leaving_child = helper_stays ? 0 : child;
     kernel_close(channel[1]);
-    if (launch.error)
+    if (error)
         kernel_close(channel[0]);
-    return launch.error ? (int)launch.error : channel[0];
+    return error ? (int)error : channel[0];
+}
+
+long spawn_finish(int channel)
+{
+    kernel_close(channel);
+    if (leaving_child > 0)
+        KERNEL(SYS_wait4, leaving_child, NULL, __WALL, NULL);
+    return launch.error;
 }

@@ -76,7 +76,7 @@ def test_times_are_on_the_monotonic_clock(tmp_path, trace, clock):
     assert clock == "auto" or meta(trace)["clock"] == "monotonic"
 
 
-@pytest.mark.parametrize("flags", ["", "-O0", "-fno-plt", "-fcf-protection -Wl,-z,ibtplt"])
+@pytest.mark.parametrize("flags", ["", "-O0", "-flto", "-fno-plt", "-fcf-protection -Wl,-z,ibtplt"])
 def test_call_sites_are_the_programs_own_lines(tmp_path, trace, flags):
     variables = {"MORE_FLAGS": flags} if flags else {}
     run_traced([build_program(PROGRAMS / "scenarios", **variables).app, "sites"], tmp_path)

@@ -231,3 +231,49 @@ def test_without_root():
         variables = {"LD_PRELOAD": PRELOAD.replace(str(NATIVE), name), "LD_LIBRARY_PATH": name}
         assert run_traced(["./app", "usual"], folder, env=variables, **user).stderr == ""
         assert_whole(folder / "trace.db", usual_calls())
+
+
+def test_a_reaper_does_not_wait_for_its_workers_collector(tmp_path, trace):
+    assert run_scenario(tmp_path, "reaper_joins_its_worker").stderr == ""
+    assert_whole(trace, usual_calls(3))
+
+
+def test_the_first_exit_gives_the_status(tmp_path, trace):
+    with started_scenario(tmp_path, "two_exits") as program:
+        collector = collector_pid(trace)
+        os.kill(collector, signal.SIGSTOP)
+        try:
+            let_continue(program)
+        finally:
+            os.kill(collector, signal.SIGCONT)
+        assert program.wait() == 0
+    assert_whole(trace, usual_calls())
+
+
+def test_calls_left_by_longjmp_are_no_parents_of_later_ones(tmp_path, trace):
+    run_scenario(tmp_path, "jump_out_of_ocall")
+    assert_whole(trace, {**usual_calls(), "ecall_act": 1, "ocall_act": 1})
+    assert value(trace, "SELECT count(parent_id) FROM calls WHERE kind = 'ecall'") == 0
+
+
+def test_a_constructor_that_waits_for_another_threads_ecalls(tmp_path, trace):
+    plugin = build_program(PROGRAMS / "plugin", SHARED=1, APP_CFLAGS="-DCALL_WHILE_LOADING")
+    run_traced([sys.executable, "-c", f"import ctypes; ctypes.CDLL({str(plugin.app)!r})"], tmp_path)
+    assert_whole(trace, usual_calls())
+
+
+def test_a_library_in_the_place_of_an_unloaded_one_has_its_own_sites(tmp_path, trace):
+    plugin = build_program(PROGRAMS / "plugin", SHARED=1)
+    shutil.copy(plugin.enclave, tmp_path)
+    copies = [str(shutil.copy(plugin.app, tmp_path / name)) for name in ("a.so", "b.so")]
+    script = """if True:
+        import _ctypes, ctypes, sys
+        for path in sys.argv[1:]:
+            plugin = ctypes.CDLL(path)
+            plugin.Java_Plugin_run()
+            _ctypes.dlclose(plugin._handle)"""
+    run_traced([sys.executable, "-c", script, *copies], tmp_path)
+    assert rows(
+        trace,
+        "SELECT module, count(*) FROM call_records JOIN call_sites s ON s.id = site_id GROUP BY 1",
+    ) == [(copy, 100) for copy in copies]

@@ -137,3 +137,24 @@ def test_a_damaged_spool_never_crashes_the_collector(tmp_path):
         shutil.rmtree(trace.parent)
     subprocess.run([*update, original / "trace.db"], check=True)
     assert counts(original / "trace.db") == usual_calls()
+
+
+def test_events_are_counted_as_lost_when_the_spool_is_deleted(tmp_path, trace):
+    with started_scenario(tmp_path, "many_then_meet", 5000) as program:
+        sgxperf("query", trace, "SELECT 1")
+        shutil.rmtree(f"{trace}.spool")
+        let_continue(program)
+        let_continue(program)
+    assert meta(trace)["lost_events"] + sum(counts(trace).values()) == 10_300
+    assert meta(trace)["lost_events"] > 0
+
+
+def test_a_containers_trace_is_not_taken_to_be_in_use(tmp_path, trace):
+    container = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*container, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user may not make a PID namespace")
+    first_process = ["env", f"LD_PRELOAD={PRELOAD}", scenarios().app, "wait_for_all"]
+    subprocess.run([*container, *first_process], cwd=tmp_path, check=True)
+    assert_whole(trace, usual_calls())
+    assert run_scenario(tmp_path, "nest", 0).stderr == ""
+    assert_whole(trace, {"ecall_nest": 1})

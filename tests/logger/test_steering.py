@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -15,6 +16,7 @@ from support.recording import (
     meta,
     rows,
     run_scenario,
+    run_traced,
     scenarios,
     started_scenario,
     usual_calls,
@@ -57,6 +59,17 @@ def test_deep_nesting_in_a_pause_loses_nothing(tmp_path, trace):
     run_scenario(tmp_path, "nest", 100, env={"SGXPERF_PAUSED": 1})
     assert meta(trace)["lost_events"] == 0
     assert not rows(trace, "SELECT id FROM calls WHERE duration_ns IS NULL")
+
+
+def test_a_mark_before_a_fork_is_one_mark(tmp_path, trace):
+    run_scenario(tmp_path, "mark_then_fork")
+    assert rows(trace, MARKS) == [("phase", "start-up")]
+
+
+def test_a_pause_holds_for_a_scripts_next_program(tmp_path, trace):
+    run_traced(["sh", "-c", '"$0" pause_at_end; "$0" usual', scenarios().app], tmp_path)
+    assert_whole(trace, usual_calls())
+    assert rows(trace, MARKS) == [("pause", None)]
 
 
 def test_steering_from_outside(tmp_path, trace):
@@ -108,15 +121,41 @@ def test_record_passes_on_its_flags(tmp_path, trace):
     assert meta(trace)["clock"] == "monotonic"
 
 
-def test_record_passes_on_sigterm(tmp_path):
-    script = "import time; print(flush=True); time.sleep(60)"
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_record_reaches_the_program_once(tmp_path, send, number):
+    script = f"""if True:
+        import signal
+        watched = [{number:d}, signal.SIGUSR1]
+        signal.pthread_sigmask(signal.SIG_BLOCK, watched)
+        print(flush=True)
+        print(signal.sigwait(watched[:1]).name, flush=True)
+        signal.sigwait(watched[1:])
+        print(len(signal.sigpending()))"""
     command = [BIN / "sgxperf", "record", "--", sys.executable, "-c", script]
     variables = {**os.environ, "LD_PRELOAD": os.environ.get("SGXPERF_TEST_PRELOAD", "")}
-    with subprocess.Popen(command, cwd=tmp_path, env=variables, stdout=subprocess.PIPE) as recorder:
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        env=variables,
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as recorder:
         recorder.stdout.readline()
-        recorder.terminate()
-        assert recorder.stdout.read() == b""
-    assert recorder.returncode == -signal.SIGTERM
+        send(recorder.pid, number)
+        assert recorder.stdout.readline() == f"{number.name}\n"
+        time.sleep(0.1)  # a second copy would arrive now
+        recorder.send_signal(signal.SIGUSR1)
+        assert recorder.stdout.read() == "0\n"
+    assert recorder.returncode == 0
+
+
+def test_record_adds_only_its_own_variables(tmp_path):
+    given = {key: value for key, value in os.environ.items() if "SAN_" in key or "SGXPERF" in key}
+    given["LD_PRELOAD"] = os.environ.get("SGXPERF_TEST_PRELOAD", "")
+    lines = sgxperf("record", "/usr/bin/env", cwd=tmp_path, env=given).stdout.splitlines()
+    assert {line.partition("=")[0] for line in lines} == {*given, "SGXPERF_SESSION"}
 
 
 def test_record_does_not_take_an_old_trace_for_its_own(tmp_path):

@@ -7,23 +7,17 @@ example:
 import argparse
 import contextlib
 import os
-import resource
 import shlex
-import signal
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from sgxperf.commands import launching
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.trace import recording
-
-# A terminal sends these to the program itself. The others reach only us, and are passed on.
-_SIGNALS_FROM_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
-_SIGNALS_PASSED_ON = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("no program to record", "Name it last: sgxperf record -- ./app")
 
     session_id = f"{os.getpid()}-{time.clock_gettime_ns(time.CLOCK_BOOTTIME)}"
-    environment = dict(os.environ, SGXPERF_SESSION=f"{session_id}:{Path.cwd()}")
+    environment = dict(launching.own_environment(), SGXPERF_SESSION=f"{session_id}:{Path.cwd()}")
     for option in ("output", "aex", "paused", "clock"):
         if value := getattr(arguments, option):
             environment[f"SGXPERF_{option.upper()}"] = value
@@ -74,9 +68,9 @@ def run(arguments: argparse.Namespace) -> int:
     with _preloadable(native_file("liblogger.so")) as logger:
         # Last, because a sanitizer's runtime insists on being first.
         environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {logger}".strip()
-        status = _run_program(command, environment)
+        status = launching.run_in_our_place(command, environment)
     _say_what_was_written(recording.find_trace(output, session_id))
-    return status if status >= 0 else _die_of(-status)
+    return status if status >= 0 else launching.die_of(-status)
 
 
 def _check_output(output: Path) -> None:
@@ -103,29 +97,12 @@ def _preloadable(library: Path) -> Iterator[Path]:
         yield link
 
 
-def _run_program(command: list[str], environment: dict[str, str]) -> int:
-    try:
-        program = subprocess.Popen(command, env=environment, close_fds=False)
-    except OSError as error:
-        hint = f"Did you mean ./{command[0]}?" if Path(command[0]).is_file() else None
-        raise InputError(
-            f"cannot run {command[0]}: {error.strerror}", None if "/" in command[0] else hint
-        ) from error
-    for number in _SIGNALS_FROM_TERMINAL:
-        signal.signal(number, signal.SIG_IGN)
-    for number in _SIGNALS_PASSED_ON:
-        signal.signal(number, lambda received, _: program.send_signal(received))
-    status = program.wait()
-    for number in _SIGNALS_FROM_TERMINAL + _SIGNALS_PASSED_ON:
-        signal.signal(number, signal.SIG_DFL)
-    return status
-
-
 def _say_what_was_written(trace: Path | None) -> None:
     if trace is None:
         message = (
-            "no trace was written. The logger starts with the program's first enclave; it cannot "
-            "see into a static or set-uid program, or one that clears LD_PRELOAD."
+            "no trace was written, or it was deleted. The logger starts with the program's first "
+            "enclave; it cannot see into a static or set-uid program, or one that clears "
+            "LD_PRELOAD."
         )
     else:
         shown = shlex.quote(
@@ -139,13 +116,5 @@ def _say_what_was_written(trace: Path | None) -> None:
         else:
             state = f"some records still wait in {shown}.spool"
         message = f"{state}. Next: sgxperf analyze {shown} --edl YOUR.edl"
-    print(f"sgxperf: {message}", file=sys.stderr)
-
-
-def _die_of(number: int) -> int:
-    """Whoever started us sees the program's own end. Only the program dumps core."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if number != signal.SIGKILL:
-        signal.signal(number, signal.SIG_DFL)
-    os.kill(os.getpid(), number)
-    return 128 + number
+    if sys.stderr:  # else print would use the program's stdout
+        print(f"sgxperf: {message}", file=sys.stderr)

@@ -18,3 +18,23 @@ void Java_Plugin_run(void)
     make_calls(enclave);
     CHECK(sgx_destroy_enclave(enclave));
 }
+
+#ifdef CALL_WHILE_LOADING
+#include <pthread.h>
+
+static void *call_from_thread(void *enclave)
+{
+    pthread_setname_np(pthread_self(), "loading");
+    make_calls(*(sgx_enclave_id_t *)enclave);
+    return NULL;
+}
+
+/* It holds the loader's lock all the while. */
+static __attribute__((constructor)) void call_while_loading(void)
+{
+    pthread_t thread;
+    sgx_enclave_id_t enclave = create_enclave();
+    pthread_create(&thread, NULL, call_from_thread, &enclave);
+    pthread_join(thread, NULL);
+}
+#endif

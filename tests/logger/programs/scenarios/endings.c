@@ -1,6 +1,9 @@
 /* Every way to end. */
 #include "scenario.h"
 
+#include <setjmp.h>
+#include <sys/syscall.h>
+
 #define ENDING(name, statement)                                                                    \
     static void end_by_##name(void)                                                                \
     {                                                                                              \
@@ -72,4 +75,47 @@ SCENARIO(calls_at_exit)
 {
     enclave = create_enclave();
     atexit(make_usual_calls);
+}
+
+/* Tries to exit with another status as soon as the main thread waits for the collector. */
+static void *exit_second(void *unused)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", getpid());
+    for (long call = 0; call != SYS_futex || !is_blocked;) {
+        char text[16] = "";
+        FILE *file = fopen(path, "r");
+        call = file && fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : 0;
+        if (file)
+            fclose(file);
+    }
+    EXPECT(write(STDOUT_FILENO, "ready\n", 6) == 6);
+    _exit(1);
+    return unused;
+}
+
+SCENARIO(two_exits)
+{
+    pthread_t thread;
+    create_and_call();
+    meet_test();
+    pthread_create(&thread, NULL, exit_second, NULL);
+    is_blocked = 1;
+    _exit(0);
+}
+
+static jmp_buf outside;
+
+static void jump_out(void)
+{
+    longjmp(outside, 1);
+}
+
+SCENARIO(jump_out_of_ocall)
+{
+    enclave = create_enclave();
+    if (!setjmp(outside))
+        run_in_ocall(jump_out);
+    create_and_call();
+    _exit(0);
 }

@@ -112,3 +112,30 @@ SCENARIO(wait_for_all_as_reaper)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     scenario_wait_for_all();
 }
+
+static void wait_for_any_children(void)
+{
+    while (wait(NULL) > 0) {
+    }
+}
+
+/* A prefork server as a container's first process: it adopts the collector that its worker starts.
+ */
+SCENARIO(reaper_joins_its_worker)
+{
+    int started[2];
+    int may_end[2];
+    char byte = 0;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    EXPECT(pipe(started) == 0 && pipe(may_end) == 0);
+    if (fork() == 0) {
+        create_and_call();
+        EXPECT(write(started[1], &byte, 1) == 1 && read(may_end[0], &byte, 1) == 1);
+        make_usual_calls();
+        exit(0);
+    }
+    EXPECT(read(started[0], &byte, 1) == 1);
+    create_and_call();
+    EXPECT(write(may_end[1], &byte, 1) == 1);
+    wait_for_any_children();
+}

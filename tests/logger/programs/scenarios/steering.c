@@ -47,3 +47,17 @@ SCENARIO(three_rounds)
         meet_test();
     }
 }
+
+SCENARIO(fork_workers);
+
+SCENARIO(mark_then_fork)
+{
+    sgxperf_mark("start-up");
+    scenario_fork_workers();
+}
+
+SCENARIO(pause_at_end)
+{
+    create_and_call();
+    sgxperf_pause();
+}

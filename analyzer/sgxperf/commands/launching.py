@@ -1,0 +1,106 @@
+"""Runs a program so that neither it nor our caller can tell that we stand between them."""
+
+import contextlib
+import os
+import resource
+import signal
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from sgxperf.errors import InputError
+
+_RELAYED = {
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+}
+_GROUP_DELIVERY_S = 0.02
+
+
+def own_environment() -> dict[str, str]:
+    """As we were given it: Python adds LC_CTYPE to os.environ where the locale is C."""
+    try:
+        entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
+    except OSError:
+        return dict(os.environ)
+    return dict(entry.split("=", 1) for entry in entries if entry.find("=") > 0)
+
+
+def run_in_our_place(command: list[str], environment: dict[str, str]) -> int:
+    """The exit status, or minus the signal that killed it."""
+    watched = _RELAYED | {signal.SIGCHLD}
+    given_mask = signal.pthread_sigmask(signal.SIG_BLOCK, watched)
+    # Were it ignored, the kernel would discard the program's status.
+    given_child_handler = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+    def restore_signals() -> None:
+        signal.signal(signal.SIGCHLD, given_child_handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, given_mask)
+
+    try:
+        with _group_witness() as reached_whole_group:
+            program = _start(command, environment, restore_signals)
+            while program.poll() is None:
+                number = signal.sigwait(watched)
+                if number != signal.SIGCHLD and not reached_whole_group(number):
+                    program.send_signal(number)
+        # What killed the program may be pending here too, but we have a last line to print.
+        while signal.sigtimedwait(watched, 0):
+            pass
+        return program.returncode
+    finally:
+        restore_signals()
+
+
+def _start(
+    command: list[str], environment: dict[str, str], prepare: Callable[[], None]
+) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
+    except OSError as error:
+        is_here = "/" not in command[0] and Path(command[0]).is_file()
+        hint = f"Did you mean ./{command[0]}?" if is_here else None
+        raise InputError(f"cannot run {command[0]}: {error.strerror}", hint) from error
+
+
+@contextlib.contextmanager
+def _group_witness() -> Iterator[Callable[[int], bool]]:
+    """A signal to the process group has reached the program too, and must not be sent again.
+
+    Nothing in a signal says so. An idle member of the group is asked whether it got one as well.
+    """
+    questions, asking = os.pipe()
+    answers, answering = os.pipe()
+    if (witness := os.fork()) == 0:
+        try:
+            os.close(asking)
+            while question := os.read(questions, 1):
+                got_it = signal.sigtimedwait(question, _GROUP_DELIVERY_S)
+                os.write(answering, b"y" if got_it else b"n")
+        finally:
+            os._exit(0)
+    os.close(answering)
+
+    def ask(number: int) -> bool:
+        os.write(asking, bytes([number]))
+        return os.read(answers, 1) == b"y"
+
+    try:
+        yield ask
+    finally:
+        for descriptor in (asking, questions, answers):
+            os.close(descriptor)
+        os.waitpid(witness, 0)
+
+
+def die_of(number: int) -> int:
+    """Whoever started us sees the program's own end. Only the program dumps core."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    return 128 + number
