@@ -55,7 +55,7 @@ def compare(
         *(_with_acceptance(check, policy) for check in found),
     ]
     checks.sort(key=lambda check: _STATUSES.index(check.status))
-    topics = dict.fromkeys([*base.environment, *new.environment])
+    topics = dict.fromkeys(["SDK", *_MACHINE, *base.environment, *new.environment])
     has_timings = with_timings and base.has_timings() and new.has_timings()
     comparison = Comparison(
         base=Side(labels[0], base.runs),

@@ -61,8 +61,10 @@ def _splits(base_runs: int, new_runs: int) -> Matrix:
 def _welch(logs: Matrix, in_new: Matrix) -> Matrix:
     def mean_and_its_variance(members: Matrix) -> tuple[Matrix, Matrix]:
         size = members[0].sum()
-        mean = members @ logs / size
-        variance = (members @ logs**2 - size * mean**2) / (size - 1)
+        # Not `@`: BLAS starts threads, which on a busy machine cost far more than the sums.
+        sums, squares = np.einsum("sr,prm->psm", members, np.stack([logs, logs**2]))
+        mean = sums / size
+        variance = (squares - size * mean**2) / (size - 1)
         return mean, (variance + _LEAST_VARIANCE) / size
 
     new_mean, new_variance = mean_and_its_variance(in_new)
