@@ -25,6 +25,7 @@ def find(context: Context) -> Iterator[Proposal]:
         if not ocalls or entry.is_public is False:
             continue
         names = units.listed(list(ocalls), len(ocalls))
+        calls = units.counted(sum(ocalls.values()), "call")
         unless = "" if entry.is_public else ", unless it is already"
         advice = f"Make it private{unless}; {names} must allow it."
         yield about_entries(
@@ -32,9 +33,7 @@ def find(context: Context) -> Iterator[Proposal]:
             "security",
             [entry],
             title=f"Make {entry.name} private",
-            evidence=(
-                f"It was called only inside {names}: {units.counted(sum(ocalls.values()), 'call')}.",
-            ),
+            evidence=(f"It was called only inside {names}: {calls}.",),
             advice=(Advice("make-private", advice, context.workload_caveat()),),
             change=changes.edited(entry.declaration, public=False)
             or Change(f"public ... {entry.name}(...);", f"... {entry.name}(...);"),
