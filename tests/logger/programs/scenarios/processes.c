@@ -123,8 +123,8 @@ static void wait_for_any_children(void)
  */
 SCENARIO(reaper_joins_its_worker)
 {
-    int started[2];
-    int may_end[2];
+    int started[2] = {-1, -1};
+    int may_end[2] = {-1, -1};
     char byte = 0;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     EXPECT(pipe(started) == 0 && pipe(may_end) == 0);
