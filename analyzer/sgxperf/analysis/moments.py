@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgxperf.analysis.locks import _Matcher
-from sgxperf.analysis.scope import Scope
-from sgxperf.trace.columns import NONE, Column, Columns, Mask, SyncEvents
+from sgxperf.analysis.wake_pairs import pair_up
+from sgxperf.trace.columns import NONE, Column, Columns
 from sgxperf.trace.selection import SelectedTrace
 
 
@@ -56,29 +55,11 @@ def moments(selected: SelectedTrace) -> list[Moment]:
     return [moment for moment, is_in_time in zip(found, in_time, strict=True) if is_in_time]
 
 
-class _WakeUpMatcher(_Matcher):
-    """Keeps the pairs themselves, where the lock analysis keeps their totals."""
-
-    def __init__(self, selected: SelectedTrace) -> None:
-        super().__init__(Scope(selected), short_sleep_ns=0)
-        self._selected = selected
-        self.found: list[WakeUps] = []
-
-    def _settle(self, sleeps: SyncEvents, wakes: SyncEvents, was_woken: Mask) -> None:
-        rows = was_woken & (sleeps.duration_ns != NONE)
-        rows &= self._selected.mask(sleeps) & self._selected.mask(wakes)
-        resume_ns = sleeps.start_ns + sleeps.duration_ns
-        if rows.any():
-            pairs = WakeUps(wakes.thread_id, wakes.time_ns, sleeps.thread_id, resume_ns)
-            self.found.append(pairs.take(rows))
-
-
 def wake_ups(selected: SelectedTrace, chunk_rows: int) -> Iterator[WakeUps]:
     """The pairs of which both calls are selected."""
-    matcher = _WakeUpMatcher(selected)
-    for events in selected.trace.sync_events(chunk_rows):
-        matcher.add(events)
-        yield from matcher.found
-        matcher.found.clear()
-    matcher.result()
-    yield from matcher.found
+    for sleeps, wakes, was_woken in pair_up(selected.trace.sync_events(chunk_rows)):
+        rows = was_woken & (sleeps.duration_ns != NONE)
+        rows &= selected.mask(sleeps) & selected.mask(wakes)
+        if rows.any():
+            resume_ns = sleeps.start_ns + sleeps.duration_ns
+            yield WakeUps(wakes.thread_id, wakes.time_ns, sleeps.thread_id, resume_ns).take(rows)

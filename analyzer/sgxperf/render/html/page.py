@@ -4,10 +4,7 @@ import base64
 import functools
 import hashlib
 import json
-import os
 import re
-import secrets
-import shutil
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -16,8 +13,8 @@ import jinja2
 from markupsafe import Markup
 
 from sgxperf.analysis import units
-from sgxperf.errors import InputError
 from sgxperf.render import wording
+from sgxperf.render.output_file import write_file
 
 _NAME_CHARACTERS = 100
 _TEXT_CHARACTERS = 4000
@@ -55,25 +52,7 @@ def render_page(
 
 
 def write_page(page: bytes, path: Path) -> None:
-    """Replaces the file in one step, so that a failure leaves the earlier one whole."""
-    try:
-        if path.exists() and not path.is_file():
-            # A pipe or a device must stay what it is.
-            path.write_bytes(page)
-            return
-        target = Path(os.path.realpath(path))
-        draft = target.with_name(f".sgxperf-{secrets.token_hex(4)}.tmp")
-        try:
-            draft.write_bytes(page)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot write the report: {error.strerror}", "Name another file with -o."
-        ) from error
+    write_file([page], path, "the report")
 
 
 def _source(name: str) -> str:
