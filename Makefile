@@ -57,7 +57,8 @@ test: development
 	$(BIN)/pytest -n auto
 
 test-system: development
-	@scripts/install-packages system
+	@scripts/install-packages system bpf
+	@$(MAKE) --no-print-directory native
 	$(BIN)/pytest tests/system
 
 SANITIZED := $(BUILD)/sanitized
@@ -83,7 +84,7 @@ benchmark: development
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
 lint: development
-	@scripts/install-packages lint
+	@scripts/install-packages lint bpf
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -11,6 +11,7 @@ from pathlib import Path
 
 GENERATED = Path("build/lint")
 INCLUDE_FOLDERS = ["logger/include", "standin/include", "standin/boundary", "examples/include"]
+INCLUDE_FOLDERS += ["kprobe-module/include"]
 FLAGS = ["-std=gnu11", "-Wall", "-Wextra", "-D_GNU_SOURCE", '-DSGXPERF_VERSION="0"']
 ENCLAVE_FLAGS = ["-ffreestanding", "-nostdlibinc", "-Istandin/include/tlibc"]
 
@@ -23,6 +24,11 @@ def generate_bridges(folder: Path) -> None:
     options += [f"--trusted-dir={out}", f"--untrusted-dir={out}"]
     edl = folder / "enclave.edl"
     subprocess.run([sys.executable, "standin/tools/edger8r.py", *options, edl], check=True)
+
+
+def is_kernel_module(source: Path) -> bool:
+    """Those need a kernel's headers. The system tests build them with warnings as errors."""
+    return "<linux/module.h>" in source.read_text()
 
 
 def is_clean(source: Path) -> bool:
@@ -41,7 +47,7 @@ def is_clean(source: Path) -> bool:
 
 def main() -> int:
     names = sys.argv[1:] or subprocess.check_output(["git", "ls-files", "*.c"], text=True).split()
-    sources = [Path(name) for name in names]
+    sources = [Path(name) for name in names if not is_kernel_module(Path(name))]
     programs = {source.parent for source in sources if (source.parent / "enclave.edl").exists()}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(generate_bridges, programs))
