@@ -69,6 +69,8 @@ def test_the_selection_must_be_the_baselines(base, new):
     assert check("baseline.json", new(writes=12), "--call", "ecall_*").failed == []
     with pytest.raises(InputError, match=r"BASE selects call ecall_\*, but NEW selects everything"):
         check("baseline.json", base)
+    with pytest.raises(InputError, match="written with another selection"):
+        check("baseline.json", "baseline.json", "--call", "ocall_*")
 
 
 @pytest.mark.parametrize(

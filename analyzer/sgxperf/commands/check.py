@@ -18,7 +18,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sgxperf.commands.rule_flags import add_rule_flags
-from sgxperf.commands.selection_flags import add_edl_flags, add_selection_flags, open_selected
+from sgxperf.commands.selection_flags import (
+    add_edl_flags,
+    add_selection_flags,
+    open_selected,
+    selection_from,
+)
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
@@ -130,11 +135,12 @@ class _Loader:
     def load_base(self, files: Sequence[Path]) -> Profile:
         """NEW's EDL would hide any widening, so BASE gets it only if it has no names of its own."""
         from sgxperf.gate.inputs import is_baseline
+        from sgxperf.gate.measures import is_unnamed
 
         edls, base_edls = self._arguments.edl, self._arguments.base_edl
         profile = self.load(files, base_edls)
-        is_unnamed = any("#" in subject for subject in profile.subjects())
-        if is_unnamed and edls and not base_edls and not is_baseline(files[0]):
+        is_stripped = any(map(is_unnamed, profile.subjects()))
+        if is_stripped and edls and not base_edls and not is_baseline(files[0]):
             self.notes.append("--edl named the stripped BASE too. If it changed, give --base-edl.")
             return self.load(files, edls)
         return profile
@@ -147,6 +153,11 @@ class _Loader:
         if not is_baseline(files[0]):
             return joined([self._summarise(file, edls) for file in files])
         profile, unknown = read_baseline(files[0])
+        if selection_from(self._arguments).describe() not in ("", profile.selection):
+            raise InputError(
+                f"{files[0]}: was written with another selection, and cannot be selected from",
+                "Give the selection that the baseline was written with, or write it again.",
+            )
         self.notes += [f"{files[0]}: the unknown measure {n} was not compared." for n in unknown]
         return profile
 

@@ -9,7 +9,7 @@ from sgxperf.analysis import units
 from sgxperf.gate import noise
 from sgxperf.gate.budgets import judge_budgets
 from sgxperf.gate.changes import judge_metrics, tests_noise
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, RUN
+from sgxperf.gate.measures import FAILED_CALL, MEASURES, RUN, is_unnamed
 from sgxperf.gate.new_findings import judge_findings
 from sgxperf.gate.policy import GATE_RULES, WIDER_INTERFACE, Acceptance, Policy, matches
 from sgxperf.gate.profile import Profile
@@ -55,7 +55,7 @@ def compare(
         *(_with_acceptance(check, policy) for check in found),
     ]
     checks.sort(key=lambda check: _STATUSES.index(check.status))
-    topics = dict.fromkeys(["SDK", *_MACHINE, *base.environment, *new.environment])
+    topics = dict.fromkeys(["SDK", *_MACHINE, *sorted({*base.environment, *new.environment})])
     has_timings = with_timings and base.has_timings() and new.has_timings()
     comparison = Comparison(
         base=Side(labels[0], base.runs),
@@ -160,7 +160,7 @@ def _timing_notes(comparison: Comparison, policy: Policy, has_timings: bool) -> 
 
 def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
     base, new, policy = sides.base.profile, sides.new.profile, sides.policy
-    if any("#" in subject for subject in sides.subjects):
+    if any(map(is_unnamed, sides.subjects)):
         yield "Calls without a name were matched by their number. Give --edl to name them."
     if unknown := unknown_aspects(base.interface, new.interface):
         yield f"Not compared, for want of an EDL (--edl, --base-edl): {units.listed(unknown)}."

@@ -58,3 +58,8 @@ MEASURES = {
 def bare_name(subject: str) -> str:
     """A name that two enclaves share is qualified as `ENCLAVE_FILE:NAME`."""
     return subject.rpartition(":")[2]
+
+
+def is_unnamed(subject: str) -> bool:
+    """A stripped binary's calls are known as `ecall#3`."""
+    return "#" in bare_name(subject)

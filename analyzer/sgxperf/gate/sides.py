@@ -5,7 +5,7 @@ from statistics import median
 
 from sgxperf.edl.source import printable
 from sgxperf.errors import InputError
-from sgxperf.gate.measures import MEASURES, RUN, bare_name
+from sgxperf.gate.measures import MEASURES, RUN, bare_name, is_unnamed
 from sgxperf.gate.policy import Policy, matches, suggestion
 from sgxperf.gate.profile import Profile
 
@@ -101,7 +101,7 @@ def _check_comparable(base: Profile, new: Profile) -> None:
         )
     for kind in ("ecall", "ocall"):
         named = [
-            {"#" not in bare_name(name) for name, e in side.interface.items() if e.kind == kind}
+            {not is_unnamed(name) for name, e in side.interface.items() if e.kind == kind}
             for side in (base, new)
         ]
         if named in ([{True}, {False}], [{False}, {True}]):
