@@ -105,6 +105,7 @@ static int64_t read_image(struct store *store, const char *readable_path, const 
             "UPDATE images SET tcs_count = ?, tcs_max = ?, tcs_policy = ? WHERE id = ?",
             INT_OR_NULL(metadata.tcs_count), INT_OR_NULL(metadata.tcs_max),
             TEXT(metadata.tcs_binds ? "bind" : "unbind"), INT(image_id));
+    process_row_note_enclave_sdk(store, process_id, image);
     add_ecalls(store, image_id, image);
     layout_rows_add(store, image_id, image, &metadata, process_id);
     symbols_close(image);

@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#define VERSION_MARKER "SGX_URTS_VERSION_"
 #define LONGEST_VERSION 32
 
 int64_t row_recall(struct store *store, uint64_t key)
@@ -40,18 +39,26 @@ static struct runtime_name name_runtime(const struct module *library)
     return (struct runtime_name){NULL, file_name, NULL};
 }
 
-/* Intel's hardware library carries its version as text; its simulation library does not. */
-static char *runtime_version(const struct module *library)
+/* Intel's libraries carry their version as text, after a marker. */
+static char *version_in(const struct symbols *file, const char *marker)
 {
-    const struct symbols *file = library ? library->symbols : NULL;
-    const char *marker = file ? memmem(file->file_bytes, file->file_size_bytes, VERSION_MARKER,
-                                       strlen(VERSION_MARKER))
-                              : NULL;
-    if (!marker)
+    const char *found =
+        file ? memmem(file->file_bytes, file->file_size_bytes, marker, strlen(marker)) : NULL;
+    if (!found)
         return NULL;
-    const char *version = marker + strlen(VERSION_MARKER);
+    const char *version = found + strlen(marker);
     size_t left_bytes = (size_t)((const char *)file->file_bytes + file->file_size_bytes - version);
     return checked(strndup(version, left_bytes < LONGEST_VERSION ? left_bytes : LONGEST_VERSION));
+}
+
+void process_row_note_enclave_sdk(struct store *store, int64_t process_id,
+                                  const struct symbols *image)
+{
+    SCOPED char *version = version_in(image, "SGX_TSTDC_VERSION_");
+    SQL(&store->database,
+        "UPDATE processes SET runtime_version = ? WHERE id = ? AND mode = 'simulation'"
+        " AND runtime_version IS NULL",
+        TEXT(version), INT(process_id));
 }
 
 /* What any process measured counts as measured; its calls say so one by one. */
@@ -77,7 +84,7 @@ static int64_t add_process(struct store *store, uint32_t entry)
 
     const struct module *library = module_of(store, process->runtime_module_entry);
     struct runtime_name name = name_runtime(library);
-    SCOPED char *version = runtime_version(library);
+    SCOPED char *version = version_in(library ? library->symbols : NULL, "SGX_URTS_VERSION_");
     return row_remember(
         store, entry,
         SQL(&store->database,

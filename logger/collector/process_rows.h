@@ -7,6 +7,11 @@
 
 int64_t process_row(struct store *store, uint32_t entry);
 
+/* The simulation library has no version of its own, but comes with the SDK that built the enclave.
+ */
+void process_row_note_enclave_sdk(struct store *store, int64_t process_id,
+                                  const struct symbols *image);
+
 int64_t thread_row(struct store *store, uint32_t process_entry, uint32_t serial,
                    const struct thread_payload *facts, uint64_t time_ns);
 

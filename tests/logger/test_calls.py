@@ -53,6 +53,8 @@ def test_the_machine_and_the_runtime_are_recorded(tmp_path, trace):
     assert rows(trace, "SELECT executable, runtime, mode, exit_status FROM processes") == [
         (str(scenarios().app), *runtime, 0)
     ]
+    version = value(trace, "SELECT runtime_version FROM processes")
+    assert re.fullmatch(r"2(\.\d+)+", version) if ON_INTEL_SDK else version is None
 
 
 @pytest.mark.parametrize("depth", [3, 100])
