@@ -89,9 +89,12 @@ static int64_t add_process(struct store *store, uint32_t entry)
         store, entry,
         SQL(&store->database,
             "INSERT INTO processes (pid, parent_pid, executable, runtime, runtime_version, mode,"
-            " start_ns) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            " start_ns, attach_start_ns, attach_duration_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            " RETURNING id",
             INT(process->pid), INT(process->parent_pid), TEXT((const char *)(process + 1)),
-            TEXT(name.runtime), TEXT(version), TEXT(name.mode), INT(process->start_ns)));
+            TEXT(name.runtime), TEXT(version), TEXT(name.mode), INT(process->start_ns),
+            INT_OR_NULL(process->attach_start_ns),
+            INT_IF(process->attach_start_ns, process->attach_duration_ns)));
 }
 
 int64_t process_row(struct store *store, uint32_t entry)

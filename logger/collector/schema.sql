@@ -31,7 +31,10 @@ CREATE TABLE processes (
     mode            TEXT,    -- 'hardware', 'simulation' or 'stand-in'
     start_ns        INTEGER NOT NULL, -- when the logger was loaded, or the fork
     end_ns          INTEGER, -- NULL while it runs, and if it was killed or replaced by exec
-    exit_status     INTEGER
+    exit_status     INTEGER,
+    -- The time that it waited for the recorder to start. NULL if it inherited a running one.
+    attach_start_ns    INTEGER,
+    attach_duration_ns INTEGER
 );
 
 CREATE TABLE threads (

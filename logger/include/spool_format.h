@@ -198,6 +198,8 @@ enum aex_mode { AEX_OFF, AEX_COUNT, AEX_TRACE };
 
 struct process_entry { /* tail: the executable's path */
     uint64_t start_ns;
+    uint64_t attach_start_ns; /* 0 in a forked child */
+    uint64_t attach_duration_ns;
     uint32_t pid;
     uint32_t parent_pid;
     uint32_t runtime_module_entry;

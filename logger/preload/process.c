@@ -28,6 +28,8 @@ struct mapping runtime_code;
 
 static _Atomic enum { NOT_STARTED, RECORDING, PASSING_THROUGH } state;
 static uint64_t start_ns;
+static uint64_t attach_start_ns;
+static uint64_t attach_duration_ns;
 static bool kernel_wipes_on_fork;
 
 uint64_t process_lock(void)
@@ -77,6 +79,7 @@ static bool allocate_state(void)
 static void begin_forked_child(void)
 {
     start_ns = monotonic_ns();
+    attach_start_ns = 0;
     if (process && !kernel_wipes_on_fork)
         KERNEL(SYS_madvise, process, sizeof *process, MADV_DONTNEED);
 }
@@ -114,14 +117,18 @@ bool process_start(void)
     if (state != NOT_STARTED)
         return state == RECORDING;
     int program_errno = errno;
+    uint64_t asked_ns = monotonic_ns();
     uintptr_t runtime_function = find_runtime();
     call_sites_load_unwinder();
     bool started_here = false;
     if (runtime_function && allocate_state()) {
         uint64_t signal_mask = process_lock();
         started_here = state == NOT_STARTED;
-        if (started_here)
+        if (started_here) {
             state = start_recording(runtime_function) ? RECORDING : PASSING_THROUGH;
+            attach_start_ns = asked_ns;
+            attach_duration_ns = monotonic_ns() - asked_ns;
+        }
         process_unlock(signal_mask);
     }
     if (started_here && (state == RECORDING || aex_mode != AEX_OFF))
@@ -139,6 +146,8 @@ static uint32_t add_to_catalog(void)
     process->pid = (uint32_t)KERNEL(SYS_getpid);
     struct process_entry entry = {
         .start_ns = start_ns ? start_ns : monotonic_ns(),
+        .attach_start_ns = attach_start_ns,
+        .attach_duration_ns = attach_duration_ns,
         .pid = process->pid,
         .parent_pid = (uint32_t)KERNEL(SYS_getppid),
         .runtime_module_entry = catalog_add_module(runtime_code.path),

@@ -122,6 +122,16 @@ def test_descendants_share_one_trace(tmp_path, trace, scenario, rounds, processe
     assert list(tmp_path.iterdir()) == [trace]
 
 
+def test_only_the_process_that_started_the_recorder_waited_for_it(tmp_path, trace):
+    run_scenario(tmp_path, "fork_after_calls")
+    assert rows(
+        trace,
+        """SELECT attach_start_ns >= start_ns
+               AND attach_start_ns + attach_duration_ns <= create_start_ns
+           FROM processes p JOIN enclaves ON process_id = p.id ORDER BY start_ns""",
+    ) == [(1,), (None,), (None,), (None,)]
+
+
 def test_an_ocall_that_forks(tmp_path, trace):
     run_scenario(tmp_path, "fork_in_ocall")
     assert_whole(trace, {**usual_calls(2), "ecall_act": 1, "ocall_act": 1})
