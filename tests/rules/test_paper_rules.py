@@ -60,6 +60,30 @@ def test_at_an_edge(trace, side, distance_ns, count, fires):
 
 
 @pytest.mark.parametrize(
+    ("name", "work_before_ns", "work_after_ns", "order"),
+    [
+        ("ocall_open", 0, 0, "before"),
+        ("ocall_open", 700, 0, "before"),
+        ("ocall_open", 0, 3_000, "before"),
+        ("ocall_open", 3_000, 0, "after"),
+        ("ocall_print", 0, 0, "after"),
+        ("ocall_malloc", 3_000, 0, "before"),
+        ("ocall_malloc", FAR_NS, 0, "before"),
+        ("ocall_free", 0, 0, "after"),
+    ],
+)
+def test_at_both_edges_the_work_decides(trace, name, work_before_ns, work_after_ns, order):
+    with trace:
+        with trace.ecall("ecall_calibrate", tail_ns=1_000):
+            trace.ocall("ocall_calibrate", 0, gap_ns=1_600)
+        for index in range(100):
+            delay_ns = FAR_NS * (index == 0)  # one interrupt must not tip it
+            with trace.ecall("ecall_run", gap_ns=FAR_NS, tail_ns=1_000 + work_after_ns):
+                trace.ocall(name, 100, gap_ns=1_600 + work_before_ns + delay_ns)
+    assert analysed(trace).finding("snc")["title"] == f"Do the work of {name} {order} ecall_run"
+
+
+@pytest.mark.parametrize(
     ("gap_ns", "count", "fires"),
     [
         (999, 35, True),

@@ -19,7 +19,7 @@ _GAP_BUCKETS = np.searchsorted([1, 5, 10, 20], np.arange(_CLOSE_US + 1), "right"
 class Edges:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._direct = Tally()
+        self._direct = Tally(np.add)
         self._indirect = Tally(np.add)
 
     def add(self, batch: Batch) -> None:
@@ -31,23 +31,32 @@ class Edges:
         duration_ns, parent_ns = calls.duration_ns[rows], calls.parent_duration_ns[rows]
         to_end_ns = np.where(duration_ns == NONE, NONE, parent_ns - to_start_ns - duration_ns)
         pairs = calls.parent_function_id[rows] * size + calls.function_id[rows]
-        buckets = _EDGE_BUCKETS[_close_us(to_start_ns)] * 3 + _EDGE_BUCKETS[_close_us(to_end_ns)]
-        self._direct.add(pairs * 9 + buckets)
+        to_start_ns, to_end_ns = _close_ns(to_start_ns), _close_ns(to_end_ns)
+        buckets = _EDGE_BUCKETS[to_start_ns // 1000] * 3 + _EDGE_BUCKETS[to_end_ns // 1000]
+        self._direct.add(pairs * 9 + buckets, to_start_ns - to_end_ns)
 
         rows = np.flatnonzero(made & self._scope.functions[calls.previous_function_id])
         gaps_ns = calls.gap_ns[rows]
         pairs = calls.previous_function_id[rows] * size + calls.function_id[rows]
-        self._indirect.add(pairs * 5 + _GAP_BUCKETS[_close_us(gaps_ns)], gaps_ns)
+        self._indirect.add(pairs * 5 + _GAP_BUCKETS[_close_ns(gaps_ns) // 1000], gaps_ns)
 
     def direct(self, called: set[int]) -> tuple[DirectEdge, ...]:
         starts: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 3)
         ends: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 3)
-        for key, count in self._direct.rows():
+        lateness_ns: dict[tuple[int, int], int] = defaultdict(int)
+        for key, count, total_ns in self._direct.rows():
             pair = divmod(key // 9, self._scope.function_slots)
             starts[pair][key % 9 // 3] += count
             ends[pair][key % 3] += count
+            lateness_ns[pair] += total_ns
         return tuple(
-            DirectEdge(*pair, sum(start), (start[0], start[1]), (ends[pair][0], ends[pair][1]))
+            DirectEdge(
+                *pair,
+                sum(start),
+                (start[0], start[1]),
+                (ends[pair][0], ends[pair][1]),
+                lateness_ns[pair],
+            )
             for pair, start in starts.items()
             if pair[0] in called
         )
@@ -66,6 +75,6 @@ class Edges:
         )
 
 
-def _close_us(distances_ns: Column) -> Column:
+def _close_ns(distances_ns: Column) -> Column:
     # Seen as unsigned, a negative distance, which means "unknown", is far away.
-    return (np.minimum(distances_ns.view(np.uint64), _CLOSE_US * 1000) // 1000).view(np.int64)
+    return np.minimum(distances_ns.view(np.uint64), _CLOSE_US * 1000).view(np.int64)

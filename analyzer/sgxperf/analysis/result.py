@@ -222,6 +222,8 @@ class DirectEdge:
     count: int
     near_start: tuple[int, int]
     near_end: tuple[int, int]
+    # The distances from the start less those to the end, each counted up to 20 µs.
+    lateness_total_ns: int
 
 
 @dataclass(frozen=True)

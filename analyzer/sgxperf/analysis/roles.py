@@ -38,12 +38,21 @@ def role_of(kind: Kind, name: str) -> Role:
         return _LOCK_OCALLS[name]
     if name.startswith("u_sgxprotectedfs_"):
         return "protected-file"
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    words = _words(name)
     if _OTHER_WORDS.isdisjoint(words):
         for role, pattern in _WORDS.items():
             if any(map(pattern.fullmatch, words)):
                 return role
     return "ordinary"
+
+
+def frees_memory(name: str) -> bool:
+    """Of the allocation ocalls, those that give memory back."""
+    return any(word.startswith(("free", "dealloc")) for word in _words(name))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def is_from_sdk(name: str, edl_file_name: str | None) -> bool:

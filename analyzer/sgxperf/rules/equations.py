@@ -6,15 +6,20 @@ from typing import Literal
 
 from sgxperf.analysis import units
 from sgxperf.analysis.result import CallStats, IndirectEdge
+from sgxperf.analysis.roles import frees_memory
 from sgxperf.rules.context import Context
 
 # So that 35 calls in 100 are "at least 0.35", however floating point rounds the product.
 _TOLERANCE = 1e-9
+# A smaller difference between the distances to a parent's two edges is noise.
+_CLEARLY_NEARER_NS = 1_000
+
+Side = Literal["start", "end"]
 
 
 @dataclass(frozen=True)
 class EdgePlace:
-    side: Literal["start", "end"]
+    side: Side
     count: int  # the calls within 20 µs of it
 
 
@@ -35,8 +40,8 @@ def shortness(call: CallStats, context: Context) -> str | None:
 def edge_place(call: CallStats, context: Context) -> EdgePlace | None:
     """Equation 2: whether the function's calls lie at their parents' start, or at their end."""
     weights, edges = context.weights, context.parents[call.id]
-    places = []
-    sides: dict[Literal["start", "end"], list[tuple[int, int]]] = {
+    places = {}
+    sides: dict[Side, list[tuple[int, int]]] = {
         "start": [edge.near_start for edge in edges],
         "end": [edge.near_end for edge in edges],
     }
@@ -44,8 +49,28 @@ def edge_place(call: CallStats, context: Context) -> EdgePlace | None:
         nearest, near = (sum(pair[bucket] for pair in pairs) for bucket in (0, 1))
         score = weights["edge.within_10us"] * nearest + weights["edge.within_20us"] * near
         if edges and reaches(score, weights["edge.threshold"], _made(call)):
-            places.append(EdgePlace(side, nearest + near))
-    return max(places, key=lambda place: place.count, default=None)
+            places[side] = EdgePlace(side, nearest + near)
+    if len(places) == len(sides):
+        return places[_nearer_side(call, context)]
+    return next(iter(places.values()), None)
+
+
+def natural_side(call: CallStats) -> Side:
+    """Where a call belongs when its distances do not tell."""
+    is_release = call.role == "allocation" and frees_memory(call.name)
+    return "end" if is_release or call.role == "print" else "start"
+
+
+def _nearer_side(call: CallStats, context: Context) -> Side:
+    """In a short parent, a call is at both edges. The work before and after it then decides."""
+    edges, cost = context.parents[call.id], context.analysis.transition
+    lateness_ns = sum(e.lateness_total_ns for e in edges) / sum(e.count for e in edges)
+    if call.kind == "ocall":
+        # The way to an ocall holds the ecall's transition, and the way from it its own.
+        lateness_ns -= cost.recorded_ecall_ns - cost.recorded_ocall_ns
+    if abs(lateness_ns) < _CLEARLY_NEARER_NS:
+        return natural_side(call)
+    return "end" if lateness_ns > 0 else "start"
 
 
 def successive_edges(context: Context) -> Iterator[IndirectEdge]:

@@ -14,7 +14,7 @@ from sgxperf.analysis import units
 from sgxperf.analysis.result import CallStats
 from sgxperf.rules import advice, changes
 from sgxperf.rules.context import Context, Proposal
-from sgxperf.rules.equations import EdgePlace, edge_place, shortness
+from sgxperf.rules.equations import EdgePlace, edge_place, natural_side, shortness
 from sgxperf.rules.finding import Advice
 
 WEIGHT_GROUPS = ("edge", "short", "switchless")
@@ -36,8 +36,9 @@ def _proposal(call: CallStats, place: EdgePlace | None, context: Context) -> Pro
     outer = parent.name if parent else "the enclosing call"
     others = len(context.parents[call.id]) - 1
     where = f"{outer} or {units.counted(others, 'other call')}" if others > 0 else outer
+    side = place.side if place and call.role != "allocation" else natural_side(call)
     if place:
-        order = "before" if place.side == "start" else "after"
+        order = "before" if side == "start" else "after"
         title = f"Do the work of {call.name} {order} {outer}"
         evidence = (
             f"{place.count:,} of its {call.count:,} calls come within 20 µs of "
@@ -54,7 +55,6 @@ def _proposal(call: CallStats, place: EdgePlace | None, context: Context) -> Pro
         duplicate = Advice("duplicate", "Implement it in the host.", advice.LEAVES_THE_ENCLAVE)
     change = None
     if call.id not in context.sdk_ids:
-        side = place.side if place else "end" if call.role == "print" else "start"
         change = changes.reordered(call, parent, side) if parent else changes.moved(call)
     finding = context.about_calls(
         "snc",
