@@ -82,24 +82,34 @@ static struct ecall_entry *read_at(const struct symbols *image, const struct id_
     return entries;
 }
 
-/* A stripped enclave still has the table, and its size lets a wrong EDL be refused. Other data can
- * look like a short table, so only a single match is believed. */
+/* How many entries a table has whose first is at `slot`; 0 if there is none. */
+static size_t count_at(const struct symbols *image, const struct id_map *targets, uint64_t slot)
+{
+    size_t count = 0;
+    if (slot)
+        free(read_at(image, targets, slot - sizeof(uint64_t), &count));
+    return count;
+}
+
+/* A stripped enclave still has the table, and its size lets a wrong EDL be refused. Within it, the
+ * flags of a private or switchless ecall look like the count of a shorter table. Other data can
+ * look like one too, so the first match is believed only if all the others begin inside it. */
 static struct ecall_entry *search(const struct symbols *image, const struct id_map *targets,
                                   size_t *count)
 {
-    struct ecall_entry *found = NULL;
+    uint64_t first_slot = UINT64_MAX;
+    uint64_t last_slot = 0;
     for (size_t i = 0; i < targets->capacity; i++) {
         uint64_t slot = targets->slots[i].key;
-        struct ecall_entry *match =
-            slot ? read_at(image, targets, slot - sizeof(uint64_t), count) : NULL;
-        if (match && found) {
-            free(match);
-            free(found);
-            return NULL;
+        if (count_at(image, targets, slot)) {
+            first_slot = slot < first_slot ? slot : first_slot;
+            last_slot = slot > last_slot ? slot : last_slot;
         }
-        found = match ? match : found;
     }
-    return found;
+    if (!last_slot || last_slot - first_slot >=
+                          count_at(image, targets, first_slot) * sizeof(struct stored_entry))
+        return NULL;
+    return read_at(image, targets, first_slot - sizeof(uint64_t), count);
 }
 
 struct ecall_entry *ecall_table_read(const struct symbols *image, size_t *count)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.paths import ROOT
 from support.programs import ON_INTEL_SDK, build_program
 from support.recording import (
     PROGRAMS,
@@ -173,6 +174,16 @@ def test_stripped_binaries_give_indices_and_counts(tmp_path, trace):
 
     run_traced([app, "broadcast"], tmp_path)
     assert counts(trace)["sgx_thread_set_multiple_untrusted_events_ocall"] == 1
+
+
+def test_a_private_ecall_does_not_hide_the_size_of_a_stripped_table(tmp_path, trace):
+    source = shutil.copytree(PROGRAMS / "scenarios", tmp_path / "source")
+    makefile = source / "Makefile"
+    makefile.write_text(makefile.read_text().replace("../../../..", str(ROOT)))
+    edl, public = source / "enclave.edl", "public void ecall_empty"
+    edl.write_text(edl.read_text().replace(public, "void ecall_empty"))
+    run_traced([build_program(source, ENCLAVE_LDFLAGS="-s").app, "usual"], tmp_path)
+    assert rows(trace, "SELECT ecall_count FROM images") == [(8,)]
 
 
 def test_a_separate_debug_file_gives_names(tmp_path, trace):

@@ -97,6 +97,30 @@ def test_a_stale_edl_is_refused_with_file_line_and_cause(record, edl, image, eca
         bind(record(image), edl("a.edl", ecalls, ocalls))
 
 
+@pytest.mark.parametrize(
+    ("ecalls", "ocalls", "cause"),
+    [
+        ("a -b", "o>b", None),
+        ("-a b", "o>b", "2: .*ecall 0, a, is private here, but it succeeded outside any ocall"),
+        ("a b", "o>b", "3: .*ecall 1, b, is public here, but it was refused outside any ocall"),
+        ("a -b", "o>a", "5: .*b, is not allowed in o here, but it succeeded inside ocall 0"),
+    ],
+)
+@pytest.mark.parametrize("paused", [False, True])
+def test_the_run_disproves_an_edl_that_no_name_checks(record, edl, ecalls, ocalls, cause, paused):
+    builder = record({})
+    with builder.ecall(0), builder.ocall(0):
+        builder.ecall(1, 10)
+    builder.ecall(1, 10, status=0x1007)
+    if paused:
+        builder.mark("pause")
+    if cause and not paused:
+        with pytest.raises(InputError, match=f"a.edl:{cause}"):
+            bind(builder, edl("a.edl", ecalls, ocalls))
+    else:
+        assert labels(bind(builder, edl("a.edl", ecalls, ocalls))) == ["a", "o", "b"]
+
+
 def test_without_counts_only_a_successful_call_proves_an_index(record, edl):
     builder = record({})
     builder.ecall(0, 10)

@@ -1,7 +1,8 @@
 """Decides which EDL belongs to which enclave image, and names functions from it.
 
 An EDL numbers its calls, so a stale one would misname them silently. Whatever the trace knows
-(names, counts, flags) is therefore compared first, and a match that is not the only one is refused.
+(names, counts, flags, and which ecalls the enclave let in) is therefore compared first, and a match
+that is not the only one is refused.
 """
 
 import dataclasses
@@ -9,12 +10,13 @@ import enum
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from sgxperf import edl
+from sgxperf.analysis.admissions import Admission, admissions, contradiction
 from sgxperf.errors import InputError
 from sgxperf.trace.model import Function, Image, Kind
 from sgxperf.trace.reading import Trace
@@ -68,6 +70,10 @@ def _declared(interface: edl.Interface, kind: Kind) -> tuple[edl.Function, ...]:
 def _declaration(interface: edl.Interface, function: Function) -> edl.Function | None:
     declared = _declared(interface, function.kind)
     return declared[function.call_index] if 0 <= function.call_index < len(declared) else None
+
+
+def _lacks_ecall_names(functions: Iterable[Function]) -> bool:
+    return not any(function.name and function.kind == "ecall" for function in functions)
 
 
 class _Matcher:
@@ -179,6 +185,16 @@ class _Matcher:
                 if 0 <= count < len(declared):
                     where = declared[count].location
                 yield says(where, f"{here}, but {count} in the trace")
+        for each in self._admissions if _lacks_ecall_names(functions) else ():
+            ecall = _declaration(interface, each.ecall)
+            ocall = _declaration(interface, each.ocall) if each.ocall else None
+            is_declared = each.ecall.image_id == image.id and (ocall or not each.ocall)
+            if ecall and is_declared and (cause := contradiction(each, ecall, ocall)):
+                yield says((ocall or ecall).location, cause)
+
+    @functools.cached_property
+    def _admissions(self) -> list[Admission]:
+        return list(admissions(self.trace))
 
     def _exists_beyond(self, function: Function, count: int) -> bool:
         """A program may try an index that its enclave lacks, but cannot succeed."""
@@ -249,9 +265,7 @@ def _apply(
         image = trace.images[image_id]
         known = {(f.kind, f.call_index): f for f in recorded.get(image_id, [])}
         indices = {ecall.name: ecall.index for ecall in interface.ecalls}
-        if image.ecall_count is None and not any(
-            f.name and f.kind == "ecall" for f in known.values()
-        ):
+        if image.ecall_count is None and _lacks_ecall_names(known.values()):
             notes.append(
                 f"{interface.path}: the ecall names could not be checked, as the trace has neither"
                 f" the names nor the number of the ecalls of {image.label}"

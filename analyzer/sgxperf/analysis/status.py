@@ -1,6 +1,7 @@
 """The names of the statuses that a call or the creation of an enclave can return."""
 
 OUT_OF_TCS = 0x1003
+ECALL_NOT_ALLOWED = 0x1007
 
 _NAMES = {
     0x0001: "UNEXPECTED",
@@ -13,7 +14,7 @@ _NAMES = {
     0x1001: "INVALID_FUNCTION",
     OUT_OF_TCS: "OUT_OF_TCS",
     0x1006: "ENCLAVE_CRASHED",
-    0x1007: "ECALL_NOT_ALLOWED",
+    ECALL_NOT_ALLOWED: "ECALL_NOT_ALLOWED",
     0x1008: "OCALL_NOT_ALLOWED",
     0x1009: "STACK_OVERRUN",
     0x2000: "UNDEFINED_SYMBOL",

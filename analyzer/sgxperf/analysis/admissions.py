@@ -1,0 +1,57 @@
+"""Where the enclave let each ecall in, and where it refused one. That can disprove an EDL."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgxperf import edl
+from sgxperf.analysis.batch import crosses
+from sgxperf.analysis.status import ECALL_NOT_ALLOWED
+from sgxperf.analysis.tally import Tally
+from sgxperf.trace.columns import by_id
+from sgxperf.trace.model import Dispatch, Function
+from sgxperf.trace.reading import Trace
+
+
+@dataclass(frozen=True)
+class Admission:
+    ecall: Function
+    ocall: Function | None  # None outside any call
+    was_let_in: bool
+
+
+def admissions(trace: Trace) -> Iterator[Admission]:
+    """Each distinct one, of the ecalls that have no name."""
+    unnamed = by_id(trace.functions, lambda f: f.kind == "ecall" and not f.name, False, bool)
+    is_ocall = by_id(trace.functions, lambda f: f.kind == "ocall", False, bool)
+    # A call whose parent went unrecorded only seems to be outside any call, or in an outer one.
+    if trace.lost_events or any(mark.kind == "pause" for mark in trace.marks):
+        return
+    seen, size = Tally(), len(unnamed)
+    for calls in trace.calls():
+        in_own_ocall = is_ocall[calls.parent_function_id] & crosses(calls.parent_dispatch)
+        in_own_ocall &= calls.parent_enclave_id == calls.enclave_id
+        rows = unnamed[calls.function_id] & (calls.dispatch == Dispatch.ORDINARY.value)
+        rows &= (calls.depth == 0) | in_own_ocall
+        rows &= np.isin(calls.status, (0, ECALL_NOT_ALLOWED))
+        pairs = calls.parent_function_id * size + calls.function_id
+        seen.add((pairs * 2 + (calls.status == 0))[rows])
+    for key in seen.counts():
+        ocall_id, ecall_id = divmod(key // 2, size)
+        yield Admission(trace.functions[ecall_id], trace.functions.get(ocall_id), bool(key % 2))
+
+
+def contradiction(
+    admission: Admission, ecall: edl.Function, ocall: edl.Function | None
+) -> str | None:
+    """Why these cannot be the declarations of the admission's calls."""
+    if admission.was_let_in == (ecall.name in ocall.allow if ocall else ecall.public):
+        return None
+    outcome = "succeeded" if admission.was_let_in else "was refused"
+    if ocall:
+        declared = f"{'not ' * admission.was_let_in}allowed in {ocall.name}"
+        place = f"inside ocall {ocall.index}"
+    else:
+        declared, place = "public" if ecall.public else "private", "outside any ocall"
+    return f"ecall {ecall.index}, {ecall.name}, is {declared} here, but it {outcome} {place}"
