@@ -138,6 +138,26 @@ def test_long_calls_are_not_mistaken_for_transitions(trace):
     assert result["findings"] == []
 
 
+@pytest.mark.parametrize(
+    ("mode", "duration_ns", "cost_ns"),
+    [
+        ("simulation", 3_200, 3_200),
+        ("simulation", 3_900, 1_280),
+        ("hardware", 12_000, 4_205),
+        ("stand-in", 12_000, 12_000),
+    ],
+)
+def test_an_ecall_far_above_the_usual_cost_holds_work(tmp_path, mode, duration_ns, cost_ns):
+    with TraceBuilder(tmp_path / "own.db", mode=mode) as trace, trace.repeat(100):
+        trace.ecall("ecall_batch", duration_ns, gap_ns=FAR_NS)
+    result, is_believed = analysed(trace), cost_ns == duration_ns
+    assert result["transition"]["ecall_ns"] == cost_ns
+    assert result["transition"]["is_upper_bound"] == is_believed
+    finding = result.finding("short-call")
+    assert finding["minor"] != is_believed
+    assert ("at most" in finding["evidence"][1]) == is_believed
+
+
 def test_a_late_first_ecall_is_pointed_out_with_what_matters_after_it(trace):
     with trace:
         trace.main.now_ns = 10**9

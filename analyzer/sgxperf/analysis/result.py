@@ -99,6 +99,12 @@ class TransitionCost:
     recorded_ecall_ns: int
     recorded_ocall_ns: int
     recorded_basis: str
+    is_upper_bound: bool = False  # it is a whole ecall, with whatever work that does
+
+    @property
+    def qualifier(self) -> str:
+        """What to put before a figure that is drawn from this cost."""
+        return "at most " if self.is_upper_bound else ""
 
     @property
     def is_projection(self) -> bool:

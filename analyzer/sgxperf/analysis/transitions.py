@@ -27,12 +27,16 @@ _ECALL_TO_OCALL = {"hardware": 1.15, "simulation": 1.6}
 _SIMULATED_OCALL_NS = 800
 # Marshalling explains this much of a difference from that ratio. The rest is taken as work.
 _SLACK = 1.4
+# An ecall's own duration cannot tell its work from its transition. So far above the usual cost,
+# it is taken as work.
+_FAR_ABOVE_USUAL = 2.5
 
 
 @dataclass(frozen=True, order=True)
 class _Bound:
     ns: int
     basis: str
+    is_whole_ecall: bool = False
 
 
 class TransitionEstimator:
@@ -69,7 +73,7 @@ class TransitionEstimator:
     def result(self) -> TransitionCost:
         source: Literal["trace", "assumed", "given", "target"]
         ecall = _lowest(
-            *self._bounds(self._ecalls, "the quickest calls of {}"),
+            *self._bounds(self._ecalls, "the quickest calls of {}", is_whole_ecall=True),
             *self._bounds(self._lead_ins, "the time from an ecall's start to {}"),
         )
         ocall = _lowest(
@@ -77,6 +81,12 @@ class TransitionEstimator:
             *self._bounds(self._lead_outs, "the time from {} to its ecall's end"),
         )
         ratio = _ECALL_TO_OCALL.get(self._mode, 1.0)
+        usual_ecall_ns, usual_ocall_ns = TARGETS["skylake"].ecall_ns, TARGETS["skylake"].ocall_ns
+        if self._mode == "simulation":
+            usual_ecall_ns, usual_ocall_ns = round(_SIMULATED_OCALL_NS * ratio), _SIMULATED_OCALL_NS
+        if ecall and ecall.is_whole_ecall and not ocall and self._mode in _ECALL_TO_OCALL:
+            ecall = ecall if ecall.ns <= _FAR_ABOVE_USUAL * usual_ecall_ns else None
+        is_upper_bound = bool(ecall and ecall.is_whole_ecall and not ocall)
         if ocall and (not ecall or ecall.ns > _SLACK * ratio * ocall.ns):
             ecall = _Bound(round(ocall.ns * ratio), ocall.basis)
         if ecall and (not ocall or ocall.ns > min(_SLACK / ratio, 1) * ecall.ns):
@@ -86,9 +96,7 @@ class TransitionEstimator:
             basis = "estimated from " + ", and ".join(dict.fromkeys([ecall.basis, ocall.basis]))
         else:
             source, basis = "assumed", "assumed, as no call in the trace is short enough to show it"
-            ecall_ns, ocall_ns = TARGETS["skylake"].ecall_ns, TARGETS["skylake"].ocall_ns
-            if self._mode == "simulation":
-                ecall_ns, ocall_ns = round(_SIMULATED_OCALL_NS * ratio), _SIMULATED_OCALL_NS
+            ecall_ns, ocall_ns = usual_ecall_ns, usual_ocall_ns
         recorded = (ecall_ns, ocall_ns, basis)
         if name := self._settings.target:
             target = TARGETS[name]
@@ -96,12 +104,15 @@ class TransitionEstimator:
             return TransitionCost(target.ecall_ns, target.ocall_ns, "target", basis, *recorded)
         if (given_ns := self._settings.transition_ns) is not None:
             return TransitionCost(given_ns, given_ns, "given", "from --transition-ns", *recorded)
-        return TransitionCost(ecall_ns, ocall_ns, source, basis, *recorded)
+        return TransitionCost(ecall_ns, ocall_ns, source, basis, *recorded, is_upper_bound)
 
-    def _bounds(self, samples: Distributions, basis: str) -> Iterator[_Bound]:
+    def _bounds(
+        self, samples: Distributions, basis: str, is_whole_ecall: bool = False
+    ) -> Iterator[_Bound]:
         for function_id, intervals in samples.by_group().items():
             if cost_ns := _typical_quick_ns(intervals, self._limit_ns):
-                yield _Bound(cost_ns, basis.format(self._trace.functions[function_id].label))
+                name = self._trace.functions[function_id].label
+                yield _Bound(cost_ns, basis.format(name), is_whole_ecall)
 
 
 def _lowest(*bounds: _Bound) -> _Bound | None:

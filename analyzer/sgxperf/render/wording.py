@@ -48,7 +48,7 @@ def transition_cost(analysis: Analysis) -> str:
     each = units.duration(cost.ecall_ns)
     if units.duration(cost.ocall_ns) != each:
         each += f" for an ecall and {units.duration(cost.ocall_ns)} for an ocall"
-    note = f"A transition costs {each}, {cost.basis}."
+    note = f"A transition costs {cost.qualifier}{each}, {cost.basis}."
     if cost.is_projection:
         note += f" It replaces {units.duration(cost.recorded_ecall_ns)}, {cost.recorded_basis}."
     elif analysis.environment.mode == "simulation":

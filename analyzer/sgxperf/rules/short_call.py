@@ -3,6 +3,9 @@
 Most of its time is the transition. Move the function to the side that calls it. Where that cannot
 be done and the calls are frequent, make it switchless: a worker thread on the other side then
 serves it without a transition, at the price of a core that spins.
+
+The finding is minor when the cost of a transition is only assumed: every call in the trace then
+does more work than it spends on crossing.
 """
 
 from collections.abc import Iterator
@@ -26,7 +29,8 @@ def find(context: Context) -> Iterator[Proposal]:
             move = Advice("move", "Do this work in the host.", advice.LEAVES_THE_ENCLAVE)
         else:
             move = Advice("move", "Do this work in the enclave.", advice.GROWS_TRUSTED_CODE)
-        cost = units.duration(context.analysis.transition.of(call.kind))
+        transition = context.analysis.transition
+        cost = transition.qualifier + units.duration(transition.of(call.kind))
         finding = context.about_calls(
             "short-call",
             [call],
@@ -34,6 +38,7 @@ def find(context: Context) -> Iterator[Proposal]:
             evidence=(short, f"Each of the {call.transitions:,} pays {cost} for its transition."),
             advice=advice.completed([move], [call], context),
             change=None if call.id in context.sdk_ids else changes.moved(call),
+            minor=transition.source == "assumed",
         )
         claimed = {call.id: call.transitions}
         yield Proposal(finding, claimed, claimed, precedence=3)
