@@ -62,7 +62,7 @@ test-system: development
 	$(BIN)/pytest tests/system
 
 SANITIZED := $(BUILD)/sanitized
-SANITIZED_TESTS := tests/logger tests/trace
+SANITIZED_TESTS := tests/logger tests/trace tests/methods
 REPORTS := $(abspath $(SANITIZED))/reports
 
 # The collector has no stderr, so reports go to files. Signals stay the traced program's own.
@@ -78,6 +78,7 @@ test-sanitized: development
 	    status=$$?; ! grep -rs '' "$(REPORTS)" && exit $$status
 
 benchmark: development
+	@scripts/install-packages benchmark
 	@for script in $(filter-out benchmarks/harness.py,$(wildcard benchmarks/*.py)); do \
 	    echo "== $$script"; $(BIN)/python $$script || exit; done
 

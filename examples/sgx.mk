@@ -20,6 +20,8 @@ VARIANT ?= original
 # SHARED=1 makes the host side a library, libapp.so. SWITCHLESS=1 links switchless support.
 SHARED ?=
 SWITCHLESS ?=
+# METHODS=1 builds the enclave for `sgxperf record --methods`; its EDL imports sgxperf_methods.edl.
+METHODS ?=
 
 SGX_MODE ?= SIM
 RUNTIME := $(if $(SGX_SDK),intel-$(if $(filter HW,$(SGX_MODE)),hw,sim),standin)
@@ -45,9 +47,18 @@ else
 include $(ROOT)/standin/program.mk
 endif
 
+ifdef METHODS
+SGXPERF ?= $(firstword $(wildcard $(ROOT)/.venv/bin/sgxperf) sgxperf)
+override EDGER8R_FLAGS += $(shell $(SGXPERF) flags edl)
+TRUSTED_CFLAGS += $(shell $(SGXPERF) flags compile)
+TRUSTED_LIBRARIES := $(shell $(SGXPERF) flags link-enclave) $(TRUSTED_LIBRARIES)
+UNTRUSTED_LIBRARIES += $(shell $(SGXPERF) flags link)
+RUNTIME_FILES += $(wildcard $(ROOT)/build/libsgxperf_*methods.a)
+endif
+
 # Rewritten only when a setting changes, so that one output folder never mixes two builds.
 SETTINGS := SGX_SDK SGX_MODE CC CXX EDL CONFIG ENCLAVE_SOURCES APP_SOURCES VARIANT SHARED SWITCHLESS \
-    ENCLAVE_CFLAGS ENCLAVE_LDFLAGS APP_CFLAGS APP_LDFLAGS EDGER8R_FLAGS
+    ENCLAVE_CFLAGS ENCLAVE_LDFLAGS APP_CFLAGS APP_LDFLAGS EDGER8R_FLAGS METHODS
 PRINT_SETTINGS = printf '%s\n' $(foreach name,$(SETTINGS),'$(name)=$(subst ','\'',$($(name)))')
 $(OUT)/settings: always
 	@mkdir -p $(OUT)

@@ -27,9 +27,11 @@ $(OBJECTS)/logger/collector/trace_file.c.o: logger/collector/schema.sql VERSION
 
 $(BUILD)/sgxperf-collector: $(COLLECTOR_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) $(LDFLAGS) $^ -lsqlite3 -ldw -lelf -ldl -o $@
+	$(CC) $(SANITIZE) $(LDFLAGS) $^ -lsqlite3 -ldw -lelf -ldl -lpthread -o $@
 
 $(BUILD)/include/sgxperf.h: logger/include/sgxperf.h
 	install -D -m 644 $< $@
+
+include logger/methods/native.mk
 
 -include $(PRELOAD_OBJECTS:.o=.d) $(COLLECTOR_OBJECTS:.o=.d)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 GENERATED = Path("build/lint")
 INCLUDE_FOLDERS = ["logger/include", "standin/include", "standin/boundary", "examples/include"]
-INCLUDE_FOLDERS += ["kprobe-module/include"]
+INCLUDE_FOLDERS += ["kprobe-module/include", "logger/methods"]
 FLAGS = ["-std=gnu11", "-Wall", "-Wextra", "-D_GNU_SOURCE", '-DSGXPERF_VERSION="0"']
 ENCLAVE_FLAGS = ["-ffreestanding", "-nostdlibinc", "-Istandin/include/tlibc"]
 

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 from sgxperf.analysis.call_table import NULLABLE_NUMBERS, ROWS_AT_A_TIME, Call, CallTable
 from sgxperf.analysis.interfaces import bind_interfaces
+from sgxperf.analysis.method_profile import MethodProfile
+from sgxperf.analysis.methods import profile_methods
 from sgxperf.edl import Interface, load_interface
 from sgxperf.trace.columns import NONE, Calls
 from sgxperf.trace.query import Value, run_query
@@ -69,6 +71,10 @@ class TraceFile:
             columns[name] = library.arrays.IntegerArray(columns[name], columns[name] == NONE)
         frame: pandas.DataFrame = library.DataFrame(columns, copy=False)
         return frame
+
+    def methods(self, selection: Selection | None = None) -> MethodProfile | None:
+        """The program's own functions and call paths; None unless recorded with --methods."""
+        return profile_methods(SelectedTrace(self.tables, selection))
 
     def query(self, sql: str, parameters: Sequence[Value] = ()) -> list[dict[str, Value]]:
         """The rows of one read-only statement. `parameters` fill its question marks."""

@@ -43,6 +43,23 @@ const struct module *module_of(struct store *store, uint64_t entry)
     return &store->modules[position];
 }
 
+const struct module *module_of_enclave(struct store *store, uint32_t entry)
+{
+    SCOPED struct enclave_entry *enclave =
+        spool_read_entry(store->spool, entry, ENTRY_ENCLAVE, sizeof *enclave, NULL);
+    if (!enclave)
+        return NULL;
+    const char *path = (const char *)(enclave + 1);
+    SCOPED char *readable_path = enclave_readable_path(store, enclave);
+    /* No file has this stamp, so the image is read from its copy. */
+    struct file_stamp stamp = {.modified_ns = hash_bytes(readable_path, strlen(readable_path))};
+    size_t position = module_position(store, path, stamp);
+    struct module *module = &store->modules[position];
+    if (!module->symbols)
+        module->symbols = symbols_open(readable_path, path[0] ? path : readable_path);
+    return module;
+}
+
 struct place {
     const char *module_path;
     const struct symbols *symbols;

@@ -7,6 +7,9 @@
 /* NULL if the catalog lacks it. The pointer holds until the next call. */
 const struct module *module_of(struct store *store, uint64_t entry);
 
+/* The same for an enclave's image. */
+const struct module *module_of_enclave(struct store *store, uint32_t entry);
+
 /* The site's row (CALL_VALUE_NULL if it lies in no file; 0 if the catalog lacks it) and its ecall's
  * index. */
 struct id_pair site_row(struct store *store, uint32_t entry);

@@ -1,5 +1,6 @@
 #include "collect.h"
 
+#include "counter_thread.h"
 #include "store.h"
 
 #include <stdio.h>
@@ -62,6 +63,7 @@ void collect_until_done(struct spool *spool)
     struct store *store = NULL;
     for (;;) {
         uint32_t request = spool->session->flushes_requested;
+        counter_thread_start_if_wanted(spool->session);
         if (!store)
             store = store_open(spool, trace_path);
         store_catch_up(store);
@@ -70,11 +72,13 @@ void collect_until_done(struct spool *spool)
         bool has_failed = drop_if_failed(&store, trace_path);
         spool_answer_request(spool, request);
         if (spool->session->successor_waits) {
+            counter_thread_stop();
             store_close(store);
             return;
         }
         spool_wait_for_request(spool, request, has_failed ? RETRY_NS : POLL_NS);
     }
+    counter_thread_stop();
     finish(store, spool, trace_path);
     spool_remove_if_ended(spool);
     /* Far ahead, since a process may ask just after it has let go of the writers' lock. */

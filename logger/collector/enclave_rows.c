@@ -112,14 +112,18 @@ static int64_t read_image(struct store *store, const char *readable_path, const 
     return image_id;
 }
 
+char *enclave_readable_path(const struct store *store, const struct enclave_entry *enclave)
+{
+    return enclave->image_name[0]
+               ? formatted("%s/%.*s", store->spool->path, IMAGE_NAME_BYTES, enclave->image_name)
+               : checked(strdup((const char *)(enclave + 1)));
+}
+
 static int64_t image_of(struct store *store, const struct enclave_entry *enclave,
                         int64_t process_id)
 {
     const char *path = (const char *)(enclave + 1);
-    SCOPED char *readable_path =
-        enclave->image_name[0]
-            ? formatted("%s/%.*s", store->spool->path, IMAGE_NAME_BYTES, enclave->image_name)
-            : checked(strdup(path));
+    SCOPED char *readable_path = enclave_readable_path(store, enclave);
     uint64_t key = hash_bytes(readable_path, strlen(readable_path)) | 1;
     const struct id_pair *known = id_map_find(&store->images, key);
     if (known)

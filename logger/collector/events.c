@@ -3,6 +3,7 @@
 #include "code_rows.h"
 #include "enclave_rows.h"
 #include "memory.h"
+#include "method_trees.h"
 #include "process_rows.h"
 
 #include <string.h>
@@ -230,6 +231,8 @@ static bool store_record(struct store *store, struct lane_reader *lane, const st
     case RECORD_ENCLAVE_DESTROYED:
     case RECORD_OCALL_TABLE:
         return store_enclave_event(store, lane, record, type, time_ns);
+    case RECORD_METHOD_TREE:
+        return method_trees_add(store, record->first, lane->thread_id);
     case RECORD_MARK:
         return store_mark(store, record, time_ns);
     case RECORD_SIGNAL:

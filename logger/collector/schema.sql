@@ -182,6 +182,61 @@ CREATE TABLE marks (
     name    TEXT
 );
 
+-- A function of the program, profiled with `record --methods`.
+CREATE TABLE methods (
+    id       INTEGER PRIMARY KEY,
+    image_id INTEGER REFERENCES images, -- NULL outside an enclave
+    module   TEXT NOT NULL,
+    address  INTEGER NOT NULL, -- in the module's file
+    name     TEXT,             -- demangled; NULL if the binary is stripped
+    file     TEXT,
+    line     INTEGER,
+    UNIQUE (module, address, image_id, name)
+);
+
+-- A thread's call tree.
+CREATE TABLE method_trees (
+    id           INTEGER PRIMARY KEY,
+    thread_id    INTEGER NOT NULL REFERENCES threads,
+    clock        TEXT,    -- 'tsc' or 'counter'
+    hook_cost_ns INTEGER, -- for each call; NULL if the thread ran no profiled function
+    path_limit   INTEGER,
+    lost_calls   INTEGER, -- on paths past the limit; their time counts as their caller's own
+    lost_events  INTEGER  -- NULL unless single events were asked for
+);
+
+-- One row per call path of a tree: a method, or an ecall or ocall. A parent has a lower id.
+CREATE TABLE method_paths (
+    id           INTEGER PRIMARY KEY,
+    tree_id      INTEGER NOT NULL REFERENCES method_trees,
+    parent_id    INTEGER REFERENCES method_paths,
+    method_id    INTEGER REFERENCES methods,
+    function_id  INTEGER REFERENCES functions,
+    calls        INTEGER NOT NULL,
+    own_ns       INTEGER NOT NULL,
+    total_ns     INTEGER NOT NULL, -- with all the paths below it
+    hooks_ns     INTEGER NOT NULL, -- the hooks' cost, which was taken out of own_ns
+    is_recursive INTEGER NOT NULL  -- the same function is open further up
+);
+
+-- Single calls of methods, with `--method-events`, as measured: the hooks' cost is in them.
+CREATE TABLE method_events (
+    path_id     INTEGER NOT NULL REFERENCES method_paths,
+    start_ns    INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL
+);
+
+CREATE VIEW method_totals AS
+SELECT coalesce(m.name, printf('%s+0x%x', m.module, m.address)) AS name, m.file, m.line, p.pid,
+       t.tid, sum(c.calls) AS calls, sum(c.own_ns) AS own_ns,
+       sum(c.total_ns * (1 - c.is_recursive)) AS total_ns, m.image_id, c.method_id, r.thread_id
+FROM method_paths c
+JOIN methods m ON m.id = c.method_id
+JOIN method_trees r ON r.id = c.tree_id
+JOIN threads t ON t.id = r.thread_id
+JOIN processes p ON p.id = t.process_id
+GROUP BY c.method_id, r.thread_id;
+
 CREATE VIEW calls AS
 SELECT c.id, f.kind, coalesce(f.name, f.kind || '#' || f.call_index) AS name, p.pid, t.tid,
        c.enclave_id, c.parent_id, c.start_ns, c.duration_ns, c.status, c.aex_count,

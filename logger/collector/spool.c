@@ -1,6 +1,7 @@
 #include "spool.h"
 
 #include "memory.h"
+#include "method_tree.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -138,8 +139,8 @@ void spool_close(struct spool *spool)
 
 static bool is_spool_file(const char *name)
 {
-    const char *const prefixes[] = {SPOOL_SESSION, SPOOL_WRITERS, SPOOL_COLLECTOR,
-                                    SPOOL_CATALOG, "image-",      "partial-"};
+    const char *const prefixes[] = {SPOOL_SESSION, SPOOL_WRITERS, SPOOL_COLLECTOR,   SPOOL_CATALOG,
+                                    "image-",      "partial-",    METHOD_FILE_PREFIX};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;

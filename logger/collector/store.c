@@ -2,6 +2,7 @@
 
 #include "events.h"
 #include "memory.h"
+#include "method_trees.h"
 #include "symbols.h"
 #include "trace_file.h"
 
@@ -18,12 +19,14 @@ static const char progress_schema[] =
     " open_calls, has_ended);"
     "CREATE TABLE spool_rows (key INTEGER PRIMARY KEY, row_id);"
     "CREATE INDEX spool_marks_by_time ON marks (time_ns);"
+    "CREATE TABLE spool_trees (number INTEGER PRIMARY KEY, tree_id UNIQUE, stored_events);"
     "CREATE INDEX spool_threads_by_tid ON threads (process_id, tid);"
     "CREATE INDEX spool_enclaves_by_id ON enclaves (process_id, sgx_id);";
 
 static const char drop_progress[] =
     "DROP TABLE IF EXISTS spool_lanes; DROP TABLE IF EXISTS spool_rows;"
     "DROP INDEX IF EXISTS spool_marks_by_time;"
+    "DROP TABLE IF EXISTS spool_trees;"
     "DROP INDEX IF EXISTS spool_threads_by_tid; DROP INDEX IF EXISTS spool_enclaves_by_id;";
 
 static void begin_spool(struct store *store)
@@ -61,6 +64,7 @@ struct store *store_open(struct spool *spool, const char *trace_path)
         begin_spool(store);
     store->unreadable_events =
         (uint64_t)SQL(database, "SELECT row_id FROM spool_rows WHERE key = 0");
+    method_trees_open(store);
     call_rows_open(&store->calls, database);
     database_run_script(database, "COMMIT");
     return store;
@@ -106,6 +110,7 @@ static void commit(struct store *store)
     if (database_failed(database))
         return;
 
+    method_trees_discard_stored(store);
     size_t kept = 0;
     for (size_t i = 0; i < store->lane_count; i++) {
         struct lane_reader *lane = &store->lanes[i];
@@ -129,12 +134,17 @@ static void store_until(struct store *store, uint64_t until_ns)
             is_behind |= read_lane(store, &store->lanes[i], until_ns);
             store->spool->session->collector_heartbeat++;
         }
+        if (!is_behind)
+            method_trees_store(store, until_ns == UINT64_MAX);
         commit(store);
     }
 }
 
 void store_catch_up(struct store *store)
 {
+    uint32_t flushes = store->spool->session->flushes_requested;
+    store->trees_are_wanted = flushes != store->flushes_seen;
+    store->flushes_seen = flushes;
     store_until(store, monotonic_ns());
 }
 
@@ -182,8 +192,8 @@ void store_close(struct store *store)
         free(store->modules[i].path);
     }
     const struct id_map *maps[] = {
-        &store->enclaves,     &store->sites,           &store->functions,       &store->images,
-        &store->named_tables, &store->named_functions, &store->module_positions};
+        &store->enclaves,     &store->sites,           &store->functions,        &store->images,
+        &store->named_tables, &store->named_functions, &store->module_positions, &store->places};
     for (size_t i = 0; i < sizeof maps / sizeof(struct id_map *); i++)
         free(maps[i]->slots);
     database_close(&store->database);
@@ -191,5 +201,6 @@ void store_close(struct store *store)
     free(store->lanes);
     free(store->modules);
     free(store->new_names);
+    free(store->trees);
     free(store);
 }

@@ -45,6 +45,13 @@ struct store {
         char name[THREAD_NAME_BYTES + 1];
     } * new_names;
     size_t new_name_count;
+
+    struct open_tree *trees; /* method_trees.h */
+    size_t tree_count;
+    struct id_map places;
+    uint64_t next_tree_check_ns;
+    bool trees_are_wanted; /* someone waits to read the trace */
+    uint32_t flushes_seen;
 };
 
 /* Check `database` for failure after each of these. */

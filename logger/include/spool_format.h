@@ -6,6 +6,7 @@
  *   gate          locked while a process joins the session, or the collector ends it
  *   catalog       rare, variable-size facts; records refer to them by entry number
  *   image-*       copies of enclave files, which may be gone before they are read
+ *   methods-*     a thread's call tree (method_tree.h)
  *   LANE.SEGMENT  records; a lane has one writing thread at a time
  *
  * The logger holds its locks through mappings and not through descriptors. So they survive a
@@ -49,6 +50,13 @@ struct session_header {
     _Atomic uint32_t collector_failing;
     _Atomic uint32_t successor_waits; /* for the running collector to give way */
     char collector_error[MESSAGE_BYTES];
+
+    _Atomic uint32_t method_tree_count;
+    _Atomic uint32_t wants_counter;
+    _Atomic uint64_t counter_start_ns;
+    _Atomic uint64_t counter_stalled_ns;
+    _Alignas(64) _Atomic uint64_t counter_ns; /* counter_thread.h; written without pause */
+    char counter_padding[56];
 };
 
 /* What `sgxperf-collector attach` sends to the logger. The logger answers with one byte once it
@@ -90,6 +98,7 @@ enum record_type {
     RECORD_MARK,              /* enum mark_kind  text entry */
     RECORD_PROCESS_END,       /* process entry   exit status */
     RECORD_NEXT_SEGMENT,
+    RECORD_METHOD_TREE, /* the number of its file; it is the lane's thread's */
 };
 
 static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,

@@ -3,6 +3,7 @@
 #include "benchmode.h"
 #include "call_sites.h"
 #include "call_stream.h"
+#include "methods.h"
 #include "next_symbol.h"
 #include "ocall_stubs.h"
 #include "process.h"
@@ -47,8 +48,8 @@ static ALWAYS_INLINE sgx_status_t run_ecall(ecall_function runtime_ecall, sgx_en
 EXPORTED sgx_status_t sgx_ecall(sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
                                 void *marshalled)
 {
-    return run_ecall(NEXT(sgx_ecall), sgx_id, index, ocall_table, marshalled, RETURN_SLOT(),
-                     RECORD_RETURN);
+    return run_ecall(NEXT_FOUND_BY(methods_next_ecall, sgx_ecall), sgx_id, index, ocall_table,
+                     marshalled, RETURN_SLOT(), RECORD_RETURN);
 }
 
 /* The runtime returns the same status whether a worker served the call or it fell back. */
@@ -86,8 +87,9 @@ EXPORTED sgx_status_t sgx_ecall_switchless(sgx_enclave_id_t sgx_id, int index,
 {
     bool outer_was_served = was_served;
     was_served = false;
-    sgx_status_t status = run_ecall(NEXT(sgx_ecall_switchless), sgx_id, index, ocall_table,
-                                    marshalled, RETURN_SLOT(), return_unless_served());
+    sgx_status_t status =
+        run_ecall(NEXT_FOUND_BY(methods_next_ecall, sgx_ecall_switchless), sgx_id, index,
+                  ocall_table, marshalled, RETURN_SLOT(), return_unless_served());
     was_served = outer_was_served;
     return status;
 }
@@ -101,10 +103,11 @@ static inline bool is_on_switchless_worker(uintptr_t caller)
     return !lane || !lane->depth;
 }
 
-sgx_status_t ocall_hook(void *marshalled, const struct ocall_stub *stub)
+static ALWAYS_INLINE sgx_status_t run_ocall(void *marshalled, const struct ocall_stub *stub,
+                                            uintptr_t caller)
 {
     ocall_bridge bridge = stub->table->original->bridges[stub->index];
-    bool is_served = is_on_switchless_worker((uintptr_t)__builtin_return_address(0));
+    bool is_served = is_on_switchless_worker(caller);
     struct open_call call;
     call_begin(&call, is_served ? RECORD_OCALL_SERVED : RECORD_OCALL, stub->table->enclave_entry,
                stub->index);
@@ -112,5 +115,18 @@ sgx_status_t ocall_hook(void *marshalled, const struct ocall_stub *stub)
         teaclave_note_sync(stub->teaclave_sync, marshalled);
     sgx_status_t status = bridge(marshalled);
     call_end(&call, RECORD_RETURN, status, AEX_NOT_MEASURED);
+    return status;
+}
+
+sgx_status_t ocall_hook(void *marshalled, const struct ocall_stub *stub)
+{
+    return run_ocall(marshalled, stub, (uintptr_t)__builtin_return_address(0));
+}
+
+sgx_status_t ocall_hook_with_methods(void *marshalled, const struct ocall_stub *stub)
+{
+    struct crossing crossing = methods_begin_ocall(stub->table->enclave_entry, stub->index);
+    sgx_status_t status = run_ocall(marshalled, stub, (uintptr_t)__builtin_return_address(0));
+    methods_end_ocall(crossing);
     return status;
 }

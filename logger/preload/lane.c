@@ -63,7 +63,7 @@ static size_t next_segment_bytes(const struct lane *lane, size_t records)
 
 /* Writing zeros claims the disk space, so that a store to the mapping cannot raise SIGBUS. It also
  * fills the page cache at half the cost of faulting the pages in. */
-static long fill_with_zeros(int file, size_t size_bytes)
+long lane_fill_with_zeros(int file, size_t size_bytes)
 {
     static char zeros[LARGEST_SEGMENT_BYTES];
     long error = 0;
@@ -89,7 +89,7 @@ static long map_segment(const struct lane *lane, size_t size_bytes)
         return file;
     long result = KERNEL(SYS_flock, file, LOCK_SH);
     if (result == 0)
-        result = fill_with_zeros(file, size_bytes);
+        result = lane_fill_with_zeros(file, size_bytes);
     if (result == 0)
         result = KERNEL(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     kernel_close(file);

@@ -63,6 +63,9 @@ static inline void lane_append(struct lane *lane, struct record record)
     __atomic_store_n(&slot->head, record.head, __ATOMIC_RELEASE);
 }
 
+/* Claims a file's disk space. 0, or -errno. */
+long lane_fill_with_zeros(int file, size_t size_bytes);
+
 /* Makes room and appends. `payload` is NULL unless the type has one. */
 bool lane_write(struct lane *lane, struct record record, const struct thread_payload *payload);
 

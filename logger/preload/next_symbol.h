@@ -14,12 +14,13 @@ void *next_symbol(const char *name);
 void next_symbols_look_up_runtime(void);
 
 /* The hidden definition of `function`, looked up once for each place where this is written. */
-#define NEXT(function)                                                                             \
+#define NEXT(function) NEXT_FOUND_BY(next_symbol, function)
+#define NEXT_FOUND_BY(find, function)                                                              \
     __extension__({                                                                                \
         static void *_Atomic cached;                                                               \
         void *found = cached;                                                                      \
         if (RARELY(!found))                                                                        \
-            cached = found = next_symbol(#function);                                               \
+            cached = found = find(#function);                                                      \
         (__typeof__(&(function)))found;                                                            \
     })
 

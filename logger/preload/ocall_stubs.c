@@ -2,6 +2,7 @@
 
 #include "catalog.h"
 #include "kernel.h"
+#include "options.h"
 #include "process.h"
 #include "session.h"
 #include "teaclave.h"
@@ -43,7 +44,7 @@ static bool generate_code(struct ocall_table *substitute, const struct ocall_stu
                                      {0x48, 0xbe},
                                      &stubs[i],
                                      {0x48, 0xb8},
-                                     ocall_hook,
+                                     options_get()->methods ? ocall_hook_with_methods : ocall_hook,
                                      {0xff, 0xe0},
                                      {0}};
         substitute->bridges[i] = (ocall_bridge)(uintptr_t)&code[i];

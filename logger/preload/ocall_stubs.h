@@ -23,6 +23,7 @@ struct ocall_stub {
 
 /* Where every stub jumps to. */
 sgx_status_t ocall_hook(void *marshalled, const struct ocall_stub *stub);
+sgx_status_t ocall_hook_with_methods(void *marshalled, const struct ocall_stub *stub);
 
 const struct ocall_table *stub_table_add(struct enclave *enclave,
                                          const struct ocall_table *original);

@@ -1,8 +1,10 @@
 #include "options.h"
 
 #include "kernel.h"
+#include "method_tree.h"
 #include "text.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -147,6 +149,21 @@ static bool flag(const char *name, bool otherwise)
     return choice(name, "0|1|false|true|no|yes", otherwise) % 2;
 }
 
+static uint32_t count(const char *name, uint32_t least, uint32_t most, uint32_t otherwise)
+{
+    const char *value = variable(name);
+    char *end = NULL;
+    uint64_t number = value ? strtoull(value, &end, 10) : otherwise;
+    if (!value || (!*end && number >= least && number <= most))
+        return (uint32_t)number;
+    char range[48] = "";
+    text_append_number(range, sizeof range, least);
+    text_append(range, sizeof range, " to ");
+    text_append_number(range, sizeof range, most);
+    choice(name, range, 0); /* words the problem */
+    return otherwise;
+}
+
 const struct options *options_get(void)
 {
     if (options.output_path[0])
@@ -156,6 +173,10 @@ const struct options *options_get(void)
     options.aex = (enum aex_mode)choice("SGXPERF_AEX", "off|count|trace", (int)options.aex);
     options.avoid_tsc = choice("SGXPERF_CLOCK", "auto|monotonic", 0);
     options.start_paused = flag("SGXPERF_PAUSED", false);
+    options.methods = flag("SGXPERF_METHODS", false);
+    options.method_clock = (enum method_clock)choice("SGXPERF_METHOD_CLOCK", "auto|tsc|counter", 0);
+    options.method_paths = count("SGXPERF_METHOD_PATHS", FEWEST_NODES, MOST_NODES, 1 << 17);
+    options.method_events = count("SGXPERF_METHOD_EVENTS", 0, 1000000000, 0);
     const char *output = variable("SGXPERF_OUTPUT");
     path_from_start_folder(options.output_path, output ? output : "trace.db");
     return &options;

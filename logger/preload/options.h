@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+enum method_clock { METHOD_CLOCK_AUTO, METHOD_CLOCK_TSC, METHOD_CLOCK_COUNTER };
+
 struct options {
     char session_id[SESSION_ID_BYTES];
     char output_path[PATH_MAX];
@@ -15,6 +17,10 @@ struct options {
     bool start_paused;
     bool avoid_tsc;
     bool benchmode;
+    bool methods;
+    enum method_clock method_clock;
+    uint32_t method_paths;       /* for each thread */
+    uint32_t method_events;      /* the same */
     char problem[MESSAGE_BYTES]; /* the first option that made no sense */
 };
 

@@ -6,6 +6,7 @@
 #include "catalog.h"
 #include "kernel.h"
 #include "marks.h"
+#include "methods.h"
 #include "next_symbol.h"
 #include "options.h"
 #include "session.h"
@@ -109,6 +110,7 @@ static bool start_recording(uintptr_t runtime_function)
     if (options->benchmode || !session_join())
         return false;
     threads_start();
+    methods_start();
     return true;
 }
 
@@ -121,7 +123,7 @@ bool process_start(void)
     uintptr_t runtime_function = find_runtime();
     call_sites_load_unwinder();
     bool started_here = false;
-    if (runtime_function && allocate_state()) {
+    if ((runtime_function || options_get()->methods) && allocate_state()) {
         uint64_t signal_mask = process_lock();
         started_here = state == NOT_STARTED;
         if (started_here) {
@@ -188,6 +190,7 @@ static void end_process(int status, void *unused)
         session_wait_while_closing();
         return;
     }
+    methods_end_process();
     threads_record_names();
     struct record end =
         record_of(RECORD_PROCESS_END, monotonic_ns(), process->entry, (uint32_t)status & 0xff);

@@ -2,6 +2,7 @@
 
 #include "call_sites.h"
 #include "kernel.h"
+#include "methods.h"
 #include "next_symbol.h"
 #include "process.h"
 #include "session.h"
@@ -85,6 +86,7 @@ void threads_start(void)
 
 struct lane *thread_take_lane(void)
 {
+    methods_prepare_thread();
     struct lane *lane = lane_take(thread_pointer());
     if (lane) {
         lane->tid = (uint32_t)KERNEL(SYS_gettid);

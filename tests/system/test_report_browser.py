@@ -6,6 +6,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support.methods import record
+from support.programs import build_example
 from support.reports import HOSTILE, everything_trace, talos_sized_trace, write_report
 from support.traces import TraceBuilder
 
@@ -41,6 +43,7 @@ def reports(tmp_path_factory):
         everything_trace(folder / "hostile.db", HOSTILE),
         talos_sized_trace(folder / "talos.db"),
         TraceBuilder(folder / "empty.db").close(),
+        record([build_example("block_driver").app], folder)[0].rename(folder / "functions.db"),
     ]
     return {trace.stem: write_report(trace).as_uri() for trace in traces}
 
@@ -216,3 +219,23 @@ def test_nothing_overflows_a_narrow_window(visit, name):
         page = visit(name, fragment, viewport={"width": 360, "height": 700})
         expect(page.locator("h1:visible")).to_be_in_viewport()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_flame_graph_zooms_and_searches(visit):
+    page = visit("functions", "#functions")
+    frames, matches = page.locator(".flame-rows button"), page.locator("#flames .matches")
+    ocalls = page.locator(".flame-rows .flame-ocall")
+    expect(ocalls).to_have_count(2)
+    frames.get_by_text("submit", exact=True).click()
+    expect(ocalls).to_have_count(1)
+    expect(page.locator(".flame-details")).to_contain_text("50,000 calls")
+    chosen, area = frames.get_by_text("submit", exact=True), page.locator(".flame-rows")
+    assert chosen.bounding_box()["width"] == pytest.approx(area.bounding_box()["width"], abs=1)
+    page.keyboard.press("Escape")
+    expect(ocalls).to_have_count(2)
+
+    page.get_by_label("Search functions and calls").fill("GETPID")
+    expect(page.locator(".flame-match")).to_have_count(2)
+    expect(matches).to_contain_text("of the time, on 2 paths")
+    page.get_by_label("Search functions and calls").fill("no such name")
+    expect(matches).to_have_text("No match")

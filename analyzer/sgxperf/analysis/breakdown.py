@@ -85,7 +85,9 @@ class TimeSplitter:
         root_ocalls = is_root & ~batch.is_ecall
         served = calls.dispatch == Dispatch.SERVED.value
         is_runtime = scope.is_runtime[calls.function_id]
-        self._is_worker[threads[root_ocalls & served | is_root & is_runtime]] = True
+        self._is_worker[threads[root_ocalls & served | is_root & is_runtime & batch.is_ecall]] = (
+            True
+        )
         self._has_root_ocalls[threads[root_ocalls]] = True
         self._made_ecalls[threads[batch.is_ecall & ~is_runtime]] = True
         self._calls += _counts((threads * 2 + batch.is_ecall)[batch.selected], self._calls)
@@ -96,6 +98,7 @@ class TimeSplitter:
         )
         kinds = ~batch.is_ecall * (_OCALL_AND_PARENT + ~parent_in_focus + 2 * ~in_focus)
         rows = batch.crossed & (in_focus | ~batch.is_ecall & parent_in_focus)
+        rows &= batch.is_ecall | ~is_runtime  # not the profiler's own ocall
         if not scope.selection.is_everything:
             rows &= scope.selection.in_windows(calls.start_ns)
         self._transitions += _counts((threads * 4 + kinds)[rows], self._transitions)

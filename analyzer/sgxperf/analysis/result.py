@@ -7,6 +7,7 @@ Ids are the trace's own: of its functions, threads, enclaves and images.
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sgxperf.analysis.method_profile import MethodProfile
 from sgxperf.analysis.plots import CallPlot
 from sgxperf.analysis.timeline import Timeline
 from sgxperf.edl.model import Function as Declaration
@@ -15,7 +16,15 @@ from sgxperf.edl.model import Interface
 Kind = Literal["ecall", "ocall"]
 # What a call is known to do. The first two are the runtime's locks.
 Role = Literal[
-    "sleep", "wake", "clock", "allocation", "print", "protected-file", "runtime", "ordinary"
+    "sleep",
+    "wake",
+    "clock",
+    "allocation",
+    "print",
+    "protected-file",
+    "identity",
+    "runtime",
+    "ordinary",
 ]
 
 
@@ -66,6 +75,7 @@ class Completeness:
     killed_pids: tuple[int, ...]  # ended unseen: killed, crashed or replaced by exec
     paused_ns: int
     live: bool  # the program was still running
+    lost_function_calls: int = 0
 
     @property
     def is_complete(self) -> bool:
@@ -75,6 +85,7 @@ class Completeness:
             or self.killed_pids
             or self.paused_ns
             or self.live
+            or self.lost_function_calls
         )
 
 
@@ -400,6 +411,7 @@ class Analysis:
     runtime_function_ids: frozenset[int] = frozenset()
     runtime_calls: int = 0
     warnings: tuple[str, ...] = ()
+    methods: MethodProfile | None = None  # None unless recorded with --methods
     # Gathered only when pictures are wanted.
     plots: dict[int, CallPlot] = field(default_factory=dict, repr=False)  # by function id
     timeline: Timeline = field(default_factory=Timeline, repr=False)

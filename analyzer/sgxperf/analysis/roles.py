@@ -7,6 +7,7 @@ from sgxperf.analysis.result import Kind, Role
 LOCK_ROLES = ("sleep", "wake")
 
 _RUNTIME_ECALLS = {"sl_init_switchless", "sl_run_switchless_tworker"}
+_OUR_OCALL = "sgxperf_methods_attach"
 _LOCK_OCALLS: dict[str, Role] = {
     "sgx_thread_wait_untrusted_event_ocall": "sleep",
     "sgx_thread_setwait_untrusted_events_ocall": "sleep",
@@ -24,6 +25,7 @@ _LOCK_OCALLS: dict[str, Role] = {
 _WORDS: dict[Role, re.Pattern[str]] = {
     "clock": re.compile(r"clock|(get)?time(ofday|stamp)?|now|rdtscp?"),
     "allocation": re.compile(r"(m|c|re|de)?alloc(ate)?|free|memalign|sbrk"),
+    "identity": re.compile(r"get(p?pid|e?[ug]id|pagesize)"),
     "print": re.compile(r"v?f?print(f|ln)?|f?puts|putchar|perror|(sys)?log"),
 }
 # `ocall_set_time`, `ocall_free_space` and `ocall_sync_log` do something else.
@@ -34,6 +36,8 @@ _SDK_OCALL = re.compile(r"sgx_oc_cpuidex|u_sgxprotectedfs_\w+|u_sgxssl\w+|u_\w+_
 def role_of(kind: Kind, name: str) -> Role:
     if kind == "ecall":
         return "runtime" if name in _RUNTIME_ECALLS else "ordinary"
+    if name == _OUR_OCALL:
+        return "runtime"
     if name in _LOCK_OCALLS:
         return _LOCK_OCALLS[name]
     if name.startswith("u_sgxprotectedfs_"):
@@ -57,7 +61,7 @@ def _words(name: str) -> list[str]:
 
 def is_from_sdk(name: str, edl_file_name: str | None) -> bool:
     """Whether a call comes with the SDK or Teaclave, so that the user cannot change it."""
-    if name in _RUNTIME_ECALLS or name in _LOCK_OCALLS:
+    if name in _RUNTIME_ECALLS or name in _LOCK_OCALLS or name == _OUR_OCALL:
         return True
     if edl_file_name is not None:
         return edl_file_name.startswith("sgx_")

@@ -11,6 +11,7 @@ from sgxperf.analysis.breakdown import TimeSplitter
 from sgxperf.analysis.edges import Edges
 from sgxperf.analysis.interfaces import Binding
 from sgxperf.analysis.locks import match_sleeps
+from sgxperf.analysis.methods import profile_methods
 from sgxperf.analysis.plots import PlotAccumulator
 from sgxperf.analysis.result import (
     Analysis,
@@ -49,7 +50,9 @@ class _Census:
     def add(self, batch: Batch) -> None:
         calls = batch.calls
         self.by_enclave.add(calls.enclave_id[batch.selected])
-        self.runtime_calls += int(self._scope.is_runtime[calls.function_id].sum())
+        self.runtime_calls += int(
+            (self._scope.is_runtime[calls.function_id] & batch.is_ecall).sum()
+        )
         if len(self._phase_starts):
             starts = calls.start_ns[batch.selected]
             self._by_phase.add(np.searchsorted(self._phase_starts, starts, "right") - 1)
@@ -108,6 +111,7 @@ def analyse(
     observed_ns = scope.observed.overlap_with(first_ns, last_ns)
     window_start_ns, window_end_ns = scope.window.hull(first_ns, last_ns)
     first_call_ns = statistics.first_call_ns()
+    methods = profile_methods(selection)
     return Analysis(
         trace_path=str(trace.path),
         selection=selection.selection.describe() or None,
@@ -118,6 +122,7 @@ def analyse(
             killed_pids=tuple(p.pid for p in processes if p.end_ns is None and trace.is_finished),
             paused_ns=scope.window.overlap_with(first_ns, last_ns) - observed_ns,
             live=not trace.is_finished,
+            lost_function_calls=methods.lost_calls if methods else 0,
         ),
         not_measured=tuple(inventory.not_measured(binding, selection)),
         origin_ns=trace.start_ns,
@@ -138,6 +143,7 @@ def analyse(
         images=inventory.images(binding, selection, entries, usage.result()),
         runtime_function_ids=frozenset(np.flatnonzero(scope.is_runtime).tolist()),
         runtime_calls=census.runtime_calls,
+        methods=methods,
         warnings=binding.notes,
         plots=pictures[0].result() if pictures else {},
         timeline=pictures[1].result() if pictures else Timeline(),

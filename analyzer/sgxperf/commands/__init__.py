@@ -24,6 +24,7 @@ COMMANDS = {
     "check": "compare two runs, and fail on a regression",
     "export": "write a Perfetto timeline, folded stacks, DOT or CSV",
     "query": "run read-only SQL on a trace",
+    "flags": "print the flags that build a program for record --methods",
     "edl": "show the numbered interface of an EDL file",
 }
 

@@ -176,7 +176,7 @@ class _Loader:
             progress(binding.trace.call_count) as advance,
         ):
             analysis = analyse(binding, selection, settings, advance=advance)
-        if not analysis.calls:
+        if not analysis.calls and not (analysis.methods and analysis.methods.calls):
             raise InputError(
                 f"{path}: holds no calls, so there is nothing to compare",
                 "`sgxperf analyze` gives the likely reasons.",

@@ -2,7 +2,7 @@
 
 formats:
   perfetto  a timeline with nested calls and wake-up arrows, for ui.perfetto.dev
-  folded    own time by call stack, for flame graphs
+  folded    own time by call stack, for flame graphs; with functions, if they were recorded
   dot       the call graph, for Graphviz
   csv       one row per call, safe to open in a spreadsheet
 
@@ -67,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from sgxperf.render.console import progress
     from sgxperf.render.output_file import write_file
+    from sgxperf.trace.methods import has_methods
 
     format_name = arguments.format or _format_of(arguments.output or _DEFAULT_TIMELINE)
     output = arguments.output or (_DEFAULT_TIMELINE if format_name == "perfetto" else _STDOUT)
@@ -74,6 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("a Perfetto timeline is not text", "Name a file with -o.")
     with open_selected(arguments.trace, arguments) as (binding, selected):
         trace = binding.trace
+        has_functions = format_name == "folded" and has_methods(trace)
         if output == _STDOUT:
             sys.stdout.buffer.writelines(_export(format_name, binding, selected, lambda _: None))
         else:
@@ -81,7 +83,10 @@ def run(arguments: argparse.Namespace) -> int:
             with progress(trace.call_count) as advance:
                 write_file(_export(format_name, binding, selected, advance), output, "the export")
     for applies, note in [
-        (not trace.call_count, "the trace holds no calls; `sgxperf analyze` gives likely reasons"),
+        (
+            not trace.call_count and not has_functions,
+            "the trace holds no calls; `sgxperf analyze` gives likely reasons",
+        ),
         (not trace.is_finished, "the recording has not finished; this is the trace so far"),
         (trace.lost_events, f"the trace is incomplete: {trace.lost_events:,} events were lost"),
     ]:
@@ -117,15 +122,20 @@ def _export(
     format_name: str, binding: Binding, selected: SelectedTrace, advance: Callable[[int], None]
 ) -> Iterator[bytes]:
     from sgxperf.analysis.call_table import ROWS_AT_A_TIME, Call, CallTable
+    from sgxperf.analysis.methods import profile_methods
     from sgxperf.analysis.moments import moments, wake_ups
     from sgxperf.analysis.run import analyse
     from sgxperf.analysis.stacks import own_time_by_stack
-    from sgxperf.render.export.graphs import render_dot, render_folded
+    from sgxperf.render.export.graphs import render_dot, render_folded, render_folded_methods
     from sgxperf.render.export.perfetto import render_perfetto
     from sgxperf.render.export.rows import render_safe_csv, spreadsheet_safe
     from sgxperf.rules.weights import DEFAULT_WEIGHTS, analysis_settings
 
     if format_name == "folded":
+        if (profile := profile_methods(selected)) and profile.methods:
+            for note in profile.notes:
+                print(f"sgxperf: note: {note}", file=sys.stderr)
+            return render_folded_methods(profile)
         return render_folded(binding.trace, own_time_by_stack(selected, advance=advance))
     if format_name == "dot":
         settings = analysis_settings(DEFAULT_WEIGHTS)

@@ -2,7 +2,9 @@
 
 The view to start from is
   calls(id, kind, name, pid, tid, enclave_id, parent_id, start_ns, duration_ns, status, aex_count)
-and "SELECT sql FROM sqlite_master" shows all the tables.
+and, after `record --methods`,
+  method_totals(name, file, line, pid, tid, calls, own_ns, total_ns)
+"SELECT sql FROM sqlite_master" shows all the tables.
 
 example:
   sgxperf query trace.db "SELECT name, count(*), avg(duration_ns) FROM calls GROUP BY name"

@@ -11,7 +11,7 @@ import shlex
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sgxperf.commands import launching
@@ -41,12 +41,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["auto", "monotonic"],
         help="auto reads the TSC where it can be trusted [SGXPERF_CLOCK]",
     )
+    _add_method_flags(parser)
     parser.add_argument(
         "--print-path",
         choices=["logger", "include"],
         help="print where liblogger.so is, or the folder of sgxperf.h, and exit",
     )
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def _add_method_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("functions, of a program built with `sgxperf flags`")
+    group.add_argument(
+        "--methods",
+        action="store_const",
+        const="1",
+        help="profile its functions too; the flags below imply this [SGXPERF_METHODS=1]",
+    )
+    group.add_argument(
+        "--method-clock",
+        choices=["auto", "tsc", "counter"],
+        help="auto takes a counter thread where the TSC may not be read [SGXPERF_METHOD_CLOCK]",
+    )
+    group.add_argument(
+        "--method-paths",
+        type=_between(512, 1 << 24),
+        metavar="N",
+        help="room for call paths, per thread (default: 131072) [SGXPERF_METHOD_PATHS]",
+    )
+    group.add_argument(
+        "--method-events",
+        type=_between(1, 10**9),
+        metavar="N",
+        help="also keep the first N single calls of each thread [SGXPERF_METHOD_EVENTS]",
+    )
+
+
+def _between(least: int, most: int) -> Callable[[str], str]:
+    def number(text: str) -> str:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"{text} is not between {least} and {most}")
+        return str(int(text))
+
+    return number
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -62,6 +99,9 @@ def run(arguments: argparse.Namespace) -> int:
     for option in ("output", "aex", "paused", "clock"):
         if value := getattr(arguments, option):
             environment[f"SGXPERF_{option.upper()}"] = value
+    for option in ("methods", "method_clock", "method_paths", "method_events"):
+        if value := getattr(arguments, option):
+            environment.update({"SGXPERF_METHODS": "1", f"SGXPERF_{option.upper()}": value})
     output = Path(environment.get("SGXPERF_OUTPUT") or "trace.db")
     _check_output(output)
 
@@ -101,8 +141,8 @@ def _say_what_was_written(trace: Path | None) -> None:
     if trace is None:
         message = (
             "no trace was written, or it was deleted. The logger starts with the program's first "
-            "enclave; it cannot see into a static or set-uid program, or one that clears "
-            "LD_PRELOAD."
+            "enclave or, with --methods, its first profiled function (see `sgxperf flags`); it "
+            "cannot see into a static or set-uid program, or one that clears LD_PRELOAD."
         )
     else:
         shown = shlex.quote(

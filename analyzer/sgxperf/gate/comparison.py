@@ -9,7 +9,7 @@ from sgxperf.analysis import units
 from sgxperf.gate import noise
 from sgxperf.gate.budgets import judge_budgets
 from sgxperf.gate.changes import judge_metrics, tests_noise
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, RUN, is_unnamed
+from sgxperf.gate.measures import FAILED_CALL, MEASURES, RUN, is_function, is_unnamed
 from sgxperf.gate.new_findings import judge_findings
 from sgxperf.gate.policy import GATE_RULES, WIDER_INTERFACE, Acceptance, Policy, matches
 from sgxperf.gate.profile import Profile
@@ -89,7 +89,9 @@ def _call_changes(sides: Sides, checks: Sequence[Check]) -> tuple[CallChange, ..
     for check in checks:
         for subject in check.calls:
             by_subject[subject].append(check)
-    rows = [_call_change(subject, sides, by_subject[subject]) for subject in sides.subjects]
+    # A program has thousands of functions, so only those with a check are listed.
+    listed = [s for s in sides.subjects if by_subject[s] or not is_function(s)]
+    rows = [_call_change(subject, sides, by_subject[subject]) for subject in listed]
 
     def urgency(row: CallChange) -> tuple[int, bool, float]:
         effect_ns = (row.count_effect_ns or 0) + (row.duration_effect_ns or 0)
@@ -105,7 +107,7 @@ def _call_change(subject: str, sides: Sides, checks: Sequence[Check]) -> CallCha
 
     base_count, new_count = (None, None) if subject == RUN else both(sides.count_measure(subject))
     # Means would add up exactly, but on a busy machine they mostly measure preemption.
-    base_median_ns, new_median_ns = both("median_ns", "duration_ns")
+    base_median_ns, new_median_ns = both("median_ns", "duration_ns", "own_ns")
     count_effect_ns = duration_effect_ns = None
     if base_count is not None and new_count is not None:
         if (each_ns := new_median_ns if base_median_ns is None else base_median_ns) is not None:
@@ -160,6 +162,8 @@ def _timing_notes(comparison: Comparison, policy: Policy, has_timings: bool) -> 
 
 def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
     base, new, policy = sides.base.profile, sides.new.profile, sides.policy
+    if len({any(map(is_function, side.subjects())) for side in (base, new)}) > 1:
+        yield "Functions were not compared: only one side was recorded with --methods."
     if any(map(is_unnamed, sides.subjects)):
         yield "Calls without a name were matched by their number. Give --edl to name them."
     if unknown := unknown_aspects(base.interface, new.interface):

@@ -52,14 +52,26 @@ MEASURES = {
     "p95_ns": Measure("timing", "p95"),
     "p99_ns": Measure("timing", "p99"),
     "duration_ns": Measure("timing", "duration", SLOWER_CALLS, is_exposed=True),
+    "own_ns": Measure("timing", "own time a call", SLOWER_CALLS, is_exposed=True),
+    "total_ns": Measure("timing", "total time a call"),
 }
 
 
 def bare_name(subject: str) -> str:
     """A name that two enclaves share is qualified as `ENCLAVE_FILE:NAME`."""
-    return subject.rpartition(":")[2]
+    return subject if is_function(subject) else subject.rpartition(":")[2]
 
 
 def is_unnamed(subject: str) -> bool:
     """A stripped binary's calls are known as `ecall#3`."""
-    return "#" in bare_name(subject)
+    return "#" in bare_name(subject) and not is_function(subject)
+
+
+def function_subject(name: str) -> str:
+    """The program's own functions have brackets, as in C++, which tell them from calls."""
+    return name if is_function(name) else f"{name}()"
+
+
+def is_function(subject: str) -> bool:
+    parameters_end = subject.removesuffix(" &&").removesuffix(" &").removesuffix(" const")
+    return parameters_end.endswith(")") and "(" in subject[1:]

@@ -5,7 +5,7 @@ from statistics import median
 
 from sgxperf.edl.source import printable
 from sgxperf.errors import InputError
-from sgxperf.gate.measures import MEASURES, RUN, bare_name, is_unnamed
+from sgxperf.gate.measures import MEASURES, RUN, bare_name, is_function, is_unnamed
 from sgxperf.gate.policy import Policy, matches, suggestion
 from sgxperf.gate.profile import Profile
 
@@ -51,6 +51,10 @@ class Sides:
 
     def is_comparable(self, measure: str, subject: str) -> bool:
         """Under --per, a set-up call and the length of the run do not follow the workload."""
+        # Renaming or extracting a function is no regression; its cost shows in its ecall.
+        sides = (self.base, self.new)
+        if is_function(subject) and not all(any(s.profile.counts(subject)) for s in sides):
+            return False
         if set(self.base.units) == set(self.new.units):
             return True
         if measure != "count":

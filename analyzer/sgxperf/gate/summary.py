@@ -6,7 +6,7 @@ from statistics import fmean
 
 from sgxperf.analysis.result import Analysis, CallStats, InterfaceEntry
 from sgxperf.analysis.roles import LOCK_ROLES
-from sgxperf.gate.measures import CREATION, MEASURES, RUN, WORKERS
+from sgxperf.gate.measures import CREATION, MEASURES, RUN, WORKERS, function_subject
 from sgxperf.gate.profile import Entry, KnownFinding, Metrics, Profile
 from sgxperf.rules import tcs_exhausted
 from sgxperf.rules.finding import Finding, Report
@@ -22,7 +22,11 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
     analysis = report.analysis
     names = _subject_names(analysis)
     metrics: Metrics = {measure: {} for measure in MEASURES}
-    for measure, subject, value in (*_of_calls(analysis, names), *_of_run(analysis)):
+    for measure, subject, value in (
+        *_of_calls(analysis, names),
+        *_of_run(analysis),
+        *_of_functions(analysis),
+    ):
         if MEASURES[measure].kind == "timing":
             # More digits would be noise, and a baseline must judge as its traces do.
             metrics[measure][subject] = (round(float(f"{value:.4g}")),)
@@ -101,6 +105,19 @@ def _of_run(analysis: Analysis) -> Iterator[_Metric]:
     times: Sequence[int] = [e.create_ns for e in enclaves if e.create_ns and not e.failure]
     if times:
         yield "duration_ns", CREATION, fmean(times)
+
+
+def _of_functions(analysis: Analysis) -> Iterator[_Metric]:
+    # By name alone, as lines and addresses move from one build to the next.
+    by_subject = defaultdict(list)
+    for method in analysis.methods.methods if analysis.methods else ():
+        if "+0x" not in method.frame.name:
+            by_subject[function_subject(method.frame.name)].append(method.figures)
+    for subject, each in by_subject.items():
+        if calls := sum(figures.calls for figures in each):
+            yield "count", subject, calls
+            yield "own_ns", subject, sum(figures.own_ns for figures in each) / calls
+            yield "total_ns", subject, sum(figures.total_ns for figures in each) / calls
 
 
 def _environment(analysis: Analysis) -> dict[str, str]:

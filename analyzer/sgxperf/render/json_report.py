@@ -14,6 +14,7 @@ from sgxperf.analysis.result import (
     Latency,
     ThreadSummary,
 )
+from sgxperf.render.json_methods import methods_document
 from sgxperf.rules.finding import Finding, Report
 
 # Raised when a key is removed or changes its meaning.
@@ -57,6 +58,7 @@ def render_json(report: Report) -> str:
         "enclaves": analysis.enclaves,
         "images": [_image(image) for image in analysis.images],
         "runtime_calls": analysis.runtime_calls,
+        "methods": methods_document(analysis.methods),
         "working_set": None,
     }
     return json.dumps(document, indent=2, default=vars, allow_nan=False)

@@ -8,6 +8,7 @@ from sgxperf.analysis.result import Analysis, Breakdown, CallStats
 from sgxperf.render import wording
 from sgxperf.render.console import Screen, Span
 from sgxperf.render.terminal_findings import show_findings
+from sgxperf.render.terminal_methods import show_methods
 from sgxperf.rules.finding import Report
 
 _CALLS_SHOWN = 8
@@ -30,10 +31,12 @@ def show_report(report: Report, everything: bool = False) -> None:
     for sentence in report.verdict.details:
         screen.line(sentence, label="" if analysis.calls else "  - ")
     if not analysis.calls:
+        show_methods(screen, analysis.methods, everything)
         return
     _show_time(screen, analysis, everything)
     show_findings(screen, report, everything)
     _show_calls(screen, report.calls, everything)
+    show_methods(screen, analysis.methods, everything)
     if everything:
         _show_events(screen, analysis)
     if analysis.not_measured:
@@ -60,6 +63,9 @@ def _show_header(screen: Screen, analysis: Analysis) -> None:
         for kind in ("ecall", "ocall")
     )
     facts = f"{ecalls} and {ocalls} in {units.duration(analysis.end_ns - analysis.start_ns)}"
+    if analysis.methods and analysis.methods.calls and not analysis.calls:
+        calls = units.counted(analysis.methods.calls, "function call")
+        facts = f"{calls} in {units.duration(analysis.end_ns - analysis.start_ns)}"
     if environment.mode:
         facts += f" ({wording.mode(environment.mode)})"
     style = "" if analysis.completeness.is_complete else "yellow"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sgxperf.analysis import units
+from sgxperf.analysis.method_profile import MethodProfile
 from sgxperf.analysis.result import Analysis, Completeness
 from sgxperf.rules.finding import Finding
 
@@ -29,6 +30,8 @@ def _gaps(state: Completeness) -> Iterator[str]:
         yield "the program is still running"
     if state.lost_events:
         yield f"{units.counted(state.lost_events, 'event')} lost"
+    if state.lost_function_calls:
+        yield f"{units.counted(state.lost_function_calls, 'function call')} lost"
     if state.unfinished_calls:
         yield f"{units.counted(state.unfinished_calls, 'call')} never returned"
     if state.killed_pids:
@@ -54,6 +57,18 @@ def transition_cost(analysis: Analysis) -> str:
     elif analysis.environment.mode == "simulation":
         note += " Hardware is slower: --target skylake projects the run onto it."
     return note
+
+
+def hook_cost(profile: MethodProfile) -> str:
+    clock = profile.clock.replace("tsc", "TSC").replace("counter", "counter thread")
+    each = units.duration(profile.hook_cost_ns or 0)
+    is_inside = any(method.frame.kind == "enclave" for method in profile.methods)
+    remains = ", but not out of the ecalls' durations" * is_inside
+    return (
+        f"{units.counted(profile.calls, 'function call')}, timed by the {clock}. The hooks' cost, "
+        f"{each} a call and {units.duration(profile.hooks_ns)} in all, "
+        f"is taken out of these times{remains}."
+    )
 
 
 def is_creation_untimed(analysis: Analysis) -> bool:

@@ -14,7 +14,7 @@ LEAVES_THE_ENCLAVE = "This moves code and its data out of the enclave: check tha
 _BELONGS_TO_THE_SDK = "These calls come with the SDK: change the code that causes them."
 
 # Merging or batching these makes little sense; getting rid of them does.
-BETTER_REMOVED: tuple[Role, ...] = ("allocation", "clock")
+BETTER_REMOVED: tuple[Role, ...] = ("allocation", "clock", "identity")
 
 _FOR_KNOWN_OCALLS: dict[Role, Advice] = {
     "allocation": Advice(
@@ -27,6 +27,11 @@ _FOR_KNOWN_OCALLS: dict[Role, Advice] = {
         "Pass the time in with the ecall, or read it from host memory that a timer updates, "
         "instead of asking for the clock.",
         "The host controls the time either way.",
+    ),
+    "identity": Advice(
+        "duplicate",
+        "The answer hardly ever changes: ask once, and keep a copy inside the enclave.",
+        "Ask again if the host changes it.",
     ),
     "print": Advice(
         "batch",
@@ -60,6 +65,8 @@ def completed(
         if known := _FOR_KNOWN_OCALLS.get(role):
             if known.word == result[0].word and len(calls) == 1:
                 result[0] = known
+            elif role == "identity" and len(calls) == 1:
+                result = [known, *(each for each in result if each.word != known.word)]
             else:
                 result.insert(0 if role == "protected-file" else 1, known)
     if switchless := _switchless(calls, context):

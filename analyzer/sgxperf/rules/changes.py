@@ -126,6 +126,11 @@ def moved(call: CallStats) -> Change:
     return Change(declaration.declaration(), f"{plain} /* plain C, in {side} */")
 
 
+def remembered(call: CallStats) -> Change:
+    asking = f"{call.name}(&answer);"
+    return Change(asking, f"if (!is_known) {{ {asking} is_known = true; }} /* both static */")
+
+
 def with_copied_pointers(declaration: Function) -> Change:
     parameters: list[Parameter] = []
     for parameter, following in zip_longest(declaration.parameters, declaration.parameters[1:]):

@@ -49,6 +49,7 @@ class Finding:
     minor: bool = False  # folded away: worth under 1% of the run, or covered
     covered_by: str | None = None  # the title of the finding whose fix takes in these calls
     accepted: str | None = None  # the reason that sgxperf.toml gives; it is then minor too
+    caused_by: tuple[str, ...] = ()  # the enclave functions that make its ocalls
 
     @property
     def saving_ns(self) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from sgxperf.analysis.result import Analysis
+from sgxperf.rules.causes import with_causes
 from sgxperf.rules.context import Context
 from sgxperf.rules.finding import Finding, Report
 from sgxperf.rules.ranking import forecast, rank
@@ -21,6 +22,7 @@ def build_report(
     context = Context(analysis, weights, min_count)
     findings = rank((found for rule in RULES.values() for found in rule.find(context)), context)
     findings = tuple(map(accept, findings))
+    findings = tuple(with_causes(finding, analysis) for finding in findings)
     combined = None
     if major := [f.forecast for f in findings if f.forecast and not f.minor]:
         transitions = sum(one.transitions_removed for one in major)

@@ -56,6 +56,8 @@ def _proposal(call: CallStats, place: EdgePlace | None, context: Context) -> Pro
     change = None
     if call.id not in context.sdk_ids:
         change = changes.reordered(call, parent, side) if parent else changes.moved(call)
+        if call.role == "identity":
+            title, change = f"Remember the answer of {call.name}", changes.remembered(call)
     finding = context.about_calls(
         "snc",
         [call],

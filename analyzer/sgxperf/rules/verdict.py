@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sgxperf.analysis import units
 from sgxperf.analysis.result import Analysis
+from sgxperf.rules.causes import costliest_function
 from sgxperf.rules.context import Context
 from sgxperf.rules.finding import Finding, Verdict
 from sgxperf.rules.ranking import transitions_ns
@@ -52,6 +53,8 @@ def _largest_part(analysis: Analysis) -> Iterator[str]:
     instances = max((image.instances for image in analysis.images), default=0)
     if name == "creation_ns" and instances > 1:
         yield f"The same enclave was created {instances:,} times: keep one and reuse it."
+    elif name == "inside_ns" and (sentence := costliest_function(analysis.methods)):
+        yield sentence
     elif name in ("inside_ns", "ocall_work_ns"):
         kind = "ecall" if name == "inside_ns" else "ocall"
         timed = (call for call in analysis.calls if call.kind == kind and call.latency)
@@ -92,6 +95,8 @@ def _switchless(analysis: Analysis) -> Iterator[str]:
 
 
 def _without_calls(analysis: Analysis) -> Verdict:
+    if sentence := costliest_function(analysis.methods):
+        return Verdict(sentence)
     if analysis.runtime_calls:
         return Verdict("The only calls are the SDK's own switchless set-up and worker ecalls.")
     return Verdict("The trace holds no calls.", tuple(_likely_reasons(analysis)))

@@ -56,7 +56,7 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         for key, value in connection.execute("SELECT key, value FROM meta")
     }
     measurements = {m.topic: m for m in typed_rows(connection, "measurements", Measurement)}
-    functions = _by_id(connection, "functions", Function)
+    functions = by_id(connection, "functions", Function)
     tables = SmallTables(
         is_finished=meta.get("state") == "finished",
         lost_events=_count(meta, "lost_events") or 0,
@@ -64,12 +64,12 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         meta=meta,
         environment=_environment(meta),
         measurements=measurements,
-        processes=_by_id(connection, "processes", Process),
-        threads=_by_id(connection, "threads", Thread),
-        images=_by_id(connection, "images", Image),
+        processes=by_id(connection, "processes", Process),
+        threads=by_id(connection, "threads", Thread),
+        images=by_id(connection, "images", Image),
         functions=_with_allow_lists(connection, functions, measurements.get("allow_lists")),
-        enclaves=_by_id(connection, "enclaves", Enclave),
-        call_sites=_by_id(connection, "call_sites", CallSite),
+        enclaves=by_id(connection, "enclaves", Enclave),
+        call_sites=by_id(connection, "call_sites", CallSite),
         marks=tuple(typed_rows(connection, "marks", Mark, "ORDER BY time_ns, rowid")),
         signals=tuple(typed_rows(connection, "signals", Signal, "ORDER BY time_ns, rowid")),
     )
@@ -126,7 +126,7 @@ def typed_rows(
     ]
 
 
-def _by_id(connection: sqlite3.Connection, table: str, row_type: type[_Row]) -> dict[int, _Row]:
+def by_id(connection: sqlite3.Connection, table: str, row_type: type[_Row]) -> dict[int, _Row]:
     return {vars(row)["id"]: row for row in typed_rows(connection, table, row_type, "ORDER BY id")}
 
 

@@ -7,6 +7,9 @@ from pathlib import Path
 
 from sgxperf.edl.model import Location
 from sgxperf.edl.source import Reader, error_at
+from sgxperf.native import native_file
+
+_OUR_EDL = "sgxperf_methods.edl"
 
 
 def sdk_include_folder() -> Path | None:
@@ -42,6 +45,8 @@ class SearchPath:
                     )
                     break
             return found[0]
+        if name == _OUR_EDL:
+            return native_file("include") / name
 
         searched = ", ".join(dict.fromkeys(map(str, [*self.given, *nearby, *sdk])))
         hint = "Pass its folder with -I, as the build does with --search-path."

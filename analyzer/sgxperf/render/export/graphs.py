@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from sgxperf.analysis.method_profile import CallPath, MethodProfile
 from sgxperf.analysis.result import Analysis
 from sgxperf.analysis.units import counted
 from sgxperf.edl.source import printable
@@ -28,6 +29,22 @@ def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iter
     frames = {id_: name.replace(";", ":") for id_, name in _names(trace).items()}
     for function_ids, own_ns in stacks:
         yield f"{';'.join(frames[id_] for id_ in function_ids)} {own_ns}\n".encode()
+
+
+def render_folded_methods(profile: MethodProfile) -> Iterator[bytes]:
+    """A call is marked, as the function that it leads to has the same name."""
+    children: dict[CallPath | None, list[CallPath]] = {}
+    for path in profile.paths:
+        children.setdefault(path.parent, []).append(path)
+    stack: list[str] = []
+    waiting = [(path, 0) for path in children.get(None, ())]
+    while waiting:
+        path, depth = waiting.pop()
+        mark = "" if path.frame.is_function else f" [{path.frame.kind}]"
+        stack[depth:] = [printable(path.frame.name).replace(";", ":") + mark]
+        if path.figures.own_ns:
+            yield f"{';'.join(stack)} {path.figures.own_ns}\n".encode()
+        waiting += [(child, depth + 1) for child in children.get(path, ())]
 
 
 def render_dot(trace: Trace, analysis: Analysis) -> Iterator[bytes]:

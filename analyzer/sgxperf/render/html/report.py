@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from sgxperf.analysis.result import BREAKDOWN_LABELS, CallStats, DirectEdge, IndirectEdge
 from sgxperf.errors import InputError
 from sgxperf.render import wording
+from sgxperf.render.html.flames import flame_data
 from sgxperf.render.html.graphs import call_graph, thread_graph
 from sgxperf.render.html.page import render_page
 from sgxperf.render.html.timeline import timeline_data
@@ -120,12 +121,18 @@ def _render(
         "edges_from": {k: _grouped((e.parent_id, e) for e in each) for k, each in edges.items()},
         "busy_threads": threads,
         "timeline": timeline_data(analysis, analysis.timeline, paged, share),
+        "flames": flame_data(analysis, share),
         "call_graph": call_graph(
             analysis, list(paged.values()), len(analysis.calls), limits.graph_edges
         ),
         "thread_graph": thread_graph(analysis, limits.graph_threads, limits.graph_edges),
     }
-    return render_page("report.html.j2", ["report.css"], ["graph.js", "timeline.js"], values)
+    return render_page(
+        "report.html.j2",
+        ["report.css", "flames.css"],
+        ["graph.js", "timeline.js", "flames.js"],
+        values,
+    )
 
 
 def _numbered_groups(findings: Sequence[Finding]) -> dict[str, list[tuple[int, Finding]]]:

@@ -1,0 +1,92 @@
+"""The profile of the program's own functions, as plain data. The hooks' cost is taken out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+FrameKind = Literal["enclave", "host", "ecall", "ocall"]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A function on one side of the boundary, or a call across it."""
+
+    kind: FrameKind
+    name: str
+    module: str
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind in ("enclave", "host")
+
+    @property
+    def source(self) -> str | None:
+        return f"{self.file}:{self.line}" if self.file else None
+
+    @property
+    def short_source(self) -> str | None:
+        return self.source and self.source.rpartition("/")[2]
+
+
+@dataclass(slots=True)
+class Figures:
+    calls: int = 0
+    own_ns: int = 0
+    total_ns: int = 0  # with all that it calls; a recursive function's time counts once
+
+
+@dataclass(eq=False, slots=True)
+class CallPath:
+    """A frame with one chain of callers, added up over threads, processes and instances."""
+
+    frame: Frame
+    parent: CallPath | None = field(repr=False)
+    figures: Figures = field(default_factory=Figures)
+    by_thread: dict[int, Figures] = field(default_factory=dict, repr=False)
+
+    @property
+    def frames(self) -> list[Frame]:
+        """From the outermost in."""
+        return [path.frame for path in self.outwards()][::-1]
+
+    def outwards(self) -> Iterator[CallPath]:
+        path: CallPath | None = self
+        while path:
+            yield path
+            path = path.parent
+
+
+@dataclass(frozen=True)
+class MethodStats:
+    frame: Frame
+    figures: Figures
+    by_thread: dict[int, Figures]
+
+
+@dataclass(frozen=True)
+class OcallCause:
+    """An enclave function that makes an ocall."""
+
+    frame: Frame
+    calls: int
+    total_ns: int  # in those ocalls
+    path: CallPath = field(repr=False)  # the one on which it makes the most
+
+
+@dataclass(frozen=True)
+class MethodProfile:
+    methods: tuple[MethodStats, ...]  # by own time
+    paths: tuple[CallPath, ...] = field(repr=False)  # a parent comes before its children
+    causes: dict[int, tuple[OcallCause, ...]]  # by the ocall's function id; the most calls first
+    calls: int  # of functions
+    total_ns: int  # the own time of every path
+    clock: str
+    hook_cost_ns: int | None  # for each call
+    hooks_ns: int  # what was taken out
+    lost_calls: int
+    lost_events: int
+    notes: tuple[str, ...]

@@ -1,0 +1,58 @@
+"""The program's own functions in the terminal."""
+
+from sgxperf.analysis import units
+from sgxperf.analysis.method_profile import MethodProfile
+from sgxperf.render import wording
+from sgxperf.render.console import Screen, Span
+
+_SHOWN = 8
+_OCALLS_SHOWN = 3
+_NAME_CHARACTERS = 120
+
+
+def show_methods(screen: Screen, profile: MethodProfile | None, everything: bool) -> None:
+    if not profile:
+        return
+    shown = profile.methods if everything else profile.methods[:_SHOWN]
+    note = (
+        "" if len(shown) == len(profile.methods) else f"{len(shown)} of {len(profile.methods):,}, "
+    )
+    screen.heading("Functions", f"({note}by own time)" if shown else "")
+    has_sides = len({method.frame.kind for method in profile.methods}) > 1
+    rows: list[list[Span]] = []
+    for method in shown:
+        frame, figures = method.frame, method.figures
+        name = frame.name
+        if len(name) > _NAME_CHARACTERS and not everything:
+            name = f"{name[: _NAME_CHARACTERS - 3]}..."
+        rows.append(
+            [
+                name + " (host)" * (has_sides and frame.kind == "host"),
+                (frame.short_source or "", "dim"),
+                f"{figures.calls:,}",
+                units.duration(figures.own_ns),
+                units.percent(figures.own_ns / max(profile.total_ns, 1)),
+                units.duration(figures.total_ns),
+            ]
+        )
+    if rows:
+        screen.table(["", "", "calls", "own", "share", "total"], rows, left=2)
+        _show_ocalls(screen, profile, everything)
+        screen.line((wording.hook_cost(profile), "dim"), indent=2)
+    for sentence in profile.notes:
+        screen.line((sentence, "yellow"), indent=2)
+
+
+def _show_ocalls(screen: Screen, profile: MethodProfile, everything: bool) -> None:
+    """An ocall's time is no function's own, but it may be most of the profile."""
+    causes = sorted(
+        (c for each in profile.causes.values() for c in each), key=lambda c: -c.total_ns
+    )
+    for cause in causes if everything else causes[:_OCALLS_SHOWN]:
+        share = cause.total_ns / max(profile.total_ns, 1)
+        if everything or share >= 0.01:
+            screen.line(
+                f"{cause.frame.name} spends {units.duration(cause.total_ns)}, "
+                f"{units.percent(share)} of the profile, in {cause.path.frame.name}.",
+                label="  - ",
+            )

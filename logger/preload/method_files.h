@@ -1,0 +1,14 @@
+/* Makes the file of a thread's call tree, and chooses its clock. */
+#ifndef SGXPERF_METHOD_FILES_H
+#define SGXPERF_METHOD_FILES_H
+
+#include "method_tree.h"
+
+/* Announces it as the calling thread's. The view has no tree if the disk refuses. */
+struct method_view method_file_open(void);
+
+/* Tells the collector that the tree is final. */
+void method_file_end(const struct method_view *view);
+void method_file_close(struct method_view view);
+
+#endif
