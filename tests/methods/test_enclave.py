@@ -7,6 +7,7 @@ import pytest
 
 from support.methods import by_name, calls_by_path, enclave_program, flags, profile, record
 from support.paths import ROOT
+from support.programs import build_program
 from support.recording import rows, run_traced
 
 NESTED = {
@@ -70,6 +71,14 @@ def test_pauses_and_longjmp(tmp_path):
         "ecall_jumps jump": 10,
         "ecall_jumps leaf": 10,
     }
+
+
+def test_a_switchless_worker_shows_what_it_serves_but_not_its_waiting(tmp_path):
+    folder = ROOT / "tests" / "methods" / "programs" / "switchless"
+    program = build_program(folder, METHODS=1, SWITCHLESS=1)
+    functions = by_name(profile(record([program.app], tmp_path)[0]))
+    assert functions["ecall_quick"].figures.calls == 20
+    assert set(functions) <= {"ecall_quick", "sgx_ecall_quick"}
 
 
 def test_sigkill_keeps_the_profile(tmp_path):

@@ -70,6 +70,11 @@ class _Merger:
             )
             for method in recorded.methods.values()
         }
+        self._runtime_bridge_ids = {
+            id_
+            for id_, frame in self._frames.items()
+            if frame.name.startswith("sgx_") and role_of("ecall", frame.name[4:]) == "runtime"
+        }
         images = {self._trace.enclaves[id_].image_id for id_ in selected.enclave_ids}
         self._call_ids = {
             f.id
@@ -89,7 +94,9 @@ class _Merger:
             self._tree_id, self._placed = row.tree_id, {None: self._top}
         parent = self._placed[row.parent_id]
         calls, own_ns = row.calls, row.own_ns
-        if row.method_id and self._frames[row.method_id].name == parent.bridge_name:
+        if row.method_id in self._runtime_bridge_ids:
+            placed, calls, own_ns = parent, 0, 0
+        elif row.method_id and self._frames[row.method_id].name == parent.bridge_name:
             placed, calls = parent._replace(bridge_name=None), 0
         elif row.method_id:
             path = self._path(parent.path, self._frames[row.method_id], None)

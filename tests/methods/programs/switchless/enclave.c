@@ -1,0 +1,6 @@
+#include "enclave_t.h"
+
+int ecall_quick(int value)
+{
+    return value + 1;
+}
