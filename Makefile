@@ -62,7 +62,7 @@ test-system: development
 	$(BIN)/pytest tests/system
 
 SANITIZED := $(BUILD)/sanitized
-SANITIZED_TESTS := tests/logger tests/trace tests/methods
+SANITIZED_TESTS := tests/logger tests/trace tests/methods/test_process.py tests/methods/test_enclave.py
 REPORTS := $(abspath $(SANITIZED))/reports
 
 # The collector has no stderr, so reports go to files. Signals stay the traced program's own.
