@@ -34,7 +34,7 @@ def test_the_first_screen(busy):
     assert summary(busy).splitlines()[:18] == [
         "app: 101 ecalls and 0 ocalls in 540 µs (hardware). The trace is complete.",
         "",
-        "Transitions take 75% of the run.",
+        "Transitions take at most 75% of the run.",
         "",
         "Where the time went",
         "  enclave creation    not measured",

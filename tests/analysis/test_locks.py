@@ -70,13 +70,30 @@ def test_short_sleeps_are_contention_and_fire_no_other_rule(trace, latency_ns):
     finding = result.finding("ssc")
     assert finding["calls"][0] == "ecall_take"
     assert {WAIT_OCALL, SET_OCALL} < set(finding["calls"])
-    assert finding["advice"] == ["spin", "lock-free"]
+    assert finding["advice"] == ["spin", "lock-free", "hand-over"]
+    assert "condition variable" in finding["evidence"][-1]
     assert result["synchronisation"]["handover_ns"] == 100 * latency_ns
     assert "lock contention" in result["verdict"]["headline"]
 
 
 def test_long_sleeps_are_just_waiting(trace):
     assert contend(trace, 50_000, 5_000).performance_rules() == []
+
+
+@pytest.mark.parametrize(("rest_ns", "fires"), [(0, True), (10**9, False)])
+def test_threads_that_take_turns_at_a_long_held_lock(trace, rest_ns, fires):
+    with trace:
+        owner, waiter = trace.main, trace.thread()
+        for turn in range(20):
+            with waiter.ecall("ecall_update", at_ns=turn * 10**6 + FAR_NS, tail_ns=2_000):
+                waiter.sleep(800_000, gap_ns=2_000)
+            with owner.ecall("ecall_update", at_ns=turn * 10**6, tail_ns=2_000):
+                owner.wake(waiter, 5_000, gap_ns=840_000)
+        owner.now_ns += rest_ns
+    result = analysed(trace)
+    found = [(f["calls"], f["advice"], f["minor"]) for f in result.findings("long-lock")]
+    assert found == [(["ecall_update"], ["shorten", "split"], False)] * fires
+    assert ("held for long" in result["verdict"]["headline"]) == fires
 
 
 def test_the_lock_ocalls_of_a_stripped_program_are_known_by_their_events(trace):

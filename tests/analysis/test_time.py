@@ -158,14 +158,26 @@ def test_an_ecall_far_above_the_usual_cost_holds_work(tmp_path, mode, duration_n
     assert ("at most" in finding["evidence"][1]) == is_believed
 
 
-def test_a_late_first_ecall_is_pointed_out_with_what_matters_after_it(trace):
+@pytest.mark.parametrize("other_process", [False, True])
+def test_the_recorders_start_is_no_part_of_the_run(trace, other_process):
     with trace:
-        trace.main.now_ns = 10**9
-        with trace.repeat(1_000):
-            trace.ecall("ecall_add", 4_000, gap_ns=100)
-    first, second = analysed(trace)["verdict"]["details"]
-    assert "passes before the first ecall" in first
-    assert second == "From then on, transitions take 98%: batch the calls of ecall_add."
+        trace.update("processes", 1, attach_start_ns=ORIGIN_NS + 1_000, attach_duration_ns=10**7)
+        if other_process:
+            trace.process()
+        trace.ecall("ecall_sort", 98_000, gap_ns=10**7 + 2_000)
+    result, kept_ns = analysed(trace), 10**7 * other_process
+    assert (result["attach_ns"], result["run_ns"]) == (10**7 - kept_ns, 100_000 + kept_ns)
+    assert result["breakdown"]["outside_ns"] == 2_000 + kept_ns
+    assert result["breakdown"]["total_ns"] == result["run_ns"]
+    assert result["complete"]
+    assert ("before the first ecall" in str(result["verdict"])) == other_process
+
+
+def test_a_trace_from_before_the_recorders_start_was_timed(trace):
+    with trace:
+        trace.database.execute("ALTER TABLE processes DROP COLUMN attach_start_ns")
+        trace.ecall("ecall_sort", 98_000)
+    assert analysed(trace)["attach_ns"] == 0
 
 
 def test_an_enclave_made_for_each_request_is_pointed_out(trace):

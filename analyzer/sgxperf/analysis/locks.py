@@ -34,6 +34,7 @@ class _Totals:
         self._totals: Counter[str] = Counter()
         self._edges = Tally(np.add)
         self._short_by_ecall = Tally()
+        self._long_by_ecall = Tally(np.add)
         self._roles: dict[int, Role] = {}
 
     def count_events(self, events: SyncEvents) -> SyncEvents:
@@ -50,10 +51,14 @@ class _Totals:
             for key, count, slept_ns in self._edges.rows()
         ]
         by_ecall = sorted(self._short_by_ecall.rows(), key=lambda row: -row[1])
+        long = [row for row in self._long_by_ecall.rows() if row[0] != NONE]
+        long.sort(key=lambda row: -row[2])
         synchronisation = dataclasses.replace(
             Synchronisation(
                 edges=tuple(sorted(edges, key=lambda edge: -edge.count)),
                 short_sleeps_by_ecall={id_: count for id_, count in by_ecall if id_ != NONE},
+                long_sleeps_by_ecall={id_: count for id_, count, _ in long},
+                long_slept_ns_by_ecall={id_: slept_ns for id_, _, slept_ns in long},
             ),
             **self._totals,  # type: ignore[arg-type]
         )
@@ -83,6 +88,8 @@ class _Totals:
             handover_ns=Periods(woken_at[handed_over], ends[handed_over]).total_ns,
         )
         self._short_by_ecall.add(sleeps.parent_function_id[is_short])
+        is_long = was_woken & ~is_short
+        self._long_by_ecall.add(sleeps.parent_function_id[is_long], durations[is_long])
         rows = was_woken & self._scope.threads[wakes.thread_id]
         pairs = wakes.thread_id * self._scope.thread_slots + sleeps.thread_id
         self._edges.add(pairs[rows], durations[rows])

@@ -188,6 +188,7 @@ class Switchless:
     unknown: int
     served_median_ns: int | None
     fallback_median_ns: int | None
+    served_mean_ns: float | None
 
 
 @dataclass(frozen=True)
@@ -277,6 +278,9 @@ class Synchronisation:
     handover_ns: int = 0  # how long any short sleeper had been woken but was not yet running
     short_sleeps_by_ecall: dict[int, int] = field(default_factory=dict)  # the most first
     edges: tuple[WakeEdge, ...] = ()  # the most frequent first
+    # The other sleeps that a wake ended.
+    long_sleeps_by_ecall: dict[int, int] = field(default_factory=dict)
+    long_slept_ns_by_ecall: dict[int, int] = field(default_factory=dict)  # the most first
 
 
 @dataclass(frozen=True)
@@ -384,6 +388,15 @@ class ImageSummary:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """Calls made directly inside selected ones, of a function that is not selected."""
+
+    name: str
+    kind: Kind
+    transitions: int
+
+
+@dataclass(frozen=True)
 class Analysis:
     trace_path: str
     selection: str | None  # in words; None for the whole trace
@@ -393,9 +406,11 @@ class Analysis:
     origin_ns: int  # the start of the trace, on its own clock
     start_ns: int  # of the selection
     end_ns: int
+    attach_ns: int  # the recorder's own start-up, which is no part of the run
     # The length of the run, without pauses; in a projection, what it would be.
     run_ns: int
     first_call_ns: int | None
+    setup_ns: int  # the part of the run before that call
     transition: TransitionCost
     breakdown: Breakdown  # the sum of the threads'
     calls: tuple[CallStats, ...]  # the functions that were called, by own time
@@ -410,6 +425,7 @@ class Analysis:
     # The SDK's switchless worker and set-up ecalls, which are left out of everything above.
     runtime_function_ids: frozenset[int] = frozenset()
     runtime_calls: int = 0
+    left_out: tuple[LeftOut, ...] = ()  # the commonest first
     warnings: tuple[str, ...] = ()
     methods: MethodProfile | None = None  # None unless recorded with --methods
     # Gathered only when pictures are wanted.

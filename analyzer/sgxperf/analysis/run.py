@@ -19,6 +19,7 @@ from sgxperf.analysis.result import (
     CallStats,
     Completeness,
     Kind,
+    LeftOut,
     PhaseSummary,
     ThreadSummary,
     TransitionCost,
@@ -44,6 +45,7 @@ class _Census:
         self._scope, self._trace = scope, scope.selection.trace
         self._phase_starts = np.array([phase.start_ns for phase in self._trace.phases], np.int64)
         self._by_phase = Tally()
+        self._left_out = Tally()
         self.by_enclave = Tally()
         self.runtime_calls = 0
 
@@ -53,9 +55,17 @@ class _Census:
         self.runtime_calls += int(
             (self._scope.is_runtime[calls.function_id] & batch.is_ecall).sum()
         )
+        if self._scope.selection.selection.calls:
+            is_hidden = ~(self._scope.functions | self._scope.is_runtime)[calls.function_id]
+            self._left_out.add(calls.function_id[batch.parent_selected & batch.crossed & is_hidden])
         if len(self._phase_starts):
             starts = calls.start_ns[batch.selected]
             self._by_phase.add(np.searchsorted(self._phase_starts, starts, "right") - 1)
+
+    def left_out(self) -> tuple[LeftOut, ...]:
+        functions = self._trace.functions
+        counts = sorted(self._left_out.counts().items(), key=lambda row: -row[1])
+        return tuple(LeftOut(functions[id_].label, functions[id_].kind, n) for id_, n in counts)
 
     def phases(self, last_ns: int) -> tuple[PhaseSummary, ...]:
         counts = self._by_phase.counts()
@@ -109,7 +119,8 @@ def analyse(
     ends = [*(trace.start_ns + t.end_ns for t in threads), *(p.end_ns or 0 for p in processes)]
     last_ns = max([first_ns, *ends])
     observed_ns = scope.observed.overlap_with(first_ns, last_ns)
-    window_start_ns, window_end_ns = scope.window.hull(first_ns, last_ns)
+    window_start_ns, window_end_ns = scope.chosen.hull(first_ns, last_ns)
+    window_ns = scope.window.overlap_with(first_ns, last_ns)
     first_call_ns = statistics.first_call_ns()
     methods = profile_methods(selection)
     return Analysis(
@@ -120,7 +131,7 @@ def analyse(
             lost_events=trace.lost_events,
             unfinished_calls=sum(call.unfinished for call in calls),
             killed_pids=tuple(p.pid for p in processes if p.end_ns is None and trace.is_finished),
-            paused_ns=scope.window.overlap_with(first_ns, last_ns) - observed_ns,
+            paused_ns=window_ns - observed_ns,
             live=not trace.is_finished,
             lost_function_calls=methods.lost_calls if methods else 0,
         ),
@@ -128,8 +139,10 @@ def analyse(
         origin_ns=trace.start_ns,
         start_ns=window_start_ns - trace.start_ns,
         end_ns=window_end_ns - trace.start_ns,
+        attach_ns=scope.chosen.overlap_with(first_ns, last_ns) - window_ns,
         run_ns=_projected_run_ns(observed_ns, calls, cost),
         first_call_ns=None if first_call_ns is None else first_call_ns - trace.start_ns,
+        setup_ns=scope.observed.overlap_with(first_ns, first_call_ns or first_ns),
         transition=cost,
         breakdown=_total(threads),
         calls=calls,
@@ -144,6 +157,7 @@ def analyse(
         runtime_function_ids=frozenset(np.flatnonzero(scope.is_runtime).tolist()),
         runtime_calls=census.runtime_calls,
         methods=methods,
+        left_out=census.left_out(),
         warnings=binding.notes,
         plots=pictures[0].result() if pictures else {},
         timeline=pictures[1].result() if pictures else Timeline(),

@@ -23,12 +23,25 @@ class Scope:
         self.threads = _chosen(trace.threads, selection.thread_ids)
         self.enclaves = _chosen(trace.enclaves, selection.enclave_ids)
         self.function_slots, self.thread_slots = len(self.functions), len(self.threads)
-        self.window = Periods.of((start, min(end, FOREVER)) for start, end in selection.windows)
+        self.chosen = Periods.of((start, min(end, FOREVER)) for start, end in selection.windows)
+        self.window = self.chosen.without(_recorder_start(trace))
         self.observed = self.window.without(Periods.of(_pauses(trace)))
 
 
 def _chosen(table: Mapping[int, object], ids: frozenset[int]) -> Mask:
     return by_id({id_: id_ in ids for id_ in table}, bool, False, bool)
+
+
+def _recorder_start(trace: Trace) -> Periods:
+    """When the program only waited for the recorder: none of its other processes was running."""
+    waits, runs = [], []
+    for process in trace.processes.values():
+        start_ns = process.start_ns
+        if process.attach_start_ns is not None and process.attach_duration_ns is not None:
+            start_ns = min(process.attach_start_ns + process.attach_duration_ns, FOREVER)
+            waits.append((process.attach_start_ns, start_ns))
+        runs.append((start_ns, process.end_ns or FOREVER))
+    return Periods.of(waits).without(Periods.of(runs))
 
 
 def _pauses(trace: Trace) -> Iterator[tuple[int, int]]:

@@ -148,7 +148,8 @@ class Statistics:
             durations.percentiles(50)[0] if durations else None
             for durations in (served_durations, crossed_durations)
         )
-        return Switchless(served, fallback, unknown, served_ns, fallback_ns)
+        mean_ns = served_durations.total / served_durations.count if served_durations else None
+        return Switchless(served, fallback, unknown, served_ns, fallback_ns, mean_ns)
 
     def _call_sites(self) -> dict[int, list[CallSite]]:
         by_place: dict[int, dict[str, CallSite]] = defaultdict(dict)

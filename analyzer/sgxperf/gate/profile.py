@@ -11,7 +11,7 @@ Values = tuple[float | None, ...]  # one for each run; None only for a timing
 Metrics = dict[str, dict[str, Values]]  # by measure, then by subject
 
 # Their findings come and go with the scheduler.
-SCHEDULED_RULES = ("ssc", "switchless-fallback", "aex-burst")
+SCHEDULED_RULES = ("ssc", "long-lock", "switchless-fallback", "switchless-wait", "aex-burst")
 
 
 @dataclass(frozen=True)

@@ -76,8 +76,8 @@ def is_creation_untimed(analysis: Analysis) -> bool:
 
 
 def to_fix(findings: Sequence[Finding]) -> list[Finding]:
-    """The findings that lead. Failing calls matter more than slow ones, but leave them room."""
+    """The findings that lead. Many failures matter more than slow calls, but leave them room."""
     main = [f for f in findings if not f.minor and f.category != "security"]
-    failures = [finding for finding in main if finding.category == "reliability"]
-    savings = [finding for finding in main if finding.category != "reliability"]
-    return [*failures[:_LEADING_FAILURES], *savings, *failures[_LEADING_FAILURES:]]
+    urgent = [finding for finding in main if finding.urgent]
+    others = [finding for finding in main if not finding.urgent]
+    return [*urgent[:_LEADING_FAILURES], *others, *urgent[_LEADING_FAILURES:]]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sgxperf.analysis import units
 from sgxperf.analysis.result import CallStats, Role
+from sgxperf.rules import switchless_wait
 from sgxperf.rules.context import Context
 from sgxperf.rules.equations import shortness
 from sgxperf.rules.finding import Advice
@@ -78,6 +79,8 @@ def _switchless(calls: Sequence[CallStats], context: Context) -> Advice | None:
     """A worker spins on a core of its own, so it needs short calls at a high rate to pay."""
     weights, cost, kind = context.weights, context.analysis.transition, calls[0].kind
     if any(call.id in context.sdk_ids or not shortness(call, context) for call in calls):
+        return None
+    if any(switchless_wait.loses(call, context) for call in context.switchless):
         return None
     count = sum(call.transitions for call in calls)
     callers = max(call.parallelism for call in calls)

@@ -46,6 +46,10 @@ class Context:
             and call.role not in LOCK_ROLES
             and not call.switchless
         }
+        self.switchless = [call for call in analysis.calls if call.switchless]
+        # A long set-up would make every finding look small, so it is then left out.
+        self.starts_late = not analysis.selection and 2 * analysis.setup_ns > analysis.run_ns
+        self.judged_ns = max(analysis.run_ns - analysis.setup_ns * self.starts_late, 1)
         self.sdk_ids = {e.id for image in analysis.images for e in image.entries if e.from_sdk}
         self.parents: dict[int, list[DirectEdge]] = defaultdict(list)
         for edge in analysis.direct_edges:

@@ -34,6 +34,9 @@ def find(context: Context) -> Iterator[Proposal]:
             continue
         remedies = [_REMEDIES[name] for name in failures if name in _REMEDIES]
         text = " ".join(remedies) or "Make sure that the caller checks the status."
+        is_urgent = sum(failures.values()) >= max(context.min_calls, 2) or bool(
+            _FATAL & failures.keys()
+        )
         yield Proposal(
             context.about_calls(
                 "failed-call",
@@ -45,6 +48,7 @@ def find(context: Context) -> Iterator[Proposal]:
                     for name, count in failures.items()
                 ),
                 advice=(Advice("review", text),),
-                minor=sum(failures.values()) < context.min_calls and not _FATAL & failures.keys(),
+                minor=not is_urgent,
+                urgent=is_urgent,
             )
         )

@@ -47,6 +47,7 @@ class Finding:
     change: Change | None = None
     forecast: Forecast | None = None  # None where the gain is not time
     minor: bool = False  # folded away: worth under 1% of the run, or covered
+    urgent: bool = False  # failures that matter more than any saving
     covered_by: str | None = None  # the title of the finding whose fix takes in these calls
     accepted: str | None = None  # the reason that sgxperf.toml gives; it is then minor too
     caused_by: tuple[str, ...] = ()  # the enclave functions that make its ocalls

@@ -1,7 +1,7 @@
 """Turns proposals into ranked findings, so that no transition is counted twice."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from sgxperf.rules.context import Context, Proposal
@@ -83,5 +83,17 @@ def _judged(finding: Finding, scale: float, context: Context) -> Finding:
     if not finding.forecast:
         return finding
     scaled = forecast(finding.forecast.transitions_removed, finding.saving_ns * scale, context)
-    is_minor = finding.minor or scaled.share < context.weights["findings.minor_share"]
-    return replace(finding, forecast=scaled, minor=is_minor)
+    is_small = scaled.saving_ns / context.judged_ns < context.weights["findings.minor_share"]
+    evidence = (*finding.evidence, *_thread_time_caveat(finding, context))
+    return replace(finding, forecast=scaled, minor=finding.minor or is_small, evidence=evidence)
+
+
+def _thread_time_caveat(finding: Finding, context: Context) -> Iterator[str]:
+    """The trace does not show which thread the run waits for."""
+    callers = [context.calls[id_].thread_count for id_ in finding.function_ids]
+    busy = sum(bool(thread.ecalls or thread.ocalls) for thread in context.analysis.threads)
+    if finding.saving_ns and finding.rule != "ssc" and 0 < max(callers, default=0) < busy:
+        yield (
+            f"The saving is thread time, on {max(callers):,} of {busy:,} threads: "
+            "the run shortens only if it waits for these calls."
+        )

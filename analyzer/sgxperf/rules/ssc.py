@@ -27,6 +27,11 @@ _ADVICE = (
         "Spinning pays only while the lock's owner has a core to run on.",
     ),
     Advice("lock-free", "Use atomics, lock-free structures, or data for each thread."),
+    Advice(
+        "hand-over",
+        "If it is a condition variable, hand over more work with each signal, "
+        "or poll the condition briefly before waiting.",
+    ),
 )
 _CHANGE = Change(
     "sgx_thread_mutex_lock(&m);",
@@ -58,6 +63,7 @@ def find(context: Context) -> Iterator[Proposal]:
             f"Threads left the enclave {locks.sleeps:,} times to sleep, "
             f"for {units.duration(locks.slept_ns)} in all.",
             f"In {units.percent(share)} of those sleeps the lock was held for under {held}.",
+            "Short waits on a condition variable look the same.",
         ),
         advice=_ADVICE,
         change=_CHANGE,

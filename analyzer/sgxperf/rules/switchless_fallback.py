@@ -12,6 +12,7 @@ other calls of it were served.
 from collections.abc import Iterator
 
 from sgxperf.analysis import units
+from sgxperf.rules import switchless_wait
 from sgxperf.rules.context import Context, Proposal
 from sgxperf.rules.equations import reaches
 from sgxperf.rules.finding import Advice, Change
@@ -22,7 +23,11 @@ WEIGHT_GROUPS = ("switchless-fallback",)
 def find(context: Context) -> Iterator[Proposal]:
     for call in context.calls.values():
         outcome = call.switchless
-        if not outcome or outcome.fallback < context.min_calls:
+        if (
+            not outcome
+            or outcome.fallback < context.min_calls
+            or switchless_wait.loses(call, context)
+        ):
             continue
         if not reaches(outcome.fallback, context.weights["switchless-fallback.share"], call.count):
             continue

@@ -53,5 +53,6 @@ def find(context: Context) -> Iterator[Proposal]:
                 ),
                 advice=tuple(steps),
                 change=change,
+                urgent=refused >= max(context.min_calls, 2),
             )
         )

@@ -24,7 +24,7 @@ def find(context: Context) -> Iterator[Proposal]:
         if entry.kind != "ocall" or not entry.declaration:
             continue
         parameters = entry.declaration.parameters
-        if lengths := {p.name: length for p in parameters if (length := _length(p))}:
+        if lengths := {p.name: length for p in parameters if (length := variable_length(p))}:
             call = f"{entry.name}({', '.join(p.name for p in parameters)});"
             within = " && ".join(f"{n} <= LIMIT" for n in dict.fromkeys(lengths.values()))
             yield about_entries(
@@ -39,7 +39,7 @@ def find(context: Context) -> Iterator[Proposal]:
             )
 
 
-def _length(parameter: Parameter) -> str | None:
+def variable_length(parameter: Parameter) -> str | None:
     """The C expression that decides how much is copied, unless that is constant."""
     attributes = parameter.attributes
     if not attributes.direction:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from sgxperf.analysis import units
-from sgxperf.analysis.result import Analysis
+from sgxperf.analysis.result import Analysis, CallStats
 from sgxperf.rules.causes import costliest_function
 from sgxperf.rules.context import Context
 from sgxperf.rules.finding import Finding, Verdict
 from sgxperf.rules.ranking import transitions_ns
+from sgxperf.rules.unbounded_buffer import variable_length
 
 _NOTICEABLE_SHARE = 0.05
 _PLACES = {
@@ -24,25 +25,73 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
     if not analysis.calls:
         return _without_calls(analysis)
     crossing_ns = transitions_ns({call.id: call.transitions for call in analysis.calls}, context)
-    share = min(crossing_ns / max(analysis.run_ns, 1), 0.995)
-    top = next((f for f in findings if f.forecast and not f.minor), None)
-    take = "would take" if analysis.transition.is_projection else "take"
-    total_ns = max(analysis.breakdown.total_ns, 1)
+    major = [f for f in findings if f.category == "performance" and not f.minor]
+    top = next((f for f in major if f.forecast), None)
+    problem = _other_problem(major, top, analysis)
+    is_noticeable = crossing_ns >= _NOTICEABLE_SHARE * context.judged_ns
+    sentences = [
+        *_failures(findings, context),
+        problem or _transitions(crossing_ns, is_noticeable or top is not None, context),
+        *_left_out(analysis),
+        *_late_start(context),
+    ]
+    if top and (context.starts_late or top.rule == "switchless-wait"):
+        sentences.append(f"First, {_remedy(top)}.")
+    if not (problem or is_noticeable or context.starts_late or analysis.left_out):
+        sentences += _largest_part(analysis)
+    if not major and (best := next((f for f in findings if f.saving_ns and not f.accepted), None)):
+        saving = units.duration(best.saving_ns)
+        sentences.append(f"The best of the minor findings saves {saving}: {_remedy(best)}.")
+    return Verdict(sentences[0], (*sentences[1:], *_switchless(analysis)))
+
+
+def _remedy(finding: Finding) -> str:
+    return finding.title[0].lower() + finding.title[1:]
+
+
+def _failures(findings: Sequence[Finding], context: Context) -> Iterator[str]:
+    if urgent := [finding for finding in findings if finding.urgent and not finding.minor]:
+        calls = [context.calls[id_] for id_ in {i for f in urgent for i in f.function_ids}]
+        failed = sum(sum(call.failures.values()) for call in calls)
+        made = units.counted(sum(call.count for call in calls), "call")
+        yield f"{failed:,} of {made} failed: {units.listed([f.title for f in urgent], 2)}."
+
+
+def _other_problem(major: Sequence[Finding], top: Finding | None, analysis: Analysis) -> str | None:
+    """The main problem, unless it is transitions."""
+    parts = analysis.breakdown
+    waits = f"{units.percent(parts.lock_waits_ns / max(parts.total_ns, 1))} of thread time"
+    # It has no forecast to rank it by, so its waits stand for one.
+    if any(f.rule == "long-lock" for f in major) and parts.lock_waits_ns > parts.transitions_ns:
+        return f"The main problem is locks that are held for long: {waits} is lock waits."
     if top and top.rule == "ssc":
-        waits = units.percent(analysis.breakdown.lock_waits_ns / total_ns)
-        headline = f"The main problem is lock contention: {waits} of thread time is lock waits."
-    elif top and top.rule == "aex-burst":
-        headline = "The main problem is bursts of interrupts during ecalls."
-    elif share >= _NOTICEABLE_SHARE:
-        headline = f"Transitions {take} {units.percent(share)} of the run."
-    else:
-        headline = (
-            f"Transitions are not the problem: they {take} {units.percent(share)} of the run."
+        return f"The main problem is lock contention: {waits} is lock waits."
+    if top and top.rule == "switchless-wait":
+        return "The main problem is waiting for switchless workers, which counts as work inside."
+    if top and top.rule == "aex-burst":
+        return "The main problem is bursts of interrupts during ecalls."
+    return None
+
+
+def _transitions(crossing_ns: float, matter: bool, context: Context) -> str:
+    analysis, cost = context.analysis, context.analysis.transition
+    share = units.percent(min(crossing_ns / context.judged_ns, 0.995))
+    whole = "the time after the first ecall" if context.starts_late else "the run"
+    at_most = "" if share[0] in "<>" else cost.qualifier
+    take = f"{'would take' if cost.is_projection else 'take'} {at_most}{share} of {whole}."
+    if analysis.selection:
+        return f"The transitions of the selected calls {take}"
+    return f"Transitions {take}" if matter else f"Transitions are not the problem: they {take}"
+
+
+def _left_out(analysis: Analysis) -> Iterator[str]:
+    if calls := analysis.left_out:
+        count = units.counted(sum(call.transitions for call in calls), "call")
+        crossing_ns = sum(call.transitions * analysis.transition.of(call.kind) for call in calls)
+        yield (
+            f"That leaves out {count} made inside them, with {units.duration(crossing_ns)} of "
+            f"transitions: add {units.listed([call.name for call in calls])} to --call."
         )
-    details = [*_late_start(analysis, findings, crossing_ns)]
-    if not details and share < _NOTICEABLE_SHARE and not (top and top.rule == "ssc"):
-        details += _largest_part(analysis)
-    return Verdict(headline, (*details, *_switchless(analysis)))
 
 
 def _largest_part(analysis: Analysis) -> Iterator[str]:
@@ -60,25 +109,27 @@ def _largest_part(analysis: Analysis) -> Iterator[str]:
         timed = (call for call in analysis.calls if call.kind == kind and call.latency)
         if call := next((call for call in timed if call.role not in ("sleep", "wake")), None):
             yield f"Look at {call.name} first."
+            yield from _copies(call)
+    elif name == "lock_waits_ns":
+        names = {call.id: call.name for call in analysis.calls}
+        waiting = (names.get(id_) for id_ in analysis.synchronisation.long_slept_ns_by_ecall)
+        if ecall := next(filter(None, waiting), None):
+            yield f"{ecall} waits most: unless it is idle, shorten or split the critical section."
 
 
-def _late_start(
-    analysis: Analysis, findings: Sequence[Finding], crossing_ns: float
-) -> Iterator[str]:
-    """A long set-up makes every finding look small."""
-    if analysis.first_call_ns is None or analysis.selection or analysis.completeness.paused_ns:
-        return
-    before_ns = analysis.first_call_ns - analysis.start_ns
-    if 2 * before_ns <= analysis.run_ns:
-        return
-    share = units.percent(before_ns / analysis.run_ns)
-    creating = 2 * analysis.breakdown.creation_ns > before_ns
-    cause = ", mainly in creating the enclave" if creating else ""
-    yield f"Most of the run, {share}, passes before the first ecall{cause}."
-    later_share = min(crossing_ns / max(analysis.run_ns - before_ns, 1), 0.995)
-    if later_share >= _NOTICEABLE_SHARE and findings and findings[0].saving_ns:
-        remedy = findings[0].title[0].lower() + findings[0].title[1:]
-        yield f"From then on, transitions take {units.percent(later_share)}: {remedy}."
+def _copies(call: CallStats) -> Iterator[str]:
+    parameters = call.declaration.parameters if call.declaration else ()
+    if call.kind == "ecall" and (names := [p.name for p in parameters if variable_length(p)]):
+        yield f"Its time includes copying {units.listed(names)}, whose size is not recorded."
+
+
+def _late_start(context: Context) -> Iterator[str]:
+    if context.starts_late:
+        analysis = context.analysis
+        share = units.percent(min(analysis.setup_ns / max(analysis.run_ns, 1), 1))
+        creating = 2 * analysis.breakdown.creation_ns > analysis.setup_ns
+        cause = ", mainly in creating the enclave" if creating else ""
+        yield f"Most of the run, {share}, passes before the first ecall{cause}."
 
 
 def _switchless(analysis: Analysis) -> Iterator[str]:

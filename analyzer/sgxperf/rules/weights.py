@@ -26,6 +26,7 @@ WEIGHTS: dict[str, tuple[float, str]] = {
     "findings.minor_share": (0.01, "a finding that saves less of the run is minor"),
     "ssc.sleep_ns": (50_000, "a sleep is short if the lock was held for less than this"),
     "ssc.share": (0.35, "share of the sleeps that must be short"),
+    "long-lock.share": (0.10, "share of thread time that one ecall must spend in longer sleeps"),
     "aex-burst.exits": (8, "this many exits make a burst"),
     "aex-burst.window_ns": (2_000_000, "if they fall within this time"),
     "switchless.call_ns": (320, "cost of a served switchless call; published for a Core i9-9900K"),

@@ -50,6 +50,9 @@ class Process:
     start_ns: int
     end_ns: int | None
     exit_status: int | None
+    # The time that it waited for the recorder to start.
+    attach_start_ns: int | None
+    attach_duration_ns: int | None
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ from sgxperf.trace.model import (
 # Ids index arrays, so a damaged one must not size them.
 MAX_ID = 10_000_000
 MAX_NS = (1 << 62) - 1
+# Earlier traces of the same format version lack these, which then read as NULL.
+_LATER_COLUMNS = {"attach_start_ns", "attach_duration_ns"}
 
 _Row = TypeVar("_Row")
 
@@ -120,9 +122,11 @@ def typed_rows(
     # A field with a default is not a column.
     hints = {n: t for n, t in typing.get_type_hints(row_type).items() if not hasattr(row_type, n)}
     checks = [_checker(table, column, annotation) for column, annotation in hints.items()]
+    stored = {row[0] for row in connection.execute(f"SELECT * FROM {table} LIMIT 0").description}
+    columns = ("NULL" if name in _LATER_COLUMNS - stored else name for name in hints)
     return [
         row_type(*(check(value) for check, value in zip(checks, row, strict=True)))
-        for row in connection.execute(f"SELECT {', '.join(hints)} FROM {table} {order}")
+        for row in connection.execute(f"SELECT {', '.join(columns)} FROM {table} {order}")
     ]
 
 
