@@ -197,13 +197,19 @@ static SGXPERF_NOT_PROFILED void unprofiled(void)
     leaf();
 }
 
+/* The first hook, in main, starts the recording. It must leave this alone. */
+static __attribute__((constructor)) SGXPERF_NOT_PROFILED void set_errno(void)
+{
+    errno = EDOM;
+}
+
 #define SCENARIO(name)                                                                             \
     if (strcmp(words[1], #name) == 0)                                                              \
     name()
 
 int main(int count, char **words)
 {
-    if (errno)
+    if (errno != EDOM)
         return 1;
     size = count > 2 ? (int)strtol(words[2], NULL, 10) : 0;
     SCENARIO(fibonacci);
