@@ -68,6 +68,25 @@ def test_the_report_never_overwrites_the_trace(busy):
     assert busy.read_bytes() == before
 
 
+def test_only_a_named_report_must_be_written(busy):
+    (busy.parent / "report.html").mkdir()  # unlike a read-only folder, this stops root too
+    result = sgxperf("analyze", cwd=busy.parent)
+    assert "warning: report.html: cannot write" in result.stderr
+    assert "What to fix" in result.stdout and "Wrote" not in result.stdout
+    sgxperf("analyze", "-o", "report.html", cwd=busy.parent, status=2)
+
+
+def test_several_processes_with_one_name_and_no_time_of_creation(trace):
+    with trace:
+        process = trace.process(executable="/opt/other/app")
+        for thread in (trace.main, trace.thread(process, trace.enclave(process=process))):
+            thread.ecall("ecall_add", 4_000)
+    text = summary(trace.path)
+    assert text.startswith("app: ")
+    assert re.search(r"thread +time +inside", text)
+    assert "enclave creation (the recorder" in " ".join(text.split())
+
+
 def test_a_projection_is_labelled(busy):
     assert "Projection, not a measurement" in summary(busy, "--target", "i9-9900K")
 
@@ -126,6 +145,7 @@ def test_a_configuration_as_editors_save_it(tmp_path, data):
     ("text", "message"),
     [
         ("[weight]", r"unknown key 'weight'.*\[weights\]"),
+        ("[weights]\nssc.share = 35", "ssc.share must be a number from 0 to 1,"),
         ("weights = 3", "must be a table"),
         ("[weights]\nssc.shar = 1", "no weight 'ssc.shar'.*ssc.share"),
         ("[weights]\nssc.share = nan", "must be a number"),
@@ -133,7 +153,7 @@ def test_a_configuration_as_editors_save_it(tmp_path, data):
         ("[weights]\nssc.share = 0,5", "line 2"),
         ("a = " + "[" * 5000, "nest"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_configuration_is_an_error(tmp_path, text, message):
     (tmp_path / "a.toml").write_text(text)

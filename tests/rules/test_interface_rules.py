@@ -53,6 +53,23 @@ def test_one_use_is_enough_even_outside_the_selection(trace, select):
     assert rules(analysed(trace, EDL, select=select)) == {}
 
 
+def test_a_trace_without_calls_says_nothing_about_use(trace):
+    with trace:
+        trace.main_image.allow("ocall_ask", "ecall_back")
+    assert analysed(trace)["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("select", "found"), [({"enclaves": ["1"]}, ["user-check"]), ({"calls": ["ecall_main"]}, [])]
+)
+def test_selecting_an_enclave_keeps_its_uncalled_functions(trace, select, found):
+    with trace:
+        trace.ecall("ecall_main", 100)
+    ecalls = "public void ecall_main(void); public void ecall_raw([user_check] void *data);"
+    result = analysed(trace, f"enclave {{ trusted {{ {ecalls} }}; }};", select=select)
+    assert [finding["rule"] for finding in result["findings"]] == found
+
+
 def test_without_an_edl_or_symbols_the_smallest_list_is_stated(trace):
     with trace:
         reenter(trace)

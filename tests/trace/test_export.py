@@ -129,7 +129,7 @@ def test_defaults(sample):
     ("flags", "cause"),
     [
         ("-o out.txt", "does not tell the format"),
-        ("-o trace.db --format csv", "would overwrite a trace"),
+        ("-o trace.db --format csv", "would overwrite an input"),
         ("-o absent/out.csv", "absent/out.csv: cannot write the export: No such file"),
         ("-o old.csv --from 1h", "no call is selected"),
         ("--format csv --from 1h", "no call is selected"),

@@ -425,6 +425,7 @@ class Analysis:
     # The SDK's switchless worker and set-up ecalls, which are left out of everything above.
     runtime_function_ids: frozenset[int] = frozenset()
     runtime_calls: int = 0
+    unselected_function_ids: frozenset[int] = frozenset()  # by --call
     left_out: tuple[LeftOut, ...] = ()  # the commonest first
     warnings: tuple[str, ...] = ()
     methods: MethodProfile | None = None  # None unless recorded with --methods

@@ -157,6 +157,7 @@ def analyse(
         runtime_function_ids=frozenset(np.flatnonzero(scope.is_runtime).tolist()),
         runtime_calls=census.runtime_calls,
         methods=methods,
+        unselected_function_ids=frozenset(trace.functions) - selection.function_ids,
         left_out=census.left_out(),
         warnings=binding.notes,
         plots=pictures[0].result() if pictures else {},

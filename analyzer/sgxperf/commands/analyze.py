@@ -25,6 +25,7 @@ from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
     from sgxperf.analysis.result import Analysis
+    from sgxperf.rules.finding import Report
     from sgxperf.rules.weights import Weights
 
 _DEFAULT_TRACE = Path("trace.db")
@@ -90,10 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
     report = build_report(analysis, weights, arguments.min_count, accepter(policy, analysis))
     # The report comes first, so that `| head` cannot prevent it; but its failure hides no summary.
     try:
-        if output:
-            from sgxperf.render.html import write_report
-
-            write_report(report, output)
+        output = output and _write_report(report, output, is_named=bool(arguments.output))
     finally:
         if arguments.format == "json":
             from sgxperf.render.json_report import render_json
@@ -115,7 +113,23 @@ def run(arguments: argparse.Namespace) -> int:
     return exit_status(report, fail_on, arguments.allow_incomplete)
 
 
+def _write_report(report: Report, path: Path, is_named: bool) -> Path | None:
+    """Only a report that the user named must be written: a read-only folder is no error."""
+    from sgxperf.render.html import write_report
+
+    try:
+        write_report(report, path)
+    except InputError as error:
+        if is_named:
+            raise
+        print(f"sgxperf: warning: {error}. {error.hint}", file=sys.stderr)
+        return None
+    return path
+
+
 def _report_path(trace: Path, arguments: argparse.Namespace) -> Path | None:
+    from sgxperf.render.output_file import protect_inputs
+
     if arguments.no_report and arguments.output:
         raise InputError("--no-report and -o contradict each other", "Leave one out.")
     if arguments.no_report or (arguments.format != "text" and not arguments.output):
@@ -123,15 +137,7 @@ def _report_path(trace: Path, arguments: argparse.Namespace) -> Path | None:
     output: Path = arguments.output or _DEFAULT_REPORT
     if output.suffix == ".sarif":
         raise InputError(f"{output}: -o names the HTML report", f"Use --format sarif > {output}")
-    if output.is_file():
-        with output.open("rb") as file:
-            is_database = file.read(15) == b"SQLite format 3"
-        inputs = [trace, *(Path(edl.rpartition("=")[2]) for edl in arguments.edl)]
-        if is_database or any(path.exists() and output.samefile(path) for path in inputs):
-            raise InputError(
-                f"{output}: the report would overwrite a trace or an EDL",
-                "Name another file with -o.",
-            )
+    protect_inputs(output, [trace, *(Path(edl.rpartition("=")[2]) for edl in arguments.edl)])
     return output
 
 

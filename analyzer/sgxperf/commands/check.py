@@ -219,15 +219,14 @@ def _format_of(path: Path, arguments: argparse.Namespace) -> str:
 
 def _check_replaceable(path: Path, may_be_baseline: bool) -> None:
     from sgxperf.gate.baseline import FORMAT
+    from sgxperf.render.output_file import protect_inputs
 
-    if not path.is_file():
+    protect_inputs(path)
+    if may_be_baseline or not path.is_file():
         return
     with path.open("rb") as file:
         start = file.read(512).replace(b"\0", b"")
-    is_baseline = f'"{FORMAT}"'.encode() in start
-    if start.startswith(b"SQLite format 3") or path.suffix in (".edl", ".toml"):
-        raise InputError(f"{path}: this would overwrite an input", "Name another file to write.")
-    if is_baseline and not may_be_baseline:
+    if f'"{FORMAT}"'.encode() in start:
         raise InputError(f"{path}: -o would overwrite a baseline", "--write-baseline renews one.")
 
 

@@ -66,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from sgxperf.render.console import progress
-    from sgxperf.render.output_file import write_file
+    from sgxperf.render.output_file import protect_inputs, write_file
     from sgxperf.trace.methods import has_methods
 
     format_name = arguments.format or _format_of(arguments.output or _DEFAULT_TIMELINE)
@@ -79,7 +79,9 @@ def run(arguments: argparse.Namespace) -> int:
         if output == _STDOUT:
             sys.stdout.buffer.writelines(_export(format_name, binding, selected, lambda _: None))
         else:
-            _protect_inputs(output, binding)
+            protect_inputs(
+                output, (file for edl in binding.interfaces.values() for file in edl.files)
+            )
             with progress(trace.call_count) as advance:
                 write_file(_export(format_name, binding, selected, advance), output, "the export")
     for applies, note in [
@@ -104,18 +106,6 @@ def _format_of(output: Path) -> str:
             f"Give --format, or end the name with one of {', '.join(_SUFFIXES)}.",
         )
     return _SUFFIXES[output.suffix.lower()]
-
-
-def _protect_inputs(output: Path, binding: Binding) -> None:
-    if not output.is_file():
-        return
-    edls = (file for interface in binding.interfaces.values() for file in interface.files)
-    with output.open("rb") as file:
-        if file.read(6) == b"SQLite" or any(map(output.samefile, edls)):
-            raise InputError(
-                f"{output}: the export would overwrite a trace or an EDL",
-                "Name another file with -o.",
-            )
 
 
 def _export(

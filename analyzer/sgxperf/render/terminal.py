@@ -1,7 +1,7 @@
 """The summary of `sgxperf analyze`: what matters most comes first."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from sgxperf.analysis import units
 from sgxperf.analysis.result import Analysis, Breakdown, CallStats
@@ -57,7 +57,7 @@ def show_next_steps(report: Report, written: Path | None) -> None:
 
 def _show_header(screen: Screen, analysis: Analysis) -> None:
     environment = analysis.environment
-    programs = units.listed([PurePosixPath(path).name for path in environment.executables], 3)
+    programs = units.listed(wording.programs(analysis), 3)
     ecalls, ocalls = (
         units.counted(sum(call.count for call in analysis.calls if call.kind == kind), kind)
         for kind in ("ecall", "ocall")
@@ -83,7 +83,7 @@ def _show_time(screen: Screen, analysis: Analysis, everything: bool) -> None:
     threads = [(t.label, t.breakdown) for t in analysis.threads if t.breakdown]
     if len(threads) > 1:
         screen.heading("Where the time went", f"(added up over {len(threads):,} threads)")
-        _show_threads(screen, total, threads, everything)
+        _show_threads(screen, analysis, threads, everything)
     else:
         screen.heading("Where the time went")
         for label, time_ns in total.parts():
@@ -103,9 +103,12 @@ def _show_time(screen: Screen, analysis: Analysis, everything: bool) -> None:
 
 
 def _show_threads(
-    screen: Screen, total: Breakdown, threads: list[tuple[str, Breakdown]], everything: bool
+    screen: Screen, analysis: Analysis, threads: list[tuple[str, Breakdown]], everything: bool
 ) -> None:
+    total = analysis.breakdown
     labels = [label for label, _ in total.parts()]
+    if not total.creation_ns and wording.is_creation_untimed(analysis):
+        labels.remove("enclave creation")  # the summary lists it as not measured
 
     def shares(name: str, parts: Sequence[Breakdown], style: str = "") -> list[Span]:
         whole_ns = sum(part.total_ns for part in parts)

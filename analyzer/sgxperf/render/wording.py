@@ -1,6 +1,7 @@
 """What the terminal and the report both say, so that they say it alike."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from sgxperf.analysis import units
 from sgxperf.analysis.method_profile import MethodProfile
@@ -13,6 +14,11 @@ _MODES = {"simulation": "simulation mode", "stand-in": "stand-in runtime"}
 
 def mode(name: str) -> str:
     return _MODES.get(name, name)
+
+
+def programs(analysis: Analysis) -> list[str]:
+    paths = analysis.environment.executables
+    return list(dict.fromkeys(PurePosixPath(path).name for path in paths))
 
 
 def speedup(factor: float) -> str:

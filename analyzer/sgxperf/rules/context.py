@@ -46,6 +46,7 @@ class Context:
             and call.role not in LOCK_ROLES
             and not call.switchless
         }
+        self.called_image_ids = {call.image_id for call in analysis.calls}
         self.switchless = [call for call in analysis.calls if call.switchless]
         # A long set-up would make every finding look small, so it is then left out.
         self.starts_late = not analysis.selection and 2 * analysis.setup_ns > analysis.run_ns
@@ -56,10 +57,10 @@ class Context:
             self.parents[edge.child_id].append(edge)
 
     def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
-        """The ecalls and ocalls that the user can change; under a selection, the selected ones."""
+        """The ecalls and ocalls that the user can change, of the selected enclaves and names."""
         for image in self.analysis.images:
             for entry in image.entries:
-                if not entry.from_sdk and (not self.analysis.selection or entry.id in self.calls):
+                if not entry.from_sdk and entry.id not in self.analysis.unselected_function_ids:
                     yield image, entry
 
     def workload_caveat(self) -> str:

@@ -22,7 +22,7 @@ WEIGHT_GROUPS = ()
 def find(context: Context) -> Iterator[Proposal]:
     ecalls = {(i.id, entry.name): entry for i in context.analysis.images for entry in i.entries}
     for image, ocall in context.own_entries():
-        if ocall.kind != "ocall":
+        if ocall.kind != "ocall" or image.id not in context.called_image_ids:
             continue
         needed = needed_ecalls(ocall, image.usage)
         unused = [name for name in ocall.allowed or () if name not in needed]

@@ -17,10 +17,15 @@ WEIGHT_GROUPS = ()
 
 
 def find(context: Context) -> Iterator[Proposal]:
-    used_images = {call.image_id for call in context.calls.values()}
+    if context.analysis.selection:
+        return
     unused: dict[int, list[InterfaceEntry]] = defaultdict(list)
     for image, entry in context.own_entries():
-        if entry.kind == "ecall" and entry.id not in context.calls and image.id in used_images:
+        if (
+            entry.kind == "ecall"
+            and entry.id not in context.calls
+            and image.id in context.called_image_ids
+        ):
             unused[image.id].append(entry)
     for entries in unused.values():
         names, first = [entry.name for entry in entries], entries[0].declaration

@@ -1,6 +1,7 @@
 """Every threshold of the rules, by the name that --weight and sgxperf.toml use."""
 
 import difflib
+import re
 from collections.abc import Mapping
 
 from sgxperf.analysis.settings import Settings
@@ -39,6 +40,7 @@ WEIGHTS: dict[str, tuple[float, str]] = {
 }
 DEFAULT_WEIGHTS: Weights = {name: default for name, (default, _) in WEIGHTS.items()}
 _LARGEST = 10**12
+_SHARE = re.compile(r"short\..*|.*(share|min_gain)")
 
 
 def checked_weight(name: str, value: object, where: str) -> float:
@@ -48,9 +50,10 @@ def checked_weight(name: str, value: object, where: str) -> float:
             f"{where}: there is no weight {name!r}",
             f"Did you mean {close[0]}?" if close else "`sgxperf explain weights` lists them.",
         )
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= _LARGEST:
+    most = 1 if _SHARE.fullmatch(name) else _LARGEST
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
         raise InputError(
-            f"{where}: {name} must be a number from 0 to {_LARGEST:.0e}, not {value!r}",
+            f"{where}: {name} must be a number from 0 to {most:g}, not {value!r}",
             f"Its default is {DEFAULT_WEIGHTS[name]}.",
         )
     return value

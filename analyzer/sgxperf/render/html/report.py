@@ -4,7 +4,6 @@ import itertools
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, TypeVar
 
 from sgxperf.analysis.result import BREAKDOWN_LABELS, CallStats, DirectEdge, IndirectEdge
@@ -107,7 +106,7 @@ def _render(
         "report": report,
         "analysis": analysis,
         "limits": limits,
-        "programs": [PurePosixPath(path).name for path in analysis.environment.executables],
+        "programs": wording.programs(analysis),
         "part_labels": BREAKDOWN_LABELS,
         "findings": groups,
         "findings_of": _grouped((i, entry) for entry in shown for i in entry[1].function_ids),
