@@ -62,7 +62,8 @@ test-system: development
 	$(BIN)/pytest tests/system
 
 SANITIZED := $(BUILD)/sanitized
-SANITIZED_TESTS := tests/logger tests/trace tests/methods/test_process.py tests/methods/test_enclave.py
+SANITIZED_TESTS := tests/logger tests/trace tests/methods/test_process.py tests/methods/test_enclave.py \
+    tests/paging/test_unmeasured.py
 REPORTS := $(abspath $(SANITIZED))/reports
 
 # The collector has no stderr, so reports go to files. Signals stay the traced program's own.

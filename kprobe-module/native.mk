@@ -16,3 +16,28 @@ $(BUILD)/%.bpf.o: kprobe-module/bpf/%.bpf.c $(wildcard kprobe-module/bpf/*.h kpr
 BPF_STAMP := $(OBJECTS)/bpf-$(or $(HAS_BPF),no)
 $(BPF_STAMP):
 	@mkdir -p $(@D) && rm -f $(OBJECTS)/bpf-yes $(OBJECTS)/bpf-no && touch $@
+
+# The paging recorder shares the collector's code for the spool.
+NATIVE_FILES += $(BUILD)/sgxperf-paging
+PAGING_SOURCES := $(filter-out %/$(if $(HAS_BPF),no_)bpf_source.c,$(wildcard kprobe-module/recorder/*.c))
+PAGING_OBJECTS := $(PAGING_SOURCES:%=$(OBJECTS)/%.o)
+
+$(OBJECTS)/kprobe-module/recorder/%.o: kprobe-module/recorder/%
+	@mkdir -p $(@D)
+	$(CC) $(NATIVE_CFLAGS) -Ikprobe-module/include -Ilogger/include -Ilogger/collector -c $< -o $@
+
+$(BUILD)/sgxperf-paging: $(PAGING_OBJECTS) $(BPF_STAMP) $(OBJECTS)/logger/collector/spool.c.o \
+    $(OBJECTS)/logger/collector/machine.c.o
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(LDFLAGS) $(filter %.o,$^) $(if $(HAS_BPF),-lbpf) -o $@
+
+-include $(PAGING_OBJECTS:.o=.d)
+
+# The module is built for each kernel by its user, so its sources are shipped.
+MODULE_SOURCES := $(addprefix kprobe-module/,Kbuild Makefile dkms.conf) \
+    $(wildcard kprobe-module/include/*.h kprobe-module/module/*.h) \
+    $(filter-out %.mod.c,$(wildcard kprobe-module/module/*.c))
+NATIVE_FILES += $(MODULE_SOURCES:%=$(BUILD)/%)
+
+$(MODULE_SOURCES:%=$(BUILD)/%): $(BUILD)/%: %
+	install -D -m 644 $< $@

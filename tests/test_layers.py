@@ -11,7 +11,7 @@ LAYERS = [
     {"commands"},
     {"render"},
     {"monitor", "bench"},
-    {"gate"},
+    {"gate", "doctor"},
     {"rules"},
     {"analysis"},
     {"trace", "edl"},

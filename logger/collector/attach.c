@@ -3,6 +3,7 @@
 #include "collect.h"
 #include "machine.h"
 #include "memory.h"
+#include "paging_link.h"
 #include "trace_file.h"
 
 #include <errno.h>
@@ -169,6 +170,18 @@ static bool choose_trace(struct attempt *attempt)
     return result == CLAIMED;
 }
 
+/* The program waits for our reply, so the probes see its first enclave from the start. */
+static void start_paging(struct attempt *attempt)
+{
+    paging_link_open(&attempt->spool, attempt->request->paging);
+    const char *reason = attempt->spool.session->paging_reason;
+    char *message = attempt->reply.message;
+    size_t length = strlen(message);
+    if (reason[0])
+        (void)snprintf(message + length, MESSAGE_BYTES - length, "%spaging is not measured: %.400s",
+                       length ? "; " : "", reason);
+}
+
 void attach(const struct attach_request *request, int channel)
 {
     static struct attempt attempt;
@@ -181,7 +194,7 @@ void attach(const struct attach_request *request, int channel)
     /* Our share of the writers' lock keeps the session open until the logger has its own. */
     int writers = -1;
     if (is_claimed) {
-        writers = openat(spool->folder, SPOOL_WRITERS, O_RDONLY);
+        writers = openat(spool->folder, SPOOL_WRITERS, O_RDONLY | O_CLOEXEC);
         flock(writers, LOCK_SH);
         spool_unlock_gate(spool);
         /* A worker's collector has become this program's child. It must not outlast a wait(). */
@@ -189,6 +202,8 @@ void attach(const struct attach_request *request, int channel)
             is_collector = spool_succeed_collector(spool);
         memcpy(attempt.reply.spool_path, spool->path, sizeof attempt.reply.spool_path);
     }
+    if (is_collector && strcmp(request->paging, "off") != 0)
+        start_paging(&attempt);
     char acknowledgement;
     if (write(channel, &attempt.reply, sizeof attempt.reply) == sizeof attempt.reply)
         (void)!read(channel, &acknowledgement, 1);

@@ -9,7 +9,8 @@ struct attach_request {
     const char *session_id;
     bool starts_paused;
     bool avoids_tsc;
-    bool must_stay; /* the program would adopt a daemon, and might wait for it */
+    bool must_stay;     /* the program would adopt a daemon, and might wait for it */
+    const char *paging; /* "off", or what paging_link_open takes */
 };
 
 /* Answers the logger on `channel`, and then collects, unless another collector does. */

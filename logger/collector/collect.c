@@ -1,6 +1,7 @@
 #include "collect.h"
 
 #include "counter_thread.h"
+#include "paging_link.h"
 #include "store.h"
 
 #include <stdio.h>
@@ -66,6 +67,7 @@ void collect_until_done(struct spool *spool)
         counter_thread_start_if_wanted(spool->session);
         if (!store)
             store = store_open(spool, trace_path);
+        paging_link_flush(spool);
         store_catch_up(store);
         if (last_writer_is_gone(spool))
             break;
@@ -79,6 +81,8 @@ void collect_until_done(struct spool *spool)
         spool_wait_for_request(spool, request, has_failed ? RETRY_NS : POLL_NS);
     }
     counter_thread_stop();
+    paging_link_flush(spool);
+    paging_link_close();
     finish(store, spool, trace_path);
     spool_remove_if_ended(spool);
     /* Far ahead, since a process may ask just after it has let go of the writers' lock. */

@@ -4,6 +4,7 @@
 #include "enclave_rows.h"
 #include "memory.h"
 #include "method_trees.h"
+#include "paging_rows.h"
 #include "process_rows.h"
 
 #include <string.h>
@@ -238,6 +239,9 @@ static bool store_record(struct store *store, struct lane_reader *lane, const st
     case RECORD_SIGNAL:
     case RECORD_PROCESS_END:
         return store_process_event(store, record, type, time_ns);
+    case RECORD_PAGING:
+        lane->latest_ns = time_ns;
+        return paging_rows_add(store, record);
     default:
         return false;
     }

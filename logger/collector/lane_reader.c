@@ -94,6 +94,8 @@ const struct record *lane_reader_next(struct lane_reader *lane, const struct spo
         enum record_type type = head & 0xff;
         size_t length =
             type == RECORD_THREAD || type == RECORD_THREAD_NAME ? 1 + THREAD_PAYLOAD_RECORDS : 1;
+        if (type == RECORD_PAGING)
+            length += PAGING_PAYLOAD_RECORDS;
         if (!head || length > lane->record_count - lane->position) {
             check_for_end(lane, spool);
             break;

@@ -68,6 +68,12 @@ int64_t machine_pid_namespace(void)
     return stat("/proc/self/ns/pid", &namespace) == 0 ? (int64_t) namespace.st_ino : 0;
 }
 
+char *machine_path_beside_self(const char *name)
+{
+    SCOPED char *self = realpath("/proc/self/exe", NULL);
+    return formatted("%.*s%s", self ? (int)(basename(self) - self) : 0, self ? self : "", name);
+}
+
 struct clock_reading machine_read_clocks(void)
 {
     struct clock_reading best = {0};

@@ -11,6 +11,9 @@ char *machine_cpu_fact(const char *key);
 char *machine_first_line(const char *path);
 
 char *machine_boot_id(void);
+
+/* The path of a file in the running program's folder. Free it. */
+char *machine_path_beside_self(const char *name);
 int64_t machine_pid_namespace(void);
 
 /* Whether the processor and the driver can add pages to a running enclave. */

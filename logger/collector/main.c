@@ -14,7 +14,7 @@
 
 static const char usage[] =
     "This is a part of sgxperf, started by liblogger.so and by the sgxperf command.\n"
-    "  attach OUTPUT SESSION running|paused auto|monotonic daemon|stay\n"
+    "  attach OUTPUT SESSION running|paused auto|monotonic daemon|stay off|PAGING\n"
     "  find OUTPUT SESSION    print the path of the trace that a session wrote\n"
     "  update TRACE           store what its spool holds; finish it if the program has ended\n"
     "  update TRACE COPY      the same into a copy of it, leaving the spool as it is\n"
@@ -136,11 +136,11 @@ int main(int count, char **words)
 {
     static struct spool spool;
     (void)signal(SIGXFSZ, SIG_IGN);
-    if (is_command(count, words, "attach", 5)) {
+    if (is_command(count, words, "attach", 6)) {
         detach();
         attach(&(struct attach_request){words[2], words[3], strcmp(words[4], "paused") == 0,
                                         strcmp(words[5], "monotonic") == 0,
-                                        strcmp(words[6], "stay") == 0},
+                                        strcmp(words[6], "stay") == 0, words[7]},
                STDIN_FILENO);
         return 0;
     }

@@ -63,13 +63,22 @@ void process_row_note_enclave_sdk(struct store *store, int64_t process_id,
 
 /* What any process measured counts as measured; its calls say so one by one. */
 static void note_measurement(struct store *store, const char *topic, const char *method,
-                             uint32_t reason_entry)
+                             const char *reason)
 {
-    SCOPED char *reason = spool_read_entry(store->spool, reason_entry, ENTRY_TEXT, 0, NULL);
     SQL(&store->database,
         "INSERT INTO measurements VALUES (?1, ?2, ?3) ON CONFLICT (topic) DO UPDATE"
         " SET method = ?2, reason = ?3 WHERE method IS NULL",
         TEXT(topic), TEXT(method), TEXT(reason));
+}
+
+static void note_paging(struct store *store)
+{
+    const struct session_header *session = store->spool->session;
+    SCOPED char *source = checked(strndup(session->paging_source, sizeof session->paging_source));
+    SCOPED char *reason = checked(strndup(session->paging_reason, MESSAGE_BYTES));
+    bool was_asked_for = source[0] || reason[0];
+    note_measurement(store, "paging", source,
+                     was_asked_for ? reason : "record with `sudo sgxperf record --paging`");
 }
 
 static int64_t add_process(struct store *store, uint32_t entry)
@@ -79,8 +88,10 @@ static int64_t add_process(struct store *store, uint32_t entry)
     if (!process || process->aex_mode > AEX_TRACE)
         return 0;
     const char *const aex_methods[] = {NULL, "count", "trace"};
-    note_measurement(store, "aex", aex_methods[process->aex_mode], process->aex_reason_entry);
-    note_measurement(store, "paging", NULL, process->paging_reason_entry);
+    SCOPED char *aex_reason =
+        spool_read_entry(store->spool, process->aex_reason_entry, ENTRY_TEXT, 0, NULL);
+    note_measurement(store, "aex", aex_methods[process->aex_mode], aex_reason);
+    note_paging(store);
 
     const struct module *library = module_of(store, process->runtime_module_entry);
     struct runtime_name name = name_runtime(library);

@@ -237,6 +237,26 @@ JOIN threads t ON t.id = r.thread_id
 JOIN processes p ON p.id = t.process_id
 GROUP BY c.method_id, r.thread_id;
 
+-- The enclaves that the kernel's probes saw, the program's and those of others.
+CREATE TABLE epc_enclaves (
+    id         INTEGER PRIMARY KEY,
+    seen_ns    INTEGER NOT NULL UNIQUE, -- its creation, unless that was before the recording
+    pid        INTEGER,
+    address    INTEGER,                    -- of one of its pages
+    enclave_id INTEGER REFERENCES enclaves -- NULL if it is another program's
+);
+
+-- One row per page evicted from the EPC, or loaded back.
+CREATE TABLE page_events (
+    time_ns        INTEGER NOT NULL,
+    is_page_in     INTEGER NOT NULL,
+    epc_enclave_id INTEGER NOT NULL REFERENCES epc_enclaves, -- the page's owner
+    address        INTEGER, -- NULL for a SECS, and for another program's page
+    tid            INTEGER, -- the thread that did the work; for a page-in, the one that waited
+    duration_ns    INTEGER, -- page-ins: from the driver's first try until the page was back
+    claimant_id    INTEGER REFERENCES epc_enclaves -- page-outs: who last asked for a free page
+);
+
 CREATE VIEW calls AS
 SELECT c.id, f.kind, coalesce(f.name, f.kind || '#' || f.call_index) AS name, p.pid, t.tid,
        c.enclave_id, c.parent_id, c.start_ns, c.duration_ns, c.status, c.aex_count,

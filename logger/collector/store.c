@@ -3,6 +3,7 @@
 #include "events.h"
 #include "memory.h"
 #include "method_trees.h"
+#include "paging_rows.h"
 #include "symbols.h"
 #include "trace_file.h"
 
@@ -98,6 +99,7 @@ static void commit(struct store *store)
     struct database *database = &store->database;
     call_rows_flush(&store->calls);
     events_store_thread_names(store);
+    paging_rows_tie_enclaves(store);
     for (size_t i = 0; i < store->lane_count; i++)
         lane_reader_save(&store->lanes[i], database);
     SQL(database,
@@ -170,6 +172,7 @@ void store_finish(struct store *store)
             store->unreadable_events++; /* a segment is missing; how much it held is unknown */
     if (!store->was_finished_before) {
         database_run_script(database, "BEGIN IMMEDIATE");
+        paging_rows_forget_foreign_addresses(store);
         database_run_script(database, drop_progress);
         trace_file_set_number(
             database, "lost_events",
@@ -192,8 +195,9 @@ void store_close(struct store *store)
         free(store->modules[i].path);
     }
     const struct id_map *maps[] = {
-        &store->enclaves,     &store->sites,           &store->functions,        &store->images,
-        &store->named_tables, &store->named_functions, &store->module_positions, &store->places};
+        &store->enclaves,         &store->sites,        &store->functions,
+        &store->images,           &store->named_tables, &store->named_functions,
+        &store->module_positions, &store->places,       &store->epc_enclaves};
     for (size_t i = 0; i < sizeof maps / sizeof(struct id_map *); i++)
         free(maps[i]->slots);
     database_close(&store->database);

@@ -36,6 +36,8 @@ struct store {
     struct id_map named_tables;
     struct id_map named_functions;
     struct id_map module_positions;
+    struct id_map epc_enclaves;
+    int64_t tied_enclave_count; /* -1 once there is a new EPC enclave to tie */
     struct module *modules;
     size_t module_count;
 

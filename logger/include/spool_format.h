@@ -57,6 +57,9 @@ struct session_header {
     _Atomic uint64_t counter_stalled_ns;
     _Alignas(64) _Atomic uint64_t counter_ns; /* counter_thread.h; written without pause */
     char counter_padding[56];
+    /* Where paging events come from, or why there are none. Both are empty unless asked for. */
+    char paging_source[16];
+    char paging_reason[MESSAGE_BYTES];
 };
 
 /* What `sgxperf-collector attach` sends to the logger. The logger answers with one byte once it
@@ -99,6 +102,7 @@ enum record_type {
     RECORD_PROCESS_END,       /* process entry   exit status */
     RECORD_NEXT_SEGMENT,
     RECORD_METHOD_TREE, /* the number of its file; it is the lane's thread's */
+    RECORD_PAGING,      /* followed by a struct paging_event */
 };
 
 static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,
@@ -120,6 +124,7 @@ struct thread_payload {
     uint32_t unused;
 };
 #define THREAD_PAYLOAD_RECORDS (sizeof(struct thread_payload) / sizeof(struct record))
+#define PAGING_PAYLOAD_RECORDS 3
 
 enum mark_kind { MARK_PHASE, MARK_PAUSE, MARK_RESUME };
 
@@ -214,7 +219,6 @@ struct process_entry { /* tail: the executable's path */
     uint32_t runtime_module_entry;
     uint32_t aex_mode;
     uint32_t aex_reason_entry; /* why AEXs are not measured */
-    uint32_t paging_reason_entry;
 };
 
 #define IMAGE_NAME_BYTES 32

@@ -119,7 +119,8 @@ static void read_legacy_file(void)
         options.aex = AEX_TRACE;
     else if (legacy_key_is_on(settings, "CountAEX"))
         options.aex = AEX_COUNT;
-    options.paging = legacy_key_is_on(settings, "TracePaging");
+    if (legacy_key_is_on(settings, "TracePaging"))
+        strcpy(options.paging, "auto");
     options.benchmode = legacy_key_is_on(settings, "Benchmode");
 }
 
@@ -164,6 +165,21 @@ static uint32_t count(const char *name, uint32_t least, uint32_t most, uint32_t 
     return otherwise;
 }
 
+static void choose_paging(void)
+{
+    /* Left by `sgxperf record`, which had privileges that the program lacks. */
+    const char *socket_name = variable("SGXPERF_PAGING_SOCKET");
+    int source = choice("SGXPERF_PAGING_SOURCE", "auto|bpf|module", 0);
+    if (!flag("SGXPERF_PAGING", options.paging[0])) {
+        strcpy(options.paging, "off");
+    } else if (socket_name) {
+        strcpy(options.paging, "@");
+        text_append(options.paging, sizeof options.paging, socket_name);
+    } else {
+        strcpy(options.paging, source == 0 ? "auto" : source == 1 ? "bpf" : "module");
+    }
+}
+
 const struct options *options_get(void)
 {
     if (options.output_path[0])
@@ -172,6 +188,7 @@ const struct options *options_get(void)
     read_legacy_file();
     options.aex = (enum aex_mode)choice("SGXPERF_AEX", "off|count|trace", (int)options.aex);
     options.avoid_tsc = choice("SGXPERF_CLOCK", "auto|monotonic", 0);
+    choose_paging();
     options.start_paused = flag("SGXPERF_PAUSED", false);
     options.methods = flag("SGXPERF_METHODS", false);
     options.method_clock = (enum method_clock)choice("SGXPERF_METHOD_CLOCK", "auto|tsc|counter", 0);

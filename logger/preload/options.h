@@ -13,7 +13,7 @@ struct options {
     char session_id[SESSION_ID_BYTES];
     char output_path[PATH_MAX];
     enum aex_mode aex;
-    bool paging;
+    char paging[128]; /* "off", a source, or '@' and the socket of a running sgxperf-paging */
     bool start_paused;
     bool avoid_tsc;
     bool benchmode;

@@ -155,9 +155,6 @@ static uint32_t add_to_catalog(void)
         .runtime_module_entry = catalog_add_module(runtime_code.path),
         .aex_mode = aex_mode,
         .aex_reason_entry = aex_mode == AEX_OFF ? catalog_add_text(aex_reason_off) : 0,
-        .paging_reason_entry = catalog_add_text(
-            options_get()->paging ? "TracePaging needs kernel probes, which this release lacks"
-                                  : "it needs kernel probes, which this release lacks"),
     };
     return catalog_add(ENTRY_PROCESS, &entry, sizeof entry, executable,
                        path_bytes > 0 ? (size_t)path_bytes : 0);

@@ -139,6 +139,7 @@ bool session_join(void)
                                    options->start_paused ? "paused" : "running",
                                    options->avoid_tsc ? "monotonic" : "auto",
                                    stays ? "stay" : "daemon",
+                                   options->paging,
                                    NULL};
     int channel = spawn_unnoticed(command, stays);
     bool has_answered = channel >= 0 && receive_attachment(channel);

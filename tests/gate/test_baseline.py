@@ -60,8 +60,8 @@ def test_a_baseline_can_come_through_a_pipe(base, new):
 
 
 def test_a_measure_of_a_later_version_is_pointed_out(base):
-    Path("later.json").write_text(baseline(base).replace('"nested"', '"page_ins"'))
-    assert "unknown measure page_ins was not compared" in check("later.json", base).text
+    Path("later.json").write_text(baseline(base).replace('"nested"', '"cache_misses"'))
+    assert "unknown measure cache_misses was not compared" in check("later.json", base).text
 
 
 def test_the_selection_must_be_the_baselines(base, new):

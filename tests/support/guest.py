@@ -84,6 +84,7 @@ def read_counts(copy_of_proc_encls):
     return {pid: Counts(*numbers) for pid, *numbers in lines}
 
 
+@functools.cache
 def pager():
     """A program whose enclave lives in the guest's EPC; its app.c gives the arguments."""
     library = _folder("libraries") / "libepc.so"

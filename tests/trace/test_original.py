@@ -10,6 +10,7 @@ from sgxperf.errors import InputError
 from sgxperf.trace.columns import NONE, AexEvents, Calls, SyncEvents
 from sgxperf.trace.original import bridge_prefix
 from sgxperf.trace.reading import open_trace
+from support.analysis import analysed
 from support.paths import SHARED, needs_shared
 from support.traces import SET_OCALL, WAIT_OCALL
 
@@ -165,3 +166,16 @@ def test_real_traces(file, counts):
         assert (calls.duration_ns > 0).all()
         assert len(SyncEvents.joined(trace.sync_events())) == 2 * counts.get(WAIT_OCALL, 0)
         assert trace.processes[1].mode == "simulation"
+
+
+def test_paging_events_reach_the_rule(original):
+    original.call(14, 1, 1000, 2000)
+    for time in range(1100, 1110):
+        original.event(11, time, thread=1, arg=8192)
+        original.event(12, time, thread=1, arg=8192)
+    original.event(12, 3000, arg=4096)
+    result = analysed(original)
+    paging = result["paging"]
+    assert (paging["page_ins"], paging["page_outs"], paging["delay_ns"]) == (11, 10, None)
+    assert [(page["offset"], page["page_ins"]) for page in paging["thrashing"]] == [(4096, 10)]
+    assert (result.finding("paging")["calls"], paging["calls"][0]["page_ins"]) == (["get"], 10)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from sgxperf.analysis.method_profile import MethodProfile
+from sgxperf.analysis.paging_result import Paging, PagingBurst
 from sgxperf.analysis.plots import CallPlot
 from sgxperf.analysis.timeline import Timeline
 from sgxperf.edl.model import Function as Declaration
@@ -429,6 +430,8 @@ class Analysis:
     left_out: tuple[LeftOut, ...] = ()  # the commonest first
     warnings: tuple[str, ...] = ()
     methods: MethodProfile | None = None  # None unless recorded with --methods
+    paging: Paging | None = None
     # Gathered only when pictures are wanted.
+    paging_bursts: tuple[PagingBurst, ...] = field(default=(), repr=False)
     plots: dict[int, CallPlot] = field(default_factory=dict, repr=False)  # by function id
     timeline: Timeline = field(default_factory=Timeline, repr=False)

@@ -12,6 +12,7 @@ from sgxperf.analysis.edges import Edges
 from sgxperf.analysis.interfaces import Binding
 from sgxperf.analysis.locks import match_sleeps
 from sgxperf.analysis.methods import profile_methods
+from sgxperf.analysis.paging import PagingAnalyser
 from sgxperf.analysis.plots import PlotAccumulator
 from sgxperf.analysis.result import (
     Analysis,
@@ -99,11 +100,13 @@ def analyse(
     estimator, splitter = TransitionEstimator(trace, scope, settings), TimeSplitter(trace, scope)
     aex, slots = AexCounter(trace, settings), SlotWatcher(trace, scope)
     usage = UsageCounter(trace, scope)
+    paging = PagingAnalyser(scope, settings)
     pictures = (PlotAccumulator(trace), TimelineAccumulator(trace)) if with_pictures else None
     for chunk, mask in selection.masked_calls(chunk_rows):
         batch = Batch.of(chunk, mask, scope)
         for accumulator in (statistics, edges, census, estimator, splitter, aex, slots, usage):
             accumulator.add(batch)
+        paging.add(batch)
         if pictures and batch.selected.any():
             shown = chunk if batch.selected.all() else chunk.take(np.flatnonzero(batch.selected))
             for picture in pictures:
@@ -135,7 +138,7 @@ def analyse(
             live=not trace.is_finished,
             lost_function_calls=methods.lost_calls if methods else 0,
         ),
-        not_measured=tuple(inventory.not_measured(binding, selection)),
+        not_measured=(*inventory.not_measured(binding, selection), *paging.not_measured()),
         origin_ns=trace.start_ns,
         start_ns=window_start_ns - trace.start_ns,
         end_ns=window_end_ns - trace.start_ns,
@@ -160,6 +163,8 @@ def analyse(
         unselected_function_ids=frozenset(trace.functions) - selection.function_ids,
         left_out=census.left_out(),
         warnings=binding.notes,
+        paging=paging.result(),
+        paging_bursts=paging.bursts() if pictures else (),
         plots=pictures[0].result() if pictures else {},
         timeline=pictures[1].result() if pictures else Timeline(),
     )

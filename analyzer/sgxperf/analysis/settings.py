@@ -11,5 +11,6 @@ class Settings:
     burst_exits: int
     burst_window_ns: int
     # Either one projects the trace onto another machine.
+    thrashing_loads: int
     transition_ns: int | None = None
     target: str | None = None

@@ -26,6 +26,7 @@ COMMANDS = {
     "query": "run read-only SQL on a trace",
     "flags": "print the flags that build a program for record --methods",
     "edl": "show the numbered interface of an EDL file",
+    "doctor": "say what this machine can measure, and how to get the rest",
 }
 
 _EXAMPLE = """example:

@@ -14,10 +14,12 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from sgxperf.commands import launching
+from sgxperf.commands import launching, paging_flags
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.trace import recording
+
+_PATHS = {"logger": "liblogger.so", "include": "include", "module": "kprobe-module"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,10 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="auto reads the TSC where it can be trusted [SGXPERF_CLOCK]",
     )
     _add_method_flags(parser)
+    paging_flags.add_arguments(parser)
     parser.add_argument(
         "--print-path",
-        choices=["logger", "include"],
-        help="print where liblogger.so is, or the folder of sgxperf.h, and exit",
+        choices=_PATHS,
+        help="print where liblogger.so is, or the folder of sgxperf.h or of the kernel module",
     )
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
@@ -88,7 +91,7 @@ def _between(least: int, most: int) -> Callable[[str], str]:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.print_path:
-        print(native_file("liblogger.so" if arguments.print_path == "logger" else "include"))
+        print(native_file(_PATHS[arguments.print_path]))
         return 0
     command = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
     if not command:
@@ -103,6 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
         if value := getattr(arguments, option):
             environment.update({"SGXPERF_METHODS": "1", f"SGXPERF_{option.upper()}": value})
     output = Path(environment.get("SGXPERF_OUTPUT") or "trace.db")
+    paging_flags.apply(arguments, environment)
     _check_output(output)
 
     with _preloadable(native_file("liblogger.so")) as logger:

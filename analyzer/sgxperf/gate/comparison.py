@@ -166,6 +166,9 @@ def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
         yield "Functions were not compared: only one side was recorded with --methods."
     if any(map(is_unnamed, sides.subjects)):
         yield "Calls without a name were matched by their number. Give --edl to name them."
+    has_timings = base.has_timings() and new.has_timings()
+    if has_timings and ("page_ins" in base.metrics) != ("page_ins" in new.metrics):
+        yield "Paging was not compared: it was not measured in every run (record --paging)."
     if unknown := unknown_aspects(base.interface, new.interface):
         yield f"Not compared, for want of an EDL (--edl, --base-edl): {units.listed(unknown)}."
     for pattern in policy.scheduled:

@@ -21,6 +21,7 @@ WORKERS = "(switchless workers)"
 MORE_CALLS = "more-calls"
 SLOWER_CALLS = "slower-calls"
 FAILED_CALL = "failed-call"
+PAGING = "paging"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ MEASURES = {
     "nested": Measure("count", "calls made inside it"),
     "scheduled_count": Measure("scheduled", "calls", MORE_CALLS),
     "fallbacks": Measure("scheduled", "switchless fallbacks", MORE_CALLS),
+    "page_ins": Measure("scheduled", "page-ins", PAGING),
     "median_ns": Measure("timing", "median", SLOWER_CALLS),
     "mean_ns": Measure("timing", "mean", SLOWER_CALLS, is_exposed=True),
     "p90_ns": Measure("timing", "p90"),

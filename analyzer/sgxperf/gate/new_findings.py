@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from sgxperf.gate.acceptance import RULES_NEEDING_EDL
 from sgxperf.gate.changes import tests_noise
-from sgxperf.gate.measures import FAILED_CALL
-from sgxperf.gate.profile import SCHEDULED_RULES, KnownFinding, Profile
+from sgxperf.gate.measures import FAILED_CALL, PAGING
+from sgxperf.gate.profile import SCHEDULED_RULES, WHOLE_RUN_RULES, KnownFinding, Profile
 from sgxperf.gate.result import Check, Status
 from sgxperf.gate.sides import Sides
 
@@ -48,7 +48,7 @@ def _calls_by_problem(profile: Profile) -> dict[str, set[str]]:
 
 
 def _affected(finding: KnownFinding) -> tuple[str, ...]:
-    return ("any lock",) if finding.rule == "ssc" else finding.calls
+    return ("any call",) if finding.rule in WHOLE_RUN_RULES else finding.calls
 
 
 def _unmatched(own: Profile, other: Profile, known: dict[str, set[str]]) -> Iterator[KnownFinding]:
@@ -64,6 +64,8 @@ def _unmatched(own: Profile, other: Profile, known: dict[str, set[str]]) -> Iter
 
 def _could_see(other: Profile, own: Profile, finding: KnownFinding) -> bool:
     """A side without the EDL or the symbols lacks some findings for that reason alone."""
+    if finding.rule == PAGING:
+        return "page_ins" in other.metrics
     field = {"private-ecall": "public", "unused-allow": "allow"}.get(finding.rule)
     if finding.rule in RULES_NEEDING_EDL:
         field = "user_check"

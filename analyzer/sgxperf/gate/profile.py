@@ -11,7 +11,16 @@ Values = tuple[float | None, ...]  # one for each run; None only for a timing
 Metrics = dict[str, dict[str, Values]]  # by measure, then by subject
 
 # Their findings come and go with the scheduler.
-SCHEDULED_RULES = ("ssc", "long-lock", "switchless-fallback", "switchless-wait", "aex-burst")
+SCHEDULED_RULES = (
+    "ssc",
+    "long-lock",
+    "switchless-fallback",
+    "switchless-wait",
+    "aex-burst",
+    "paging",
+)
+# Which ecalls these hold up varies from run to run, but each is one finding.
+WHOLE_RUN_RULES = ("ssc", "paging")
 
 
 @dataclass(frozen=True)
@@ -89,7 +98,7 @@ def joined(runs: Sequence[Profile]) -> Profile:
             for subject in sorted({s for run in runs for s in run.metrics.get(measure, {})})
         }
         for measure in MEASURES
-        if any(measure in run.metrics for run in runs)
+        if all(measure in run.metrics for run in runs)
     }
     topics = dict.fromkeys(topic for run in runs for topic in run.environment)
     return Profile(
@@ -125,5 +134,4 @@ def _joined_findings(runs: Sequence[Profile]) -> tuple[KnownFinding, ...]:
 
 
 def _ballot(finding: KnownFinding) -> tuple[str, ...]:
-    # Which ecalls a lock holds up varies from run to run, but it is one finding.
-    return (finding.rule,) if finding.rule == "ssc" else (finding.rule, *finding.calls)
+    return (finding.rule,) if finding.rule in WHOLE_RUN_RULES else (finding.rule, *finding.calls)

@@ -22,10 +22,13 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
     analysis = report.analysis
     names = _subject_names(analysis)
     metrics: Metrics = {measure: {} for measure in MEASURES}
+    if not analysis.paging:
+        del metrics["page_ins"]
     for measure, subject, value in (
         *_of_calls(analysis, names),
         *_of_run(analysis),
         *_of_functions(analysis),
+        *_of_paging(analysis, names),
     ):
         if MEASURES[measure].kind == "timing":
             # More digits would be noise, and a baseline must judge as its traces do.
@@ -118,6 +121,14 @@ def _of_functions(analysis: Analysis) -> Iterator[_Metric]:
             yield "count", subject, calls
             yield "own_ns", subject, sum(figures.own_ns for figures in each) / calls
             yield "total_ns", subject, sum(figures.total_ns for figures in each) / calls
+
+
+def _of_paging(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
+    if analysis.paging:
+        page_ins = defaultdict(int, {RUN: analysis.paging.page_ins})
+        for call in analysis.paging.calls:
+            page_ins[names[call.function_id]] += call.page_ins
+        yield from (("page_ins", subject, count) for subject, count in page_ins.items())
 
 
 def _environment(analysis: Analysis) -> dict[str, str]:

@@ -58,6 +58,7 @@ def render_json(report: Report) -> str:
         "phases": analysis.phases,
         "enclaves": analysis.enclaves,
         "images": [_image(image) for image in analysis.images],
+        "paging": analysis.paging,
         "runtime_calls": analysis.runtime_calls,
         "methods": methods_document(analysis.methods),
         "working_set": None,

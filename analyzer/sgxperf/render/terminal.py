@@ -187,6 +187,12 @@ def _show_events(screen: Screen, analysis: Analysis) -> None:
             for edge in locks.edges
         ]
         screen.table(["waker", "sleeper", "count", "slept"], rows, left=2)
+    if paging := analysis.paging:
+        ins, outs = units.counted(paging.page_ins, "page-in"), paging.page_outs
+        screen.heading("EPC paging", f"({ins}, {units.counted(outs, 'page-out')})")
+        rows = [[r.name, r.image, f"{r.page_ins:,}", f"{r.pages:,}"] for r in paging.regions]
+        if rows:
+            screen.table(["region", "enclave", "page-ins", "pages"], rows, left=2)
     if analysis.phases:
         screen.heading("Phases")
         rows = [

@@ -68,6 +68,8 @@ def _other_problem(major: Sequence[Finding], top: Finding | None, analysis: Anal
         return f"The main problem is lock contention: {waits} is lock waits."
     if top and top.rule == "switchless-wait":
         return "The main problem is waiting for switchless workers, which counts as work inside."
+    if top and top.rule == "paging":
+        return "The main problem is EPC paging during ecalls."
     if top and top.rule == "aex-burst":
         return "The main problem is bursts of interrupts during ecalls."
     return None

@@ -30,6 +30,9 @@ WEIGHTS: dict[str, tuple[float, str]] = {
     "long-lock.share": (0.10, "share of thread time that one ecall must spend in longer sleeps"),
     "aex-burst.exits": (8, "this many exits make a burst"),
     "aex-burst.window_ns": (2_000_000, "if they fall within this time"),
+    "paging.min_page_ins": (10, "fewer page-ins during ecalls draw no finding"),
+    "paging.thrashing_loads": (3, "a page that is loaded this often is thrashing"),
+    "paging.neighbour_share": (0.5, "other programs are to blame above this share of evictions"),
     "switchless.call_ns": (320, "cost of a served switchless call; published for a Core i9-9900K"),
     "switchless.min_rate": (2_000, "calls a second that keep a worker awake"),
     "switchless.min_gain": (0.01, "share of the callers' time that a worker must save"),
@@ -68,6 +71,7 @@ def analysis_settings(
         short_sleep_ns=int(weights["ssc.sleep_ns"]),
         burst_exits=int(weights["aex-burst.exits"]),
         burst_window_ns=int(weights["aex-burst.window_ns"]),
+        thrashing_loads=int(weights["paging.thrashing_loads"]),
         transition_ns=transition_ns,
         target=target,
     )

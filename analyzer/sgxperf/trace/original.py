@@ -69,6 +69,18 @@ FROM old.events e LEFT JOIN numbers call ON call.event = e.call_event WHERE e.ty
 INSERT INTO signals SELECT 1, involved_thread, time, arg FROM rare WHERE type = {SIGNAL};
 """
 
+# Its paging events do not say which thread waited, for how long, or who needed the room.
+_PAGING = f"""
+INSERT INTO epc_enclaves SELECT id, id, NULL, base_address, id FROM enclaves;
+INSERT INTO page_events
+SELECT e.time, e.type = {PAGE_IN}, n.id, nullif(e.arg, 0), NULL, NULL, NULL
+FROM old.events e CROSS JOIN enclaves n ON n.sgx_id = e.eid WHERE e.type IN ({PAGE_OUT}, {PAGE_IN});
+
+INSERT INTO measurements
+SELECT 'paging', method, iif(method IS NULL, 'sgx-perf recorded none', NULL)
+FROM (SELECT iif(EXISTS (SELECT 1 FROM page_events), 'sgx-perf', NULL) method);
+"""
+
 _RARE_EVENTS = f"""
 CREATE TEMP TABLE rare AS SELECT * FROM old.events WHERE type < {PAGE_OUT};
 CREATE INDEX rare_by_thread ON rare (type, involved_thread);
@@ -131,7 +143,7 @@ def convert(path: Path, source: Path, target: Path) -> Path:
         _add_process(database, path, general, eids)
         database.execute(_THREADS)
         _add_enclaves(database, eids)
-        database.executescript(_EVENTS)
+        database.executescript(_EVENTS + _PAGING)
     return target
 
 
@@ -150,13 +162,10 @@ def _add_process(
         [pid, mode, general["start_time"], general["end_time"]],
     )
     database.executescript(
-        f"""INSERT INTO meta VALUES ('state', 'finished'), ('clock', 'CLOCK_MONOTONIC_RAW'),
+        """INSERT INTO meta VALUES ('state', 'finished'), ('clock', 'CLOCK_MONOTONIC_RAW'),
                                     ('recorder_version', 'sgx-perf (2018)');
             INSERT INTO measurements VALUES
-                ('allow_lists', NULL, 'sgx-perf does not record them'),
-                ('paging', NULL,
-                 iif(EXISTS (SELECT 1 FROM old.events WHERE type IN ({PAGE_OUT}, {PAGE_IN})),
-                     'its paging events are not converted', 'sgx-perf recorded none'))"""
+                ('allow_lists', NULL, 'sgx-perf does not record them')"""
     )
 
 

@@ -30,7 +30,7 @@ def timeline_data(
     threads = {thread.id: thread for thread in analysis.threads}
     creations = _creations(analysis)
     name_places: dict[int, int] = {}
-    lane_data = []
+    lane_data: list[dict[str, object]] = []
     for lane in lanes:
         exact = lane.exact
         if lane.density:
@@ -65,6 +65,8 @@ def timeline_data(
         }
         for function_id in name_places
     ]
+    if analysis.paging_bursts:
+        lane_data.insert(0, _paging_lane(analysis, names))
     return {
         "run": [analysis.start_ns, analysis.end_ns],
         "closeUp": _close_up(max(lanes, key=lambda lane: lane.call_count)),
@@ -74,6 +76,25 @@ def timeline_data(
         ],
         "names": names,
         "lanes": lane_data,
+    }
+
+
+def _paging_lane(analysis: Analysis, names: list[dict[str, str]]) -> dict[str, object]:
+    """Adds its own names to `names`."""
+    bursts = sorted(analysis.paging_bursts, key=lambda burst: burst.start_ns)
+    texts = [counted(b.count, "page-in" if b.is_page_in else "page-out") for b in bursts]
+    places = {text: place for place, text in enumerate(dict.fromkeys(texts), len(names))}
+    names += [{"text": text, "colour": "paging"} for text in places]
+    return {
+        "label": "EPC paging",
+        "note": "in above, out below",
+        "spans": [
+            np.diff([burst.start_ns for burst in bursts], prepend=0).tolist(),
+            [burst.duration_ns for burst in bursts],
+            [places[text] for text in texts],
+            [int(not burst.is_page_in) for burst in bursts],
+        ],
+        "density": None,
     }
 
 

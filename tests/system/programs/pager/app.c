@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 enum { MOST_ENCLAVES = 4 };
+enum { SETTLING_US = 300000 }; /* for ksgxd to finish, so that no eviction outlives the program */
 
 static unsigned page_count, walk_count, walks_before;
 
@@ -49,6 +50,7 @@ int main(int argc, char **argv)
             return EXIT_FAILURE;
         walk_all(enclaves, count);
     }
+    usleep(SETTLING_US);
     for (unsigned i = 0; i < count; i++)
         CHECK(sgx_destroy_enclave(enclaves[i]));
     printf("pid %d uid %u\n", getpid(), getuid());

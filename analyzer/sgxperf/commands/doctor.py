@@ -1,0 +1,41 @@
+"""Say what this machine can measure, and how to get the rest.
+
+Given a program, also say whether the preload will see it, and exit with 1 if it will not.
+
+example:
+  sgxperf doctor ./app
+"""
+
+import argparse
+import json
+
+_EXIT_UNSEEN = 1
+_STYLES = {"ok": "green", "missing": "red", "unknown": "yellow"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("program", nargs="?", metavar="PROGRAM", help="it is read, and not run")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from sgxperf.doctor.machine import examine_machine
+
+    about_program = []
+    if arguments.program is not None:
+        from sgxperf.doctor.program import examine_program
+
+        about_program.append(examine_program(arguments.program))
+    facts = [*examine_machine(), *about_program]
+    if arguments.format == "json":
+        print(json.dumps(facts, indent=2, default=vars))
+    else:
+        from sgxperf.render.console import Screen
+
+        screen = Screen()
+        for fact in facts:
+            label = f"{fact.state:<8}{fact.topic:<12}"
+            screen.line(fact.text, label=(label, _STYLES[fact.state]))
+            if fact.remedy:
+                screen.line((fact.remedy, "dim"), indent=len(label))
+    return _EXIT_UNSEEN if any(fact.state == "missing" for fact in about_program) else 0

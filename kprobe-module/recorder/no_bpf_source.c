@@ -1,0 +1,12 @@
+/* Stands for bpf_source.c in a build without clang or libbpf. */
+#include "source.h"
+
+#include <stddef.h>
+
+static const char *refuse(event_handler *handle)
+{
+    (void)handle;
+    return "this build has no eBPF; install clang and libbpf-dev, and build sgxperf again";
+}
+
+const struct source bpf_source = {"bpf", refuse, NULL};

@@ -1,0 +1,63 @@
+#include "paging_lane.h"
+
+#include "memory.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SEGMENT_BYTES (256 << 10)
+#define SEGMENT_RECORDS (SEGMENT_BYTES / sizeof(struct record))
+#define EVENT_RECORDS (1 + PAGING_PAYLOAD_RECORDS)
+_Static_assert(sizeof(struct paging_event) == PAGING_PAYLOAD_RECORDS * sizeof(struct record),
+               "an event is the payload of its record");
+
+static void publish(struct paging_lane *lane, enum record_type type, uint64_t time_ns)
+{
+    __atomic_store_n(&lane->segment[lane->position].head, record_of(type, time_ns, 0, 0).head,
+                     __ATOMIC_RELEASE);
+}
+
+/* The space is claimed first, so that a store cannot raise SIGBUS. The mapping holds the lock. */
+static bool begin_segment(struct paging_lane *lane)
+{
+    if (!lane->number)
+        lane->number = ++lane->spool->session->lane_count;
+    SCOPED char *name = formatted("%u.%u", lane->number, lane->segment_count);
+    int file = openat(lane->spool->folder, name, O_RDWR | O_CREAT | O_NOFOLLOW, 0666);
+    if (file < 0)
+        return false;
+    struct record *segment = MAP_FAILED;
+    if (flock(file, LOCK_SH) == 0 && posix_fallocate(file, 0, SEGMENT_BYTES) == 0)
+        segment = mmap(NULL, SEGMENT_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    if (segment == MAP_FAILED)
+        return false;
+    if (lane->segment)
+        publish(lane, RECORD_NEXT_SEGMENT, 0);
+    paging_lane_close(lane);
+    lane->segment = segment;
+    lane->position = 0;
+    lane->segment_count++;
+    return true;
+}
+
+bool paging_lane_append(struct paging_lane *lane, const struct paging_event *event)
+{
+    bool has_room = lane->segment && lane->position + EVENT_RECORDS < SEGMENT_RECORDS;
+    if (!has_room && !begin_segment(lane))
+        return false;
+    memcpy(&lane->segment[lane->position + 1], event, sizeof *event);
+    publish(lane, RECORD_PAGING, event->time_ns);
+    lane->position += EVENT_RECORDS;
+    return true;
+}
+
+void paging_lane_close(struct paging_lane *lane)
+{
+    if (lane->segment)
+        munmap(lane->segment, SEGMENT_BYTES);
+    lane->segment = NULL;
+}

@@ -1,0 +1,17 @@
+/* The rows of EPC paging. */
+#ifndef SGXPERF_PAGING_ROWS_H
+#define SGXPERF_PAGING_ROWS_H
+
+#include "store.h"
+
+/* `record` is a RECORD_PAGING, followed by its payload. */
+bool paging_rows_add(struct store *store, const struct record *record);
+
+/* Ties the kernel's enclaves to the program's. Pages are evicted while an enclave is still being
+ * created, before it has a row, so this is tried at each commit. */
+void paging_rows_tie_enclaves(struct store *store);
+
+/* Which pages another program's enclave touches is none of this trace's business. */
+void paging_rows_forget_foreign_addresses(struct store *store);
+
+#endif
