@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define TABLE_PREFIX "ocall_table_"
-
 static struct symbols *open_if_unchanged(const char *path, struct file_stamp stamp)
 {
     struct stat file;
@@ -149,7 +147,7 @@ bool ocall_rows_add(struct store *store, int64_t image_id, uint32_t table_entry)
     size_t count = (size_bytes - sizeof *table) / sizeof *bridges;
 
     /* The table's own name gives the exact prefix of its bridges' names. */
-    SCOPED char *interface = name_after(place_of(store, table->table), TABLE_PREFIX);
+    SCOPED char *interface = name_after(place_of(store, table->table), OCALL_TABLE_PREFIX);
     SCOPED char *prefix = interface ? formatted("%s_", interface) : NULL;
     SQL(&store->database,
         "UPDATE images SET interface = coalesce(interface, ?),"

@@ -59,7 +59,8 @@ static void add_ecalls(struct store *store, int64_t image_id, const struct symbo
     SQL(&store->database, "UPDATE images SET ecall_count = ? WHERE id = ?", INT(count),
         INT(image_id));
     for (size_t index = 0; index < count; index++) {
-        SCOPED char *name = symbols_name_after(image, ecalls[index].bridge_address, "sgx_");
+        SCOPED char *name =
+            symbols_name_after(image, ecalls[index].bridge_address, ECALL_BRIDGE_PREFIX);
         SQL(&store->database,
             "UPDATE functions SET name = coalesce(name, ?), is_private = ?, is_switchless = ?"
             " WHERE id = ?",

@@ -2,6 +2,7 @@
 #include "attach.h"
 #include "collect.h"
 #include "memory.h"
+#include "name_answers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,13 +13,16 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#define NAMING_PATIENCE_S 5
+
 static const char usage[] =
     "This is a part of sgxperf, started by liblogger.so and by the sgxperf command.\n"
     "  attach OUTPUT SESSION running|paused auto|monotonic daemon|stay off|PAGING\n"
     "  find OUTPUT SESSION    print the path of the trace that a session wrote\n"
     "  update TRACE           store what its spool holds; finish it if the program has ended\n"
     "  update TRACE COPY      the same into a copy of it, leaving the spool as it is\n"
-    "  mark TRACE phase|pause|resume NAME\n";
+    "  mark TRACE phase|pause|resume NAME\n"
+    "  ecall-names FILE, ocall-names FILE    name the calls of a program in metrics-only mode\n";
 
 static int trouble(const char *path, const char *reason)
 {
@@ -142,6 +146,14 @@ int main(int count, char **words)
                                         strcmp(words[5], "monotonic") == 0,
                                         strcmp(words[6], "stay") == 0, words[7]},
                STDIN_FILENO);
+        return 0;
+    }
+    bool names_ecalls = is_command(count, words, "ecall-names", 1);
+    if (names_ecalls || is_command(count, words, "ocall-names", 1)) {
+        detach();
+        (void)signal(SIGALRM, SIG_DFL);
+        alarm(NAMING_PATIENCE_S); /* the program is waiting */
+        (names_ecalls ? answer_ecall_names : answer_ocall_names)(words[2], STDIN_FILENO);
         return 0;
     }
     if (is_command(count, words, "find", 2)) {

@@ -5,6 +5,10 @@
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
 
+/* How sgx_edger8r names what it generates. */
+#define ECALL_BRIDGE_PREFIX "sgx_"
+#define OCALL_TABLE_PREFIX "ocall_table_"
+
 struct symbol {
     uint64_t address;
     uint64_t size_bytes;

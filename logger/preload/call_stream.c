@@ -1,5 +1,6 @@
 #include "call_stream.h"
 
+#include "counters.h"
 #include "kernel.h"
 #include "process.h"
 
@@ -58,6 +59,10 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
                        uint32_t enclave_entry, uint32_t subject)
 {
     *call = (struct open_call){0};
+    if (is_metrics_only) {
+        counters_begin_call(call, type, enclave_entry, subject);
+        return;
+    }
     if (session_is_closed()) {
         session_wait_while_closing();
         return;
@@ -84,7 +89,7 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
     } else if (unwritten_count(lane) < MOST_UNWRITTEN_CALLS) {
         lane->unwritten[unwritten_count(lane)] = start;
     }
-    *call = (struct open_call){lane, ++lane->depth, lane == own ? NULL : own};
+    *call = (struct open_call){lane, {++lane->depth}, {lane == own ? NULL : own}};
     lane->frames[lane->depth % FRAME_SLOTS] = frame;
     end_writing(lane);
 }
@@ -93,6 +98,8 @@ void call_end_slowly(const struct open_call *call, enum record_type type, uint32
                      uint32_t aex_count)
 {
     struct lane *lane = call->lane;
+    if (is_metrics_only)
+        counters_end_call(call, type, status);
     /* The start may belong to another process: an ocall can fork. */
     if (!lane || lane->owner != thread_pointer() || lane->depth < call->depth)
         return;
@@ -110,6 +117,8 @@ void call_end_slowly(const struct open_call *call, enum record_type type, uint32
 
 void call_note(enum record_type type, uint32_t first, uint32_t second)
 {
+    if (is_metrics_only && type == RECORD_SLEEP)
+        counters_note_sleep();
     struct lane *lane = thread_own_lane();
     if (!lane || lane->is_writing || !lane->depth || (*session_hold && unwritten_count(lane)))
         return;

@@ -9,9 +9,15 @@
 
 struct open_call {
     struct lane *lane; /* NULL if the call is not recorded */
-    uint32_t depth;
-    struct lane
-        *interrupted; /* the thread's own lane, if a signal handler found it being written */
+    union {
+        uint32_t depth;
+        uint32_t slot_number; /* in metrics-only mode */
+    };
+    union {
+        /* The thread's own lane, if a signal handler found it being written. */
+        struct lane *interrupted;
+        uint64_t start_ns; /* in metrics-only mode */
+    };
 };
 
 static inline void begin_writing(struct lane *lane)
@@ -51,7 +57,7 @@ static ALWAYS_INLINE void call_begin(struct open_call *call, enum record_type ty
                     is_inside_open_calls(lane, HOOK_FRAME()))) {
             lane->written_depth = ++lane->depth;
             lane->frames[lane->depth % FRAME_SLOTS] = HOOK_FRAME();
-            *call = (struct open_call){lane, lane->depth, NULL};
+            *call = (struct open_call){lane, {lane->depth}, {NULL}};
             lane_append(lane, record_of(type, clock_now_ns(&lane->clock), enclave_entry, subject));
             end_writing(lane);
             return;

@@ -9,6 +9,8 @@
 uint32_t catalog_add(enum entry_type type, const void *fixed, size_t fixed_bytes, const void *tail,
                      size_t tail_bytes)
 {
+    if (!session)
+        return 0;
     struct entry_header header = {type, (uint32_t)(fixed_bytes + tail_bytes)};
     uint64_t offset = catalog_reserve(session, header);
     if (offset / CATALOG_UNIT_BYTES > UINT32_MAX)

@@ -1,5 +1,7 @@
 /* The hooks around the creation and destruction of enclaves. */
+#include "call_names.h"
 #include "call_sites.h"
+#include "counters.h"
 #include "enclave_range.h"
 #include "enclaves.h"
 #include "image_copy.h"
@@ -13,6 +15,7 @@
 
 struct creation {
     bool is_recorded;
+    uint32_t counted_as; /* in metrics-only mode */
     struct enclave_entry facts;
     char path[PATH_MAX];
 };
@@ -23,6 +26,13 @@ static void begin_creation(struct creation *creation, const char *path, struct m
     *creation = (struct creation){.is_recorded = process_start()};
     if (!creation->is_recorded)
         return;
+    if (is_metrics_only) {
+        int program_errno = errno;
+        bool is_found = path && realpath(path, creation->path);
+        errno = program_errno;
+        creation->counted_as = call_names_add_enclave(is_found ? creation->path : path, buffer);
+        return;
+    }
     process_announce();
     call_sites_forget_if_unloaded();
     int program_errno = errno;
@@ -40,7 +50,9 @@ static void begin_creation(struct creation *creation, const char *path, struct m
 static sgx_status_t end_creation(struct creation *creation, sgx_status_t status,
                                  const sgx_enclave_id_t *sgx_id)
 {
-    if (!creation->is_recorded)
+    if (is_metrics_only && status == SGX_SUCCESS && sgx_id)
+        enclave_add(*sgx_id, creation->counted_as);
+    if (!creation->is_recorded || is_metrics_only)
         return status;
     struct enclave_entry *facts = &creation->facts;
     facts->create_duration_ns = monotonic_ns() - facts->create_start_ns;

@@ -42,18 +42,22 @@ static uint32_t add_to_catalog(struct enclave_entry *facts, const char *path)
                : 0;
 }
 
+void enclave_add(sgx_enclave_id_t sgx_id, uint32_t entry)
+{
+    uint64_t signal_mask = process_lock();
+    /* A call may have been tried with this id before it was given out. */
+    struct enclave *namesake = enclave_find(sgx_id);
+    if (namesake)
+        forget(namesake);
+    remember(sgx_id, entry);
+    process_unlock(signal_mask);
+}
+
 void enclave_add_created(struct enclave_entry *facts, const char *path)
 {
     uint32_t entry = add_to_catalog(facts, path);
-    if (facts->status == SGX_SUCCESS) {
-        uint64_t signal_mask = process_lock();
-        /* A call may have been tried with this id before it was given out. */
-        struct enclave *namesake = enclave_find(facts->sgx_id);
-        if (namesake)
-            forget(namesake);
-        remember(facts->sgx_id, entry);
-        process_unlock(signal_mask);
-    }
+    if (facts->status == SGX_SUCCESS)
+        enclave_add(facts->sgx_id, entry);
     thread_record_alone(record_of(RECORD_ENCLAVE_CREATED, facts->create_start_ns, entry, 0));
 }
 

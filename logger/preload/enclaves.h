@@ -34,6 +34,9 @@ void enclave_add_created(struct enclave_entry *facts, const char *path);
 /* For an ecall to an id whose creation was not seen. NULL if there is no memory. */
 struct enclave *enclave_add_unseen(sgx_enclave_id_t sgx_id);
 
+/* Makes an id known and records nothing. */
+void enclave_add(sgx_enclave_id_t sgx_id, uint32_t entry);
+
 void enclave_remove(struct enclave *enclave);
 
 #endif

@@ -22,7 +22,7 @@
 
 struct lane *lane_take(uintptr_t owner)
 {
-    for (uint32_t position = 0; position < MOST_LANES; position++) {
+    for (uint32_t position = 0; session && position < MOST_LANES; position++) {
         struct lane *lane = &process->lanes[position];
         uintptr_t nobody = 0;
         if (lane->owner || !atomic_compare_exchange_strong(&lane->owner, &nobody, owner))

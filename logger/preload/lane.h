@@ -38,7 +38,7 @@ struct lane {
 
 #define LANE_BORROWED 1
 
-/* NULL if all are taken. */
+/* NULL if all are taken, or if there is no session. */
 struct lane *lane_take(uintptr_t owner);
 void lane_release(struct lane *lane);
 

@@ -1,6 +1,8 @@
 #include "ocall_stubs.h"
 
+#include "call_names.h"
 #include "catalog.h"
+#include "counters.h"
 #include "kernel.h"
 #include "options.h"
 #include "process.h"
@@ -122,6 +124,8 @@ const struct ocall_table *stub_table_add(struct enclave *enclave,
         if (!table)
             table = build(original);
         if (table) {
+            if (is_metrics_only)
+                call_names_add_ocalls(enclave->entry, original);
             table->enclave_entry = enclave->entry;
             table->next = enclave->stub_tables;
             lane_record_alone(record_of(RECORD_OCALL_TABLE, 0, enclave->entry, table->entry), NULL);

@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "counter_format.h"
 #include "kernel.h"
 #include "method_tree.h"
 #include "text.h"
@@ -194,6 +195,10 @@ const struct options *options_get(void)
     options.method_clock = (enum method_clock)choice("SGXPERF_METHOD_CLOCK", "auto|tsc|counter", 0);
     options.method_paths = count("SGXPERF_METHOD_PATHS", FEWEST_NODES, MOST_NODES, 1 << 17);
     options.method_events = count("SGXPERF_METHOD_EVENTS", 0, 1000000000, 0);
+    options.metrics_only = flag("SGXPERF_METRICS_ONLY", false);
+    const char *metrics_folder = variable("SGXPERF_METRICS_DIR");
+    path_from_start_folder(options.metrics_folder,
+                           metrics_folder ? metrics_folder : COUNTER_FOLDER);
     const char *output = variable("SGXPERF_OUTPUT");
     path_from_start_folder(options.output_path, output ? output : "trace.db");
     return &options;

@@ -19,8 +19,10 @@ struct options {
     bool benchmode;
     bool methods;
     enum method_clock method_clock;
-    uint32_t method_paths;       /* for each thread */
-    uint32_t method_events;      /* the same */
+    uint32_t method_paths;  /* for each thread */
+    uint32_t method_events; /* the same */
+    bool metrics_only;
+    char metrics_folder[PATH_MAX];
     char problem[MESSAGE_BYTES]; /* the first option that made no sense */
 };
 

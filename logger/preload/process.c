@@ -4,6 +4,7 @@
 #include "benchmode.h"
 #include "call_sites.h"
 #include "catalog.h"
+#include "counters.h"
 #include "kernel.h"
 #include "marks.h"
 #include "methods.h"
@@ -106,6 +107,9 @@ static bool start_recording(uintptr_t runtime_function)
     if (options->problem[0])
         WARN(options->problem);
     mapping_find(runtime_function, &runtime_code);
+    is_metrics_only = options->metrics_only;
+    if (is_metrics_only)
+        return true;
     aex_start(&runtime_code);
     if (options->benchmode || !session_join())
         return false;
@@ -133,9 +137,9 @@ bool process_start(void)
         }
         process_unlock(signal_mask);
     }
-    if (started_here && (state == RECORDING || aex_mode != AEX_OFF))
+    if (started_here && (session || aex_mode != AEX_OFF))
         signals_start();
-    if (started_here && state == RECORDING)
+    if (started_here && session)
         marks_start();
     errno = program_errno;
     return state == RECORDING;
@@ -162,7 +166,7 @@ static uint32_t add_to_catalog(void)
 
 uint32_t process_announce(void)
 {
-    if (!process->entry && session_may_try_disk()) {
+    if (session && !process->entry && session_may_try_disk()) {
         uint64_t signal_mask = process_lock();
         if (!process->entry)
             process->entry = add_to_catalog();

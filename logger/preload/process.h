@@ -14,6 +14,7 @@ struct process {
     _Atomic uint32_t entry; /* in the catalog; 0 until this process records something */
     uint32_t pid;
     _Atomic uint32_t lane_count;
+    struct counters *_Atomic counters; /* in metrics-only mode, from the first call */
     struct lane lanes[MOST_LANES];
 };
 

@@ -45,6 +45,12 @@ void session_find_collector(void)
     text_append(collector_path, sizeof collector_path, COLLECTOR_NAME);
 }
 
+const char *session_collector_path(void)
+{
+    session_find_collector();
+    return collector_path;
+}
+
 int session_open_file(const char *name, int flags)
 {
     int folder = kernel_open(AT_FDCWD, attachment.spool_path, O_PATH | O_DIRECTORY);
@@ -92,7 +98,8 @@ bool session_may_try_disk(void)
 
 void session_count_lost_event(void)
 {
-    session->lost_events++;
+    if (session)
+        session->lost_events++;
 }
 
 static bool map_spool(void)

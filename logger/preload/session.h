@@ -16,6 +16,7 @@ extern INTERNAL const _Atomic uint32_t *_Atomic session_hold;
 
 /* Call it before main: the logger's own path may be relative. */
 void session_find_collector(void);
+const char *session_collector_path(void);
 
 /* Says why on stderr if it fails. */
 bool session_join(void);

@@ -46,6 +46,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_method_flags(parser)
     paging_flags.add_arguments(parser)
     parser.add_argument(
+        "--metrics-only",
+        action="store_const",
+        const="1",
+        help="write no trace; only count, for `monitor` and `top` [SGXPERF_METRICS_ONLY=1]",
+    )
+    parser.add_argument(
+        "--metrics-dir",
+        metavar="DIR",
+        help="where those counts are kept (default: /dev/shm) [SGXPERF_METRICS_DIR]",
+    )
+    parser.add_argument(
         "--print-path",
         choices=_PATHS,
         help="print where liblogger.so is, or the folder of sgxperf.h or of the kernel module",
@@ -99,21 +110,24 @@ def run(arguments: argparse.Namespace) -> int:
 
     session_id = f"{os.getpid()}-{time.clock_gettime_ns(time.CLOCK_BOOTTIME)}"
     environment = dict(launching.own_environment(), SGXPERF_SESSION=f"{session_id}:{Path.cwd()}")
-    for option in ("output", "aex", "paused", "clock"):
+    for option in ("output", "aex", "paused", "clock", "metrics_only", "metrics_dir"):
         if value := getattr(arguments, option):
             environment[f"SGXPERF_{option.upper()}"] = value
     for option in ("methods", "method_clock", "method_paths", "method_events"):
         if value := getattr(arguments, option):
             environment.update({"SGXPERF_METHODS": "1", f"SGXPERF_{option.upper()}": value})
     output = Path(environment.get("SGXPERF_OUTPUT") or "trace.db")
-    paging_flags.apply(arguments, environment)
-    _check_output(output)
+    writes_trace = environment.get("SGXPERF_METRICS_ONLY", "").lower() not in ("1", "true", "yes")
+    if writes_trace:
+        paging_flags.apply(arguments, environment)
+        _check_output(output)
 
     with _preloadable(native_file("liblogger.so")) as logger:
         # Last, because a sanitizer's runtime insists on being first.
         environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {logger}".strip()
         status = launching.run_in_our_place(command, environment)
-    _say_what_was_written(recording.find_trace(output, session_id))
+    if writes_trace:
+        _say_what_was_written(recording.find_trace(output, session_id))
     return status if status >= 0 else launching.die_of(-status)
 
 
