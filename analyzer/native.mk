@@ -16,3 +16,10 @@ $(BUILD)/schema.sql: logger/collector/schema.sql
 	cp $< $@
 
 -include $(READER_OBJECTS:.o=.d)
+
+# The names of the system calls, for the monitor: one "NAME NUMBER" a line.
+NATIVE_FILES += $(BUILD)/syscalls.txt
+$(BUILD)/syscalls.txt:
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) -E -dM -include asm/unistd.h -x c /dev/null | \
+	    sed -n 's/^#define __NR_\([a-z0-9_]* [0-9][0-9]*\)$$/\1/p' >$@

@@ -26,6 +26,8 @@ COMMANDS = {
     "query": "run read-only SQL on a trace",
     "flags": "print the flags that build a program for record --methods",
     "edl": "show the numbered interface of an EDL file",
+    "monitor": "serve live metrics to Prometheus",
+    "top": "show live calls, paging and system calls by process",
     "doctor": "say what this machine can measure, and how to get the rest",
 }
 
