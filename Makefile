@@ -64,6 +64,7 @@ test-system: development
 SANITIZED := $(BUILD)/sanitized
 SANITIZED_TESTS := tests/logger tests/trace tests/methods/test_process.py tests/methods/test_enclave.py \
     tests/paging/test_unmeasured.py
+SANITIZED_TESTS += tests/monitor/test_counting.py
 REPORTS := $(abspath $(SANITIZED))/reports
 
 # The collector has no stderr, so reports go to files. Signals stay the traced program's own.
@@ -79,7 +80,8 @@ test-sanitized: development
 	    status=$$?; ! grep -rs '' "$(REPORTS)" && exit $$status
 
 benchmark: development
-	@scripts/install-packages benchmark
+	@scripts/install-packages benchmark bpf
+	@$(MAKE) --no-print-directory native
 	@for script in $(filter-out benchmarks/harness.py,$(wildcard benchmarks/*.py)); do \
 	    echo "== $$script"; $(BIN)/python $$script || exit; done
 

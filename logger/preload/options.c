@@ -196,6 +196,7 @@ const struct options *options_get(void)
     options.method_paths = count("SGXPERF_METHOD_PATHS", FEWEST_NODES, MOST_NODES, 1 << 17);
     options.method_events = count("SGXPERF_METHOD_EVENTS", 0, 1000000000, 0);
     options.metrics_only = flag("SGXPERF_METRICS_ONLY", false);
+    options.methods &= !options.metrics_only; /* their profile needs a trace */
     const char *metrics_folder = variable("SGXPERF_METRICS_DIR");
     path_from_start_folder(options.metrics_folder,
                            metrics_folder ? metrics_folder : COUNTER_FOLDER);

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -10,18 +9,14 @@ import yaml
 
 from support.paths import BIN, ROOT, sgxperf
 from support.programs import build_example
+from support.tools import tool
 
 (WORKFLOW,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.S)
-# A release that Debian 12's Go can build.
-ACTIONLINT_MODULE = "github.com/rhysd/actionlint/cmd/actionlint@v1.7.1"
 
 
 @pytest.fixture(scope="module")
 def actionlint():
-    program = shutil.which("actionlint") or ROOT / "build" / "tools" / "actionlint"
-    if not shutil.which(program):
-        environment = {**os.environ, "GOBIN": str(program.parent), "CGO_ENABLED": "0"}
-        subprocess.run(["go", "install", ACTIONLINT_MODULE], env=environment, check=True)
+    program = tool("actionlint")
     return lambda text: subprocess.run([program, "-"], input=text, capture_output=True, text=True)
 
 

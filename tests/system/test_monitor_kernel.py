@@ -1,0 +1,227 @@
+"""The monitor's eBPF sources: the system's on this kernel, and the EPC's in the guest."""
+
+import contextlib
+import os
+import secrets
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from sgxperf.monitor import cgroups
+from support import guest
+from support.monitoring import Metrics, counting_in, eventually, exporter, running
+from support.paths import ROOT
+from support.recording import preloaded, scenarios
+from support.tools import tool
+
+GETPPIDS = 20_000  # by busy.c
+CHART_VALUES = yaml.safe_load((ROOT / "deploy/helm/sgxperf/values.yaml").read_text())
+
+
+@pytest.fixture(scope="module")
+def busy():
+    program = ROOT / "build" / "programs" / "sgxperf-busy"
+    program.parent.mkdir(exist_ok=True)
+    source = guest.PROGRAMS / "busy" / "busy.c"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-pthread", source, "-o", program], check=True)
+    return program
+
+
+@contextlib.contextmanager
+def system_exporter(folder, *flags, **options):
+    with exporter(folder, *flags, sources="system,calls", **options) as served:
+        if problem := served.scrape().problem("syscalls"):
+            pytest.skip(f"{problem}; the guest's test covers it")
+        yield served
+
+
+def run(*command, folder):
+    subprocess.run(command, input=b"\n", cwd=folder, check=True)
+
+
+def check_busy_counts(metrics):
+    own = {"command": "sgxperf-busy"}
+    syscalls = metrics.by("name", "syscalls_total", **own)
+    assert (syscalls["getppid"], syscalls["clock_nanosleep"]) == (GETPPIDS, 100)
+    assert (syscalls["unlink"], syscalls["(other)"]) == (50, 1)
+    assert metrics.total("context_switches_total", **own) >= 50
+    assert 1000 <= metrics.total("page_faults_total", mode="user", **own) < 1300
+
+
+def test_counts_equal_the_programs_own(tmp_path, busy):
+    with system_exporter(tmp_path, "--command", busy.name, "--forget-after", 1) as served:
+        run(busy, folder=busy.parent)
+        metrics = served.scrape()
+        eventually(lambda: busy.name not in served.scrape().text)
+    check_busy_counts(metrics)
+    assert set(metrics.by("command", "syscalls_total")) == {busy.name}
+    if metrics.problem("llc_misses"):
+        assert metrics.total("llc_misses_total") is None
+    # A file system in memory has no page cache to speak of.
+    if subprocess.check_output(["stat", "-fc%T", busy.parent]) != b"tmpfs\n":
+        cache = metrics.by("operation", "page_cache_operations_total")
+        assert min(cache["added"], cache["removed"], cache["dirtied"]) >= 50
+
+
+def test_an_idle_process_keeps_its_series_and_others_are_filtered_out(tmp_path, busy):
+    with (
+        running(busy, stdin=subprocess.PIPE, cwd=tmp_path) as wanted,
+        system_exporter(
+            tmp_path, "--pid", wanted.pid, "--by-pid", "--forget-after", 0.01
+        ) as served,
+    ):
+        for _ in range(2):  # stopping it interrupts its read, which it begins again
+            wanted.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, wanted.pid, os.WSTOPPED)
+            before = served.scrape().total("syscalls_total", name="read") or 0
+            wanted.send_signal(signal.SIGCONT)
+            eventually(
+                lambda n=before: (served.scrape().total("syscalls_total", name="read") or 0) > n
+            )
+            run(busy, folder=tmp_path)
+            scrapes = [served.scrape() for _ in range(4)]
+            assert scrapes[-1].by("pid", "syscalls_total", name="read") == {
+                str(wanted.pid): before + 1
+            }
+            assert scrapes[-1].total("syscalls_total", name="getppid") is None
+
+
+def test_sums_hold_with_more_processes_than_there_are_slots_and_series(tmp_path):
+    true = shutil.copy(shutil.which("true"), tmp_path / "sgxperf-true")
+    flags = ["--by-pid", "--command", true.name, "--max-series", 500]
+    with system_exporter(tmp_path, *flags) as served:
+        run(true, folder=tmp_path)
+        each = served.scrape().total("syscalls_total")
+        run("sh", "-c", f"for i in $(seq 1500); do ./{true.name}; done", folder=tmp_path)
+        metrics = served.scrape()
+    assert metrics.total("syscalls_total") == 1501 * each
+    assert len(metrics.samples) < 600
+
+
+@pytest.fixture
+def container():
+    """A cgroup named as a container engine would name it."""
+    folder = (cgroups.root() or ROOT / "absent") / f"sgxperf-test-{secrets.token_hex(32)}.scope"
+    try:
+        (folder / "inner").mkdir(parents=bool(cgroups.root()))
+    except OSError as error:
+        pytest.skip(f"cannot make a cgroup: {error.strerror}")
+    yield folder
+    eventually(lambda: "populated 0" in (folder / "cgroup.events").read_text())
+    (folder / "inner").rmdir()
+    folder.rmdir()
+
+
+def test_cgroup_filter_and_container_label(tmp_path, busy, container):
+    enter = ["sh", "-c", 'echo $$ >"$0/inner/cgroup.procs" && exec "$@"', container]
+    own_namespaces = ["unshare", "--pid", "--cgroup", "--fork", "--kill-child"]
+    app = ["env", *(f"{k}={v}" for k, v in counting_in(tmp_path).items())]
+    app += [f"LD_PRELOAD={preloaded()['LD_PRELOAD']}", scenarios().app, "three_rounds"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        system_exporter(tmp_path, "--cgroup", f"/{container.name}", "--by-pid") as served,
+        running(*enter, *own_namespaces, *app, **pipes) as inside,
+        running(*app, **pipes) as outside,
+    ):
+        assert inside.stdout.readline() == outside.stdout.readline() == "ready\n"
+        run(*enter, busy, folder=tmp_path)
+        run(busy, folder=tmp_path)
+        metrics = served.scrape()
+    short_id = container.name.split("-")[-1][:12]
+    assert metrics.by("container", "syscalls_total", name="getppid", command=busy.name) == {
+        short_id: GETPPIDS
+    }
+    assert metrics.by("container", "calls_total") == {short_id: 300}
+    # It takes itself for process 1; both sources must give it the host's number.
+    [pid] = metrics.by("pid", "calls_total")
+    assert pid != "1"
+    assert metrics.total("syscalls_total", pid=pid, command="app") > 0
+
+
+def test_sampling_with_a_software_event_in_place_of_the_cache_counter(tmp_path, busy):
+    script = """
+import subprocess, sys
+from sgxperf.monitor import metrics, settings, system_source
+every_tenth_page_fault = (1, 2, 10)
+wanted = settings.Settings(commands=(b"sgxperf-busy",))
+source = system_source.SystemSource(wanted, every_tenth_page_fault)
+subprocess.run(sys.argv[1], input=b"x", check=True)
+source.poll(0)
+source.copy_into(snapshot := metrics.Snapshot(0))
+print(*snapshot.programs[metrics.Program("sgxperf-busy")][metrics.CACHE_MISSES, ()])
+"""
+    with system_exporter(tmp_path, "--command", busy.name):
+        printed = subprocess.check_output([sys.executable, "-c", script, busy], cwd=tmp_path)
+    assert 900 <= int(printed) < 1400
+
+
+def test_without_privilege_it_says_what_it_needs(tmp_path):
+    wrapper = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    with exporter(tmp_path, sources="system", wrapper=wrapper) as served:
+        metrics = served.scrape()
+    assert "CAP_BPF" in metrics.problem("syscalls")
+    assert metrics.total("syscalls_total") is None
+
+
+GUEST_SCRIPT = """
+ifconfig lo up
+start_sgx
+mkfifo ready go url
+scrape() {{ sleep 2; wget -qO /results/$1 $url; cp /proc/encls /results/$1.encls; }}
+{pager} 100 1 1 'echo >ready; read x <go' >/results/older &
+older=$!
+read x <ready
+sleep 1; cp /proc/encls /results/before.encls
+/usr/bin/setpriv --inh-caps=-all --bounding-set=-all,{capabilities} \\
+    sgxperf monitor --listen 127.0.0.1:0 --metrics-dir /tmp >url &
+monitor=$!
+read x url <url
+export url
+scrape start
+echo | {busy}
+{pager} 400 2 2 'sleep 2; wget -qO /results/during $url' >/results/newer
+echo >go
+wait $older
+scrape end
+kill $monitor
+wait $monitor
+"""
+
+
+def test_epc_metrics_equal_the_emulators_counts_with_the_charts_capabilities(tmp_path, busy):
+    script = GUEST_SCRIPT.format(
+        pager=shlex.quote(str(guest.pager().app)),
+        busy=shlex.quote(str(busy)),
+        capabilities=",".join(f"+{name.lower()}" for name in CHART_VALUES["capabilities"]),
+    )
+    guest.run_in_guest(script, tmp_path)
+    start, during, end = (Metrics((tmp_path / n).read_text()) for n in ("start", "during", "end"))
+    older, newer = ((tmp_path / name).read_text().split()[1] for name in ("older", "newer"))
+    assert (start.problem("epc"), start.problem("epc_capacity")) == ("", "")
+
+    before = guest.read_counts(tmp_path / "before.encls")
+    truth = guest.read_counts(tmp_path / "end.encls")
+    for metric, field in [
+        ("epc_pages_added_total", "added"),
+        ("epc_pages_evicted_total", "outs"),
+        ("epc_pages_loaded_total", "ins"),
+        ("enclaves_created_total", "enclaves"),
+    ]:
+        assert end.by("pid", metric) == {
+            str(pid): getattr(counts, field) - getattr(before.get(pid), field, 0)
+            for pid, counts in truth.items()
+        }
+    assert min(end.by("pid", "epc_pages_loaded_total").values()) > 0
+    assert start.by("pid", "enclaves_active") == {older: 1}
+    assert during.by("pid", "enclaves_active") == {older: 1, newer: 2}
+    assert end.by("pid", "enclaves_active") == {older: 0, newer: 0}
+    assert end.by("pid", "enclaves_removed_total") == {older: 1, newer: 2}
+    assert end.total("epc_size_bytes") == end.total("epc_free_bytes") == guest.EPC_PAGES * 4096
+    assert 0 < during.total("epc_free_bytes") < end.total("epc_free_bytes") / 2
+    check_busy_counts(end)
+    subprocess.run([tool("promtool"), "check", "metrics"], input=end.text, text=True, check=True)
