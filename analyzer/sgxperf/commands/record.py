@@ -118,8 +118,13 @@ def run(arguments: argparse.Namespace) -> int:
             environment.update({"SGXPERF_METHODS": "1", f"SGXPERF_{option.upper()}": value})
     output = Path(environment.get("SGXPERF_OUTPUT") or "trace.db")
     writes_trace = environment.get("SGXPERF_METRICS_ONLY", "").lower() not in ("1", "true", "yes")
+    if not writes_trace and (arguments.paging or arguments.paging_source):
+        raise InputError(
+            "--paging needs a trace, and metrics-only mode writes none",
+            "Leave it out: `sgxperf monitor` and `sgxperf top` count paging by themselves.",
+        )
+    paging_flags.apply(arguments, environment)
     if writes_trace:
-        paging_flags.apply(arguments, environment)
         _check_output(output)
 
     with _preloadable(native_file("liblogger.so")) as logger:
