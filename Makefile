@@ -62,7 +62,8 @@ test-system: development
 	$(BIN)/pytest tests/system
 
 SANITIZED := $(BUILD)/sanitized
-SANITIZED_TESTS := tests/logger tests/trace tests/methods/test_process.py tests/methods/test_enclave.py \
+SANITIZED_TESTS := tests/logger tests/trace tests/wse/test_estimator.py \
+    tests/methods/test_process.py tests/methods/test_enclave.py \
     tests/paging/test_unmeasured.py
 SANITIZED_TESTS += tests/monitor/test_counting.py
 REPORTS := $(abspath $(SANITIZED))/reports

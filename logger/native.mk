@@ -8,16 +8,18 @@ COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%=$(OBJECTS)/%.o)
 LOGGER_CPPFLAGS := -Ilogger/include -DSGXPERF_VERSION='"$(shell cat VERSION)"'
 
 # No stack protector: in simulation mode a handler can run with the enclave's canary.
+COMPILE_PRELOAD = $(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -fPIC -fvisibility=hidden \
+    -fno-stack-protector -U_FORTIFY_SOURCE -fno-tree-vectorize
 $(OBJECTS)/logger/preload/%.o: logger/preload/%
 	@mkdir -p $(@D)
-	$(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -fPIC -fvisibility=hidden -fno-stack-protector \
-	    -U_FORTIFY_SOURCE -fno-tree-vectorize -c $< -o $@
+	$(COMPILE_PRELOAD) -c $< -o $@
 
 # Bound at once: lazy binding is not safe in a signal handler.
+LINK_PRELOAD = $(CC) -shared $(SANITIZE) $(LDFLAGS) -Wl,-z,now,-z,nodelete,-Bsymbolic,--as-needed \
+    $^ -ldl -lpthread
 $(BUILD)/liblogger.so: $(PRELOAD_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) -shared $(SANITIZE) $(LDFLAGS) -Wl,-z,now,-z,nodelete,-Bsymbolic,--as-needed $^ \
-	    -ldl -lpthread -o $@
+	$(LINK_PRELOAD) -o $@
 
 $(OBJECTS)/logger/collector/%.o: logger/collector/%
 	@mkdir -p $(@D)

@@ -142,10 +142,11 @@ static int64_t add_enclave(struct store *store, uint32_t entry)
         return 0;
     bool was_seen = enclave->create_start_ns;
     /* A call to an enclave that has been destroyed still has that enclave's names. */
-    int64_t id = was_seen ? 0
-                          : SQL(&store->database,
-                                "SELECT max(id) FROM enclaves WHERE process_id = ? AND sgx_id = ?",
-                                INT(process_id), INT(enclave->sgx_id));
+    int64_t id = was_seen || enclave->base_address
+                     ? 0
+                     : SQL(&store->database,
+                           "SELECT max(id) FROM enclaves WHERE process_id = ? AND sgx_id = ?",
+                           INT(process_id), INT(enclave->sgx_id));
     if (id)
         return row_remember(store, entry, id);
 

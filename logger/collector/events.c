@@ -6,6 +6,7 @@
 #include "method_trees.h"
 #include "paging_rows.h"
 #include "process_rows.h"
+#include "working_set_rows.h"
 
 #include <string.h>
 
@@ -242,6 +243,10 @@ static bool store_record(struct store *store, struct lane_reader *lane, const st
     case RECORD_PAGING:
         lane->latest_ns = time_ns;
         return paging_rows_add(store, record);
+    case RECORD_PAGE_WINDOW:
+        return window_row_add(store, record, time_ns);
+    case RECORD_PAGE_TOUCH:
+        return touch_row_add(store, record, time_ns);
     default:
         return false;
     }

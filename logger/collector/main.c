@@ -128,6 +128,8 @@ static int mark(struct spool *spool, const char *kind_name, char *name)
                      (struct iovec[]){{&header, sizeof header}, {name, header.size_bytes}}, 2) ||
         !write_parts(spool, lane_name, 0, &(struct iovec){&record, sizeof record}, 1))
         return spool_trouble(spool);
+    if (kind == MARK_PHASE)
+        session->phase_start_ns = time_ns;
     return 0;
 }
 

@@ -61,9 +61,8 @@ void process_row_note_enclave_sdk(struct store *store, int64_t process_id,
         TEXT(version), INT(process_id));
 }
 
-/* What any process measured counts as measured; its calls say so one by one. */
-static void note_measurement(struct store *store, const char *topic, const char *method,
-                             const char *reason)
+void measurement_row_note(struct store *store, const char *topic, const char *method,
+                          const char *reason)
 {
     SQL(&store->database,
         "INSERT INTO measurements VALUES (?1, ?2, ?3) ON CONFLICT (topic) DO UPDATE"
@@ -77,8 +76,8 @@ static void note_paging(struct store *store)
     SCOPED char *source = checked(strndup(session->paging_source, sizeof session->paging_source));
     SCOPED char *reason = checked(strndup(session->paging_reason, MESSAGE_BYTES));
     bool was_asked_for = source[0] || reason[0];
-    note_measurement(store, "paging", source,
-                     was_asked_for ? reason : "record with `sudo sgxperf record --paging`");
+    measurement_row_note(store, "paging", source,
+                         was_asked_for ? reason : "record with `sudo sgxperf record --paging`");
 }
 
 static int64_t add_process(struct store *store, uint32_t entry)
@@ -90,7 +89,7 @@ static int64_t add_process(struct store *store, uint32_t entry)
     const char *const aex_methods[] = {NULL, "count", "trace"};
     SCOPED char *aex_reason =
         spool_read_entry(store->spool, process->aex_reason_entry, ENTRY_TEXT, 0, NULL);
-    note_measurement(store, "aex", aex_methods[process->aex_mode], aex_reason);
+    measurement_row_note(store, "aex", aex_methods[process->aex_mode], aex_reason);
     note_paging(store);
 
     const struct module *library = module_of(store, process->runtime_module_entry);

@@ -19,4 +19,8 @@ int64_t thread_row(struct store *store, uint32_t process_entry, uint32_t serial,
 int64_t row_recall(struct store *store, uint64_t key);
 int64_t row_remember(struct store *store, uint64_t key, int64_t row_id);
 
+/* What any process measured counts as measured; its calls say so one by one. */
+void measurement_row_note(struct store *store, const char *topic, const char *method,
+                          const char *reason);
+
 #endif

@@ -257,6 +257,23 @@ CREATE TABLE page_events (
     claimant_id    INTEGER REFERENCES epc_enclaves -- page-outs: who last asked for a free page
 );
 
+-- The working set, as libwse.so records it. Its page faults distort every duration in the trace,
+-- which the measurement 'working_set' marks. A window lasts until its enclave's next row.
+CREATE TABLE page_windows (
+    enclave_id INTEGER NOT NULL REFERENCES enclaves,
+    start_ns   INTEGER NOT NULL,
+    -- 'start', 'mark', 'period' or 'signal'. After 'end' and 'failure', nothing is measured.
+    cause      TEXT NOT NULL,
+    reason     TEXT -- of a failure
+);
+
+-- The first access to a page in a window.
+CREATE TABLE page_touches (
+    enclave_id INTEGER NOT NULL REFERENCES enclaves,
+    time_ns    INTEGER NOT NULL,
+    page       INTEGER NOT NULL -- of 4 KiB, counted from the enclave's base
+);
+
 CREATE VIEW calls AS
 SELECT c.id, f.kind, coalesce(f.name, f.kind || '#' || f.call_index) AS name, p.pid, t.tid,
        c.enclave_id, c.parent_id, c.start_ns, c.duration_ns, c.status, c.aex_count,

@@ -50,6 +50,7 @@ struct session_header {
     _Atomic uint32_t collector_failing;
     _Atomic uint32_t successor_waits; /* for the running collector to give way */
     char collector_error[MESSAGE_BYTES];
+    _Atomic uint64_t phase_start_ns; /* of the latest phase, whichever process began it */
 
     _Atomic uint32_t method_tree_count;
     _Atomic uint32_t wants_counter;
@@ -103,6 +104,8 @@ enum record_type {
     RECORD_NEXT_SEGMENT,
     RECORD_METHOD_TREE, /* the number of its file; it is the lane's thread's */
     RECORD_PAGING,      /* followed by a struct paging_event */
+    RECORD_PAGE_WINDOW, /* enclave entry   enum window_cause */
+    RECORD_PAGE_TOUCH,  /* enclave entry   page */
 };
 
 static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,

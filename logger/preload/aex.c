@@ -7,6 +7,7 @@
 #include "aex.h"
 
 #include "call_stream.h"
+#include "estimator.h"
 #include "kernel.h"
 #include "options.h"
 #include "warning.h"
@@ -130,14 +131,6 @@ static uintptr_t make_relay(const struct mapping *code, void (*trampoline)(void)
     return 0;
 }
 
-static bool file_holds(const char *path, const char *text)
-{
-    struct mapped_file file = mapped_file_open(path);
-    bool holds = file.bytes && memmem(file.bytes, file.size_bytes, text, strlen(text));
-    mapped_file_close(file);
-    return holds;
-}
-
 static bool measure_xsave_area(void)
 {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
@@ -219,7 +212,9 @@ static __attribute__((noinline)) bool hook_if_runtime(uintptr_t caller)
 EXPORTED __attribute__((no_sanitize("address", "undefined"))) unsigned long
 getauxval(unsigned long type)
 {
-    if (type == AT_SYSINFO_EHDR && hook_if_runtime((uintptr_t)__builtin_return_address(0)))
-        return 0;
-    return __getauxval(type);
+    if (type != AT_SYSINFO_EHDR)
+        return __getauxval(type);
+    uintptr_t caller = (uintptr_t)__builtin_return_address(0);
+    bool is_hooked = hook_if_runtime(caller);
+    return estimator_hides_vdso(caller) || is_hooked ? 0 : __getauxval(type);
 }

@@ -1,6 +1,7 @@
 #include "enclaves.h"
 
 #include "catalog.h"
+#include "estimator.h"
 #include "ocall_stubs.h"
 #include "process.h"
 #include "threads.h"
@@ -59,6 +60,8 @@ void enclave_add_created(struct enclave_entry *facts, const char *path)
     if (facts->status == SGX_SUCCESS)
         enclave_add(facts->sgx_id, entry);
     thread_record_alone(record_of(RECORD_ENCLAVE_CREATED, facts->create_start_ns, entry, 0));
+    if (entry && facts->status == SGX_SUCCESS)
+        estimator_enclave_created(facts, entry);
 }
 
 struct enclave *enclave_add_unseen(sgx_enclave_id_t sgx_id)

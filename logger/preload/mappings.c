@@ -17,35 +17,32 @@ static uint64_t take_hex(const char **text)
 }
 
 /* A line reads "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static bool parse_if_it_holds(const char *line, uintptr_t address, struct mapping *found)
+static struct mapping_line parse(const char *line)
 {
-    found->start = take_hex(&line);
+    struct mapping_line parsed = {.start = take_hex(&line)};
     line++;
-    found->end = take_hex(&line);
-    if (!mapping_holds(found, address))
-        return false;
+    parsed.end = take_hex(&line);
+    parsed.permissions = line + 1;
     line += strlen(" rwxp ");
-    found->file_offset = take_hex(&line);
-    const char *path = strchr(line, '/');
-    found->path[0] = '\0';
-    text_append(found->path, sizeof found->path, path ? path : "");
-    return true;
+    parsed.file_offset = take_hex(&line);
+    parsed.path = strchrnul(line, '/');
+    return parsed;
 }
 
-static bool scan(int maps, char *buffer, uintptr_t address, struct mapping *found)
+static bool scan(int maps, char *buffer, mapping_visitor visit, void *context)
 {
     size_t held_bytes = 0;
     for (;;) {
         long read_bytes =
             KERNEL(SYS_read, maps, buffer + held_bytes, READ_BUFFER_BYTES - held_bytes);
         if (read_bytes <= 0)
-            return false;
+            return read_bytes == 0;
         char *line = buffer;
         char *end = buffer + held_bytes + read_bytes;
         for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));) {
             *newline = '\0';
-            if (parse_if_it_holds(line, address, found))
-                return found->path[0];
+            if (!visit(parse(line), context))
+                return true;
             line = newline + 1;
         }
         held_bytes = (size_t)(end - line);
@@ -53,17 +50,41 @@ static bool scan(int maps, char *buffer, uintptr_t address, struct mapping *foun
     }
 }
 
-bool mapping_find(uintptr_t address, struct mapping *found)
+bool mappings_visit(mapping_visitor visit, void *context)
 {
     char *buffer = kernel_allocate(READ_BUFFER_BYTES);
     int maps = kernel_open(AT_FDCWD, "/proc/thread-self/maps", O_RDONLY);
-    bool is_found = buffer && maps >= 0 && scan(maps, buffer, address, found);
+    bool was_read = buffer && maps >= 0 && scan(maps, buffer, visit, context);
     kernel_close(maps);
     if (buffer)
         KERNEL(SYS_munmap, buffer, READ_BUFFER_BYTES);
-    if (!is_found)
-        found->start = found->end = 0;
-    return is_found;
+    return was_read;
+}
+
+struct search {
+    uintptr_t address;
+    struct mapping *found;
+};
+
+static bool keep_if_it_holds(struct mapping_line line, void *context)
+{
+    const struct search *search = context;
+    struct mapping *found = search->found;
+    if (search->address >= line.start && search->address < line.end && line.path[0]) {
+        found->start = line.start;
+        found->end = line.end;
+        found->file_offset = line.file_offset;
+        found->path[0] = '\0';
+        text_append(found->path, sizeof found->path, line.path);
+    }
+    return search->address >= line.end;
+}
+
+bool mapping_find(uintptr_t address, struct mapping *found)
+{
+    found->start = found->end = 0;
+    mappings_visit(keep_if_it_holds, &(struct search){address, found});
+    return found->end;
 }
 
 static bool transfer(long call, int access, uintptr_t address, const void *bytes, size_t size_bytes)
@@ -101,4 +122,12 @@ void mapped_file_close(struct mapped_file file)
 {
     if (file.bytes)
         KERNEL(SYS_munmap, file.bytes, file.size_bytes);
+}
+
+bool file_holds(const char *path, const char *text)
+{
+    struct mapped_file file = mapped_file_open(path);
+    bool holds = file.bytes && memmem(file.bytes, file.size_bytes, text, strlen(text));
+    mapped_file_close(file);
+    return holds;
 }

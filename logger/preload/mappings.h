@@ -20,6 +20,18 @@ static inline bool mapping_holds(const struct mapping *mapping, uintptr_t addres
     return address >= mapping->start && address < mapping->end;
 }
 
+struct mapping_line {
+    uintptr_t start;
+    uintptr_t end;
+    uint64_t file_offset;
+    const char *permissions; /* such as "r-xp" */
+    const char *path;        /* empty unless it is mapped from a file */
+};
+
+/* Goes through the mappings in order, while `visit` returns true. False if they cannot be read. */
+typedef bool (*mapping_visitor)(struct mapping_line line, void *context);
+bool mappings_visit(mapping_visitor visit, void *context);
+
 /* False if `address` is not mapped from a file. */
 bool mapping_find(uintptr_t address, struct mapping *found);
 
@@ -35,5 +47,7 @@ struct mapped_file {
 
 struct mapped_file mapped_file_open(const char *path);
 void mapped_file_close(struct mapped_file file);
+
+bool file_holds(const char *path, const char *text);
 
 #endif

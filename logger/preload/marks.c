@@ -1,6 +1,7 @@
 #include "marks.h"
 
 #include "catalog.h"
+#include "estimator.h"
 #include "process.h"
 #include "session.h"
 #include "text.h"
@@ -27,6 +28,10 @@ static void apply(const struct mark *mark)
         return;
     uint32_t name_entry = mark->kind == MARK_PHASE ? catalog_add_text(mark->name) : 0;
     lane_record_alone(record_of(RECORD_MARK, mark->time_ns, mark->kind, name_entry), NULL);
+    if (mark->kind == MARK_PHASE) {
+        session->phase_start_ns = mark->time_ns;
+        estimator_follow_phase();
+    }
 }
 
 void marks_start(void)

@@ -173,7 +173,7 @@ static sgx_status_t switchless_ecall(sgx_enclave_id_t sgx_id, int index, const v
 
 void *methods_next_ecall(const char *name)
 {
-    void *next = next_symbol(name);
+    void *next = next_function(name);
     if (!next || !options_get()->methods)
         return next;
     bool is_ordinary = strcmp(name, "sgx_ecall") == 0;

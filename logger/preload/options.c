@@ -200,6 +200,7 @@ const struct options *options_get(void)
     const char *metrics_folder = variable("SGXPERF_METRICS_DIR");
     path_from_start_folder(options.metrics_folder,
                            metrics_folder ? metrics_folder : COUNTER_FOLDER);
+    options.window_ns = count("SGXPERF_WINDOW_MS", 0, 1000000000, 0) * NS_PER_MS;
     const char *output = variable("SGXPERF_OUTPUT");
     path_from_start_folder(options.output_path, output ? output : "trace.db");
     return &options;

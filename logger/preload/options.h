@@ -21,6 +21,7 @@ struct options {
     enum method_clock method_clock;
     uint32_t method_paths;  /* for each thread */
     uint32_t method_events; /* the same */
+    uint64_t window_ns;     /* of the working set; 0 if windows are not periodic */
     bool metrics_only;
     char metrics_folder[PATH_MAX];
     char problem[MESSAGE_BYTES]; /* the first option that made no sense */

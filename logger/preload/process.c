@@ -118,7 +118,7 @@ static bool start_recording(uintptr_t runtime_function)
     return true;
 }
 
-bool process_start(void)
+static bool start(bool needs_runtime)
 {
     if (state != NOT_STARTED)
         return state == RECORDING;
@@ -127,7 +127,7 @@ bool process_start(void)
     uintptr_t runtime_function = find_runtime();
     call_sites_load_unwinder();
     bool started_here = false;
-    if ((runtime_function || options_get()->methods) && allocate_state()) {
+    if ((runtime_function || !needs_runtime) && allocate_state()) {
         uint64_t signal_mask = process_lock();
         started_here = state == NOT_STARTED;
         if (started_here) {
@@ -143,6 +143,16 @@ bool process_start(void)
         marks_start();
     errno = program_errno;
     return state == RECORDING;
+}
+
+bool process_start(void)
+{
+    return start(!options_get()->methods);
+}
+
+bool process_start_with_any_runtime(void)
+{
+    return start(false);
 }
 
 static uint32_t add_to_catalog(void)

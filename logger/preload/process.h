@@ -26,6 +26,7 @@ extern INTERNAL struct mapping runtime_code;
 
 /* Joins the recording, if that is still to do. False means that calls just pass through. */
 bool process_start(void);
+bool process_start_with_any_runtime(void);
 
 /* Puts the process in the catalog if it is not there yet; 0 if that fails. */
 uint32_t process_announce(void);

@@ -70,7 +70,7 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
     {                                                                                              \
         static sighandler_t (*_Atomic install)(int, sighandler_t);                                 \
         if (!install)                                                                              \
-            install = (sighandler_t(*)(int, sighandler_t))next_symbol(#name);                      \
+            install = (sighandler_t(*)(int, sighandler_t))next_function(#name);                    \
         return unwrapped(install(number, wrapped(handler)));                                       \
     }
 

@@ -148,6 +148,7 @@ static void *run_thread(void *context)
     }
     start->in_use = false;
     watch_for_end();
+    estimator_prepare_thread();
     return routine(argument);
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.programs import compile_c
 from support.recording import PROGRAMS, meta, rows, run_scenario, run_traced, value
 
 SOURCES = PROGRAMS / "hardware"
@@ -19,11 +20,6 @@ INTEL_LIBRARIES = [path for path in os.environ.get("SGX_HW_LIBRARIES", "").split
 pytestmark = pytest.mark.skipif(
     " sgx " in Path("/proc/cpuinfo").read_text(), reason="ENCLU does not trap on this processor"
 )
-
-
-def compile_c(*words):
-    flags = ["-O2", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-fPIC"]
-    subprocess.run(["cc", *flags, *words], check=True)
 
 
 def build_app(folder, *runtime_flags):

@@ -55,6 +55,11 @@ def build_example(name, variant="original", **make_variables) -> Program:
     return build_program(EXAMPLES / name, VARIANT=variant, **make_variables)
 
 
+def compile_c(*words):
+    flags = ["-O2", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-fPIC"]
+    subprocess.run(["cc", *flags, *words], check=True)
+
+
 @functools.cache
 def _build(folder, settings):
     key = hashlib.sha256(repr((folder, settings, SDK_INCLUDE)).encode()).hexdigest()[:10]

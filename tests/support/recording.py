@@ -45,10 +45,10 @@ def run_scenario(folder, *words, **options):
 
 
 @contextlib.contextmanager
-def started_scenario(folder, *words, env=None):
+def started_scenario(folder, *words, env=None, app=None):
     """A scenario that has come to its first meet_test(). It is killed if it is left running."""
     with subprocess.Popen(
-        [scenarios().app, *map(str, words)],
+        [app or scenarios().app, *map(str, words)],
         cwd=folder,
         env=preloaded(**(env or {})),
         stdin=subprocess.PIPE,

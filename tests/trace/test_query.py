@@ -68,7 +68,11 @@ def test_tables_can_be_described(sample, sql):
 
 
 def test_damage_is_not_blamed_on_the_query(sample):
-    sample.write_bytes(sample.read_bytes()[:-4096] + bytes(4096))
+    with package.open(sample) as trace:
+        (marks,) = trace.query("SELECT rootpage FROM sqlite_master WHERE name = 'marks'")
+    with sample.open("r+b") as file:
+        file.seek(4096 * (marks["rootpage"] - 1))
+        file.write(bytes(4096))
     assert "trace is corrupt" in sgxperf("query", sample, "SELECT * FROM marks", status=2).stderr
 
 

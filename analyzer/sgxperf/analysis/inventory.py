@@ -22,10 +22,11 @@ from sgxperf.analysis.result import (
 from sgxperf.analysis.roles import is_from_sdk
 from sgxperf.analysis.status import status_name
 from sgxperf.edl.model import Location
+from sgxperf.trace.page_touches import has_working_set
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.selection import SelectedTrace
 
-_TOPICS = {"aex": "asynchronous exits", "allow_lists": "allow lists"}
+_TOPICS = {"aex": "asynchronous exits", "allow_lists": "allow lists", "working_set": "working set"}
 
 
 def environment(trace: Trace) -> Environment:
@@ -57,6 +58,8 @@ def not_measured(binding: Binding, selection: SelectedTrace) -> Iterator[NotMeas
         ):
             topic = _TOPICS.get(measurement.topic, measurement.topic)
             yield NotMeasured(topic, measurement.reason or "the trace gives no reason")
+    if has_working_set(trace):
+        yield NotMeasured("true timings", "the working-set estimator distorts them")
     enclaves = [trace.enclaves[id_] for id_ in selection.enclave_ids]
     if any(enclave.create_duration_ns is None for enclave in enclaves):
         yield NotMeasured("enclave creation", "the recorder did not time it")

@@ -11,6 +11,7 @@ from sgxperf.analysis.method_profile import MethodProfile
 from sgxperf.analysis.paging_result import Paging, PagingBurst
 from sgxperf.analysis.plots import CallPlot
 from sgxperf.analysis.timeline import Timeline
+from sgxperf.analysis.working_set_result import WorkingSet
 from sgxperf.edl.model import Function as Declaration
 from sgxperf.edl.model import Interface
 
@@ -431,6 +432,7 @@ class Analysis:
     warnings: tuple[str, ...] = ()
     methods: MethodProfile | None = None  # None unless recorded with --methods
     paging: Paging | None = None
+    working_set: WorkingSet | None = None  # where there is one, it has distorted the timings
     # Gathered only when pictures are wanted.
     paging_bursts: tuple[PagingBurst, ...] = field(default=(), repr=False)
     plots: dict[int, CallPlot] = field(default_factory=dict, repr=False)  # by function id

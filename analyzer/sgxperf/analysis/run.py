@@ -33,6 +33,7 @@ from sgxperf.analysis.tally import Tally
 from sgxperf.analysis.timeline import Timeline, TimelineAccumulator
 from sgxperf.analysis.transitions import TransitionEstimator
 from sgxperf.analysis.usage import UsageCounter
+from sgxperf.analysis.working_set import measure_working_set
 from sgxperf.trace.selection import SelectedTrace
 
 # Columns of this length stay in the processor's cache.
@@ -165,6 +166,7 @@ def analyse(
         warnings=binding.notes,
         paging=paging.result(),
         paging_bursts=paging.bursts() if pictures else (),
+        working_set=measure_working_set(selection, last_ns, settings.epc_bytes),
         plots=pictures[0].result() if pictures else {},
         timeline=pictures[1].result() if pictures else Timeline(),
     )

@@ -14,3 +14,4 @@ class Settings:
     thrashing_loads: int
     transition_ns: int | None = None
     target: str | None = None
+    epc_bytes: int | None = None

@@ -31,6 +31,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
+def pages(count: int) -> str:
+    """`1,024 pages (4 MiB)`."""
+    return f"{counted(count, 'page')} ({size(count << 12)})"
+
+
 def listed(names: Sequence[str], limit: int = 4) -> str:
     """`a, b and c`, or `a, b, c and 7 more`."""
     if len(names) > limit:

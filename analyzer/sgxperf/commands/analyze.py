@@ -148,7 +148,9 @@ def _analyse(
     from sgxperf.render.console import progress
     from sgxperf.rules.weights import analysis_settings
 
-    settings = analysis_settings(weights, arguments.transition_ns, arguments.target)
+    settings = analysis_settings(
+        weights, arguments.transition_ns, arguments.target, arguments.epc_size
+    )
     with (
         open_selected(path, arguments) as (binding, selection),
         progress(binding.trace.call_count) as advance,

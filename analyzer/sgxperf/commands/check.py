@@ -170,7 +170,9 @@ class _Loader:
         from sgxperf.rules.weights import analysis_settings
 
         arguments = argparse.Namespace(**{**vars(self._arguments), "edl": edls})
-        settings = analysis_settings(self._weights, arguments.transition_ns, arguments.target)
+        settings = analysis_settings(
+            self._weights, arguments.transition_ns, arguments.target, arguments.epc_size
+        )
         with (
             open_selected(path, arguments) as (binding, selection),
             progress(binding.trace.call_count) as advance,

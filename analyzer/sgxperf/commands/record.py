@@ -15,11 +15,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sgxperf.commands import launching, paging_flags
+from sgxperf.commands.rule_flags import whole_number
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.trace import recording
 
-_PATHS = {"logger": "liblogger.so", "include": "include", "module": "kprobe-module"}
+_PATHS = {
+    "logger": "liblogger.so",
+    "wse": "libwse.so",
+    "include": "include",
+    "module": "kprobe-module",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,9 +63,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="where those counts are kept (default: /dev/shm) [SGXPERF_METRICS_DIR]",
     )
     parser.add_argument(
+        "--working-set",
+        action="store_true",
+        help="also record which enclave pages are touched; this distorts timings [libwse.so]",
+    )
+    parser.add_argument(
+        "--window-ms",
+        type=whole_number,
+        metavar="N",
+        help="with --working-set: count afresh every N milliseconds [SGXPERF_WINDOW_MS]",
+    )
+    parser.add_argument(
         "--print-path",
         choices=_PATHS,
-        help="print where liblogger.so is, or the folder of sgxperf.h or of the kernel module",
+        help="print where a library is, or the folder of sgxperf.h or of the kernel module",
     )
     parser.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
@@ -116,6 +133,10 @@ def run(arguments: argparse.Namespace) -> int:
     for option in ("methods", "method_clock", "method_paths", "method_events"):
         if value := getattr(arguments, option):
             environment.update({"SGXPERF_METHODS": "1", f"SGXPERF_{option.upper()}": value})
+    if arguments.window_ms is not None:
+        if not arguments.working_set:
+            raise InputError("--window-ms divides the working set", "Add --working-set.")
+        environment["SGXPERF_WINDOW_MS"] = str(arguments.window_ms)
     output = Path(environment.get("SGXPERF_OUTPUT") or "trace.db")
     writes_trace = environment.get("SGXPERF_METRICS_ONLY", "").lower() not in ("1", "true", "yes")
     if not writes_trace and (arguments.paging or arguments.paging_source):
@@ -123,11 +144,16 @@ def run(arguments: argparse.Namespace) -> int:
             "--paging needs a trace, and metrics-only mode writes none",
             "Leave it out: `sgxperf monitor` and `sgxperf top` count paging by themselves.",
         )
+    if not writes_trace and arguments.working_set:
+        raise InputError(
+            "--working-set needs a trace, and metrics-only mode writes none", "Leave one out."
+        )
     paging_flags.apply(arguments, environment)
     if writes_trace:
         _check_output(output)
 
-    with _preloadable(native_file("liblogger.so")) as logger:
+    library = _PATHS["wse" if arguments.working_set else "logger"]
+    with _preloadable(native_file(library)) as logger:
         # Last, because a sanitizer's runtime insists on being first.
         environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {logger}".strip()
         status = launching.run_in_our_place(command, environment)

@@ -1,6 +1,7 @@
 """The flags of every command that runs the rules: their weights, and the cost of a transition."""
 
 import argparse
+import re
 from pathlib import Path
 
 from sgxperf.analysis.targets import TARGETS
@@ -14,6 +15,15 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
+def epc_size(text: str) -> int:
+    """Units are binary however they are spelt, as memory sizes are meant."""
+    found = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?(?:([kmgt])i?)?b?", text.strip().lower())
+    size_bytes = round(float(found[1]) * 1024 ** " kmgt".index(found[2] or " ")) if found else 0
+    if not 1 << 16 <= size_bytes <= 1 << 50:
+        raise argparse.ArgumentTypeError(f"{text!r} is not an EPC size, such as 93.5M or 64G")
+    return size_bytes
+
+
 def add_rule_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("rules and forecasts")
     group.add_argument(
@@ -25,6 +35,12 @@ def add_rule_flags(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME=VALUE",
         help="change a threshold; `sgxperf explain weights` lists them",
+    )
+    group.add_argument(
+        "--epc-size",
+        type=epc_size,
+        metavar="SIZE",
+        help="the usable EPC that a working set has to fit in, such as 188M (default: 93.5M)",
     )
     projection = group.add_mutually_exclusive_group()
     projection.add_argument(

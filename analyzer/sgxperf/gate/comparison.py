@@ -12,7 +12,7 @@ from sgxperf.gate.changes import judge_metrics, tests_noise
 from sgxperf.gate.measures import FAILED_CALL, MEASURES, RUN, is_function, is_unnamed
 from sgxperf.gate.new_findings import judge_findings
 from sgxperf.gate.policy import GATE_RULES, WIDER_INTERFACE, Acceptance, Policy, matches
-from sgxperf.gate.profile import Profile
+from sgxperf.gate.profile import DISTORTION, Profile
 from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Side, Status
 from sgxperf.gate.sides import Scaled, Sides
 from sgxperf.gate.widening import judge_interface, unknown_aspects
@@ -35,6 +35,12 @@ def compare(
     notes: Sequence[str] = (),
 ) -> Comparison:
     """Budgets hold even without timings. Raises InputError if the sides cannot be compared."""
+    distorted = [DISTORTION in side.environment for side in (base, new)]
+    if any(distorted):
+        with_timings = False
+        notes = [*notes, "A run was recorded with --working-set, which distorts its timings."]
+    if any(distorted) and not all(distorted):
+        base, new = base.without_performance_findings(), new.without_performance_findings()
     if with_timings:
         sides = Sides(base, new, policy)
     else:

@@ -21,6 +21,8 @@ SCHEDULED_RULES = (
 )
 # Which ecalls these hold up varies from run to run, but each is one finding.
 WHOLE_RUN_RULES = ("ssc", "paging")
+# The topic of the environment that marks runs whose timings mean nothing.
+DISTORTION = "timings distorted by"
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ class Profile:
                 m: values for m, values in self.metrics.items() if MEASURES[m].kind == "count"
             },
             findings=tuple(f for f in self.findings if f.rule not in SCHEDULED_RULES),
+        )
+
+    def without_performance_findings(self) -> "Profile":
+        return replace(
+            self, findings=tuple(f for f in self.findings if f.category != "performance")
         )
 
     def with_scheduled(self, subjects: set[str]) -> "Profile":

@@ -7,7 +7,7 @@ from statistics import fmean
 from sgxperf.analysis.result import Analysis, CallStats, InterfaceEntry
 from sgxperf.analysis.roles import LOCK_ROLES
 from sgxperf.gate.measures import CREATION, MEASURES, RUN, WORKERS, function_subject
-from sgxperf.gate.profile import Entry, KnownFinding, Metrics, Profile
+from sgxperf.gate.profile import DISTORTION, Entry, KnownFinding, Metrics, Profile
 from sgxperf.rules import tcs_exhausted
 from sgxperf.rules.finding import Finding, Report
 
@@ -35,6 +35,8 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
             metrics[measure][subject] = (round(float(f"{value:.4g}")),)
         elif value:
             metrics[measure][subject] = (value,)
+    if analysis.working_set:
+        metrics = {m: values for m, values in metrics.items() if MEASURES[m].kind != "timing"}
     locks = {call.id for call in analysis.calls if call.role in LOCK_ROLES}
     return Profile(
         runs=1,
@@ -143,6 +145,7 @@ def _environment(analysis: Analysis) -> dict[str, str]:
         "kernel": machine.kernel,
         "recorder": machine.recorder_version,
         "projected transition": f"{cost.ecall_ns} ns" if cost.is_projection else None,
+        DISTORTION: "the working-set estimator" if analysis.working_set else None,
     }
     return {topic: str(fact) for topic, fact in facts.items() if fact is not None}
 

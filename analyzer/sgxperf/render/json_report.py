@@ -61,7 +61,7 @@ def render_json(report: Report) -> str:
         "paging": analysis.paging,
         "runtime_calls": analysis.runtime_calls,
         "methods": methods_document(analysis.methods),
-        "working_set": None,
+        "working_set": analysis.working_set,
     }
     return json.dumps(document, indent=2, default=vars, allow_nan=False)
 

@@ -9,6 +9,7 @@ from sgxperf.render import wording
 from sgxperf.render.console import Screen, Span
 from sgxperf.render.terminal_findings import show_findings
 from sgxperf.render.terminal_methods import show_methods
+from sgxperf.render.terminal_working_set import show_working_set
 from sgxperf.rules.finding import Report
 
 _CALLS_SHOWN = 8
@@ -29,14 +30,18 @@ def show_report(report: Report, everything: bool = False) -> None:
     screen.line()
     screen.line((report.verdict.headline, "bold"))
     for sentence in report.verdict.details:
-        screen.line(sentence, label="" if analysis.calls else "  - ")
-    if not analysis.calls:
+        screen.line(sentence, label="" if analysis.calls or analysis.working_set else "  - ")
+    if analysis.working_set:
+        show_working_set(screen, analysis.working_set, everything)
+    elif analysis.calls:
+        _show_time(screen, analysis, everything)
+    else:
         show_methods(screen, analysis.methods, everything)
         return
-    _show_time(screen, analysis, everything)
     show_findings(screen, report, everything)
-    _show_calls(screen, report.calls, everything)
-    show_methods(screen, analysis.methods, everything)
+    if everything or not analysis.working_set:
+        _show_calls(screen, report.calls, everything)
+        show_methods(screen, analysis.methods, everything)
     if everything:
         _show_events(screen, analysis)
     if analysis.not_measured:

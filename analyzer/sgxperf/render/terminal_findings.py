@@ -20,10 +20,16 @@ def show_findings(screen: Screen, report: Report, everything: bool) -> None:
     note = ""
     if report.combined and sum(finding.forecast is not None for finding in main) > 1:
         note = f"(together they save {_gain(report.combined)})"
-    screen.heading("What to fix", note)
+    is_timed = not report.analysis.working_set
+    if main or is_timed:
+        screen.heading("What to fix", note)
     for number, finding in enumerate(main if everything else main[:_LISTED], 1):
         _show(screen, finding, f"{number:>3}. ", everything or number <= _IN_FULL)
-    if not main and not any(finding.accepted and finding.saving_ns for finding in minor):
+    if (
+        is_timed
+        and not main
+        and not any(finding.accepted and finding.saving_ns for finding in minor)
+    ):
         screen.line("No change to the calls would gain much.", indent=2)
     if not everything and (folded := _folded(len(main) - _LISTED, minor)):
         screen.line((f"{folded}: see --all.", "dim"), indent=2)

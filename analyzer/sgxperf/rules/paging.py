@@ -7,7 +7,8 @@ a free page: this one, another of the program's, or a neighbour.
 
 Shrink the working set, load the pages before the ecall, or page inside the enclave. The forecast
 is the time that the driver took over these loads. It leaves out the exits and the evictions, so the
-gain is larger. It needs `sudo sgxperf record --paging`.
+gain is larger. It needs `sudo sgxperf record --paging`. Without that, a working set that is larger
+than the EPC (`record --working-set`, `analyze --epc-size`) is reported as an estimate.
 """
 
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from sgxperf.analysis.paging_result import Paging
 from sgxperf.rules.advice import GROWS_TRUSTED_CODE
 from sgxperf.rules.context import Context, Proposal
 from sgxperf.rules.finding import Advice
+from sgxperf.rules.paging_estimate import estimate
 from sgxperf.trace.layout import PAGE_BYTES
 
 WEIGHT_GROUPS = ("paging",)
@@ -47,6 +49,8 @@ _ISOLATE = Advice(
 
 def find(context: Context) -> Iterator[Proposal]:
     paging, weights = context.analysis.paging, context.weights
+    if not paging:
+        yield from estimate(context, REMEDIES)
     in_calls = sum(call.page_ins for call in paging.calls) if paging else 0
     if not paging or in_calls < max(weights["paging.min_page_ins"], 1):
         return

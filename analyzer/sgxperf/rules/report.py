@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sgxperf.analysis.result import Analysis
 from sgxperf.rules.causes import with_causes
 from sgxperf.rules.context import Context
+from sgxperf.rules.distortion import without_timings
 from sgxperf.rules.finding import Finding, Report
 from sgxperf.rules.ranking import forecast, rank
 from sgxperf.rules.registry import RULES, explanation
@@ -20,7 +21,8 @@ def build_report(
 ) -> Report:
     """Calls made fewer than `min_count` times are not listed, and draw no performance finding."""
     context = Context(analysis, weights, min_count)
-    findings = rank((found for rule in RULES.values() for found in rule.find(context)), context)
+    proposals = (found for rule in RULES.values() for found in rule.find(context))
+    findings = rank(without_timings(proposals) if analysis.working_set else proposals, context)
     findings = tuple(map(accept, findings))
     findings = tuple(with_causes(finding, analysis) for finding in findings)
     combined = None

@@ -6,6 +6,7 @@ from sgxperf.analysis import units
 from sgxperf.analysis.result import Analysis, CallStats
 from sgxperf.rules.causes import costliest_function
 from sgxperf.rules.context import Context
+from sgxperf.rules.distortion import judge_working_set
 from sgxperf.rules.finding import Finding, Verdict
 from sgxperf.rules.ranking import transitions_ns
 from sgxperf.rules.unbounded_buffer import variable_length
@@ -22,6 +23,8 @@ _PLACES = {
 
 def judge(findings: Sequence[Finding], context: Context) -> Verdict:
     analysis = context.analysis
+    if analysis.working_set:
+        return judge_working_set(analysis.working_set)
     if not analysis.calls:
         return _without_calls(analysis)
     crossing_ns = transitions_ns({call.id: call.transitions for call in analysis.calls}, context)

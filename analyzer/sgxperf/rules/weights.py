@@ -63,7 +63,10 @@ def checked_weight(name: str, value: object, where: str) -> float:
 
 
 def analysis_settings(
-    weights: Weights, transition_ns: int | None = None, target: str | None = None
+    weights: Weights,
+    transition_ns: int | None = None,
+    target: str | None = None,
+    epc_bytes: int | None = None,
 ) -> Settings:
     return Settings(
         longest_transition_ns=int(weights["transition.longest_ns"]),
@@ -74,4 +77,5 @@ def analysis_settings(
         thrashing_loads=int(weights["paging.thrashing_loads"]),
         transition_ns=transition_ns,
         target=target,
+        epc_bytes=epc_bytes,
     )

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sgxperf.analysis.result import BREAKDOWN_LABELS, CallStats, DirectEdge, IndirectEdge
 from sgxperf.errors import InputError
-from sgxperf.render import wording
+from sgxperf.render import wording, working_set_wording
 from sgxperf.render.html.flames import flame_data
 from sgxperf.render.html.graphs import call_graph, thread_graph
 from sgxperf.render.html.page import render_page
 from sgxperf.render.html.timeline import timeline_data
+from sgxperf.render.html.working_set_chart import working_set_chart
 from sgxperf.rules.finding import Finding, Report
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class Limits:
     findings: int = 60  # of each group
     graph_edges: int = 3000
     graph_threads: int = 100
+    working_sets: int = 8
+    page_strips: int = 40
 
     def scaled(self, share: float) -> "Limits":
         return Limits(*(max(3, round(share * limit)) for limit in vars(self).values()))
@@ -119,6 +122,8 @@ def _render(
         "edges_to": {k: _grouped((e.child_id, e) for e in each) for k, each in edges.items()},
         "edges_from": {k: _grouped((e.parent_id, e) for e in each) for k, each in edges.items()},
         "busy_threads": threads,
+        "working_set_words": working_set_wording,
+        "working_set_chart": working_set_chart,
         "timeline": timeline_data(analysis, analysis.timeline, paged, share),
         "flames": flame_data(analysis, share),
         "call_graph": call_graph(
@@ -128,7 +133,7 @@ def _render(
     }
     return render_page(
         "report.html.j2",
-        ["report.css", "flames.css"],
+        ["report.css", "flames.css", "working_set.css"],
         ["graph.js", "timeline.js", "flames.js"],
         values,
     )

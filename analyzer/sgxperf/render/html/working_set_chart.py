@@ -1,0 +1,56 @@
+"""The working set over time, as SVG paths and axis labels. Positions are percentages."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sgxperf.analysis import units
+from sgxperf.analysis.working_set_result import EnclaveWorkingSet
+from sgxperf.trace.layout import PAGE_BYTES
+
+_STEPS = 4
+_MOST_BOUNDARIES = 40
+
+_Tick = tuple[float, str]
+
+
+@dataclass(frozen=True)
+class Chart:
+    window_area: str
+    total_line: str
+    boundaries: list[float]
+    epc_height: float | None  # None if the EPC lies above the chart
+    across: list[_Tick]
+    up: list[_Tick]
+
+
+def working_set_chart(enclave: EnclaveWorkingSet, epc_bytes: int) -> Chart:
+    start_ns, samples = enclave.windows[0].start_ns, enclave.over_time
+    span_ns = max(samples[-1].time_ns - start_ns, 1)
+    step_pages = 1 << (enclave.pages // _STEPS).bit_length()
+    top_pages = (enclave.pages // step_pages + 1) * step_pages
+
+    def across(time_ns: int) -> float:
+        return round(100 * (time_ns - start_ns) / span_ns, 2)
+
+    def stairs(heights: Iterable[int]) -> str:
+        return "M0,100" + "".join(
+            f"V{100 - 100 * pages / top_pages:.2f}H{across(sample.time_ns)}"
+            for sample, pages in zip(samples, heights, strict=True)
+        )
+
+    epc_height = 100 * epc_bytes / PAGE_BYTES / top_pages
+    later = enclave.windows[1:] if len(enclave.windows) <= _MOST_BOUNDARIES else ()
+    return Chart(
+        window_area=stairs(sample.window_pages for sample in samples) + "V100Z",
+        total_line=stairs(sample.total_pages for sample in samples),
+        boundaries=[across(window.start_ns) for window in later],
+        epc_height=round(epc_height, 2) if epc_height <= 100 else None,
+        across=[
+            (100 * step / _STEPS, units.duration(start_ns + span_ns * step / _STEPS))
+            for step in range(_STEPS + 1)
+        ],
+        up=[
+            (100 * pages / top_pages, units.size(pages * PAGE_BYTES) if pages else "0")
+            for pages in range(0, top_pages + 1, step_pages)
+        ],
+    )

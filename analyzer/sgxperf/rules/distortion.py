@@ -1,0 +1,40 @@
+"""What can be said of a run whose timings the working-set estimator has distorted."""
+
+from collections.abc import Iterable, Iterator
+
+from sgxperf.analysis import units
+from sgxperf.analysis.working_set_result import WorkingSet
+from sgxperf.rules.context import Proposal
+from sgxperf.rules.finding import Verdict
+
+DISTORTED = (
+    "Watching pages slows the enclave, so this trace's timings are distorted and give no advice: "
+    "record without --working-set for that."
+)
+
+
+def without_timings(proposals: Iterable[Proposal]) -> Iterator[Proposal]:
+    """Paging is found from pages and not from times, so it only loses its forecast."""
+    for proposal in proposals:
+        if proposal.finding.category != "performance" or proposal.finding.rule == "paging":
+            yield Proposal(proposal.finding)
+
+
+def judge_working_set(working_set: WorkingSet) -> Verdict:
+    enclaves = working_set.enclaves
+    if not enclaves:
+        return Verdict("No enclave was watched in the selected part of the run.", (DISTORTED,))
+    at_least = "at least " * bool(working_set.failures)
+    over = f", over {len(enclaves):,} enclaves" * (len(enclaves) > 1)
+    headline = f"The working set is {at_least}{units.pages(working_set.pages)}{over}."
+    return Verdict(headline, (*_details(working_set), DISTORTED))
+
+
+def _details(working_set: WorkingSet) -> Iterator[str]:
+    for reason in working_set.failures:
+        yield f"Measuring stopped early: {reason}."
+    largest = working_set.enclaves[0]
+    if len(working_set.enclaves) == 1 and largest.last_pages < largest.pages:
+        yield f"The last window in which it ran needs {units.pages(largest.last_pages)}."
+    elif working_set.peak_pages < working_set.pages:
+        yield f"At most {units.pages(working_set.peak_pages)} are in use together."

@@ -1,0 +1,3 @@
+APP_CFLAGS += -I../../../logger/include
+APP_LDFLAGS += -ldl
+include ../../../examples/sgx.mk

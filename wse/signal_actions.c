@@ -1,0 +1,242 @@
+#include "signal_actions.h"
+
+#include "clock.h"
+#include "lock.h"
+#include "next_symbol.h"
+#include "signal_stack.h"
+#include "watch.h"
+
+#include <string.h>
+#include <ucontext.h>
+
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
+
+void *_Atomic hidden_sigaction;
+void *_Atomic hidden_signal;
+void *_Atomic hidden_sysv_signal;
+void *_Atomic hidden_sigset;
+
+/* Shared with signal_entry.S. `signal_take` returns the handler to go on to, or NULL. */
+void signal_entry(int number, siginfo_t *information, void *context);
+sighandler_t signal_take(int number, siginfo_t *information, const ucontext_t *context);
+
+static long started_pid;
+static struct sigaction program_actions[NSIG];
+
+/* A child of vfork shares this memory, but has actions of its own. */
+static bool is_started(void)
+{
+    return started_pid && started_pid == KERNEL(SYS_getpid);
+}
+
+static bool is_request(int number)
+{
+    return number == SIGUSR1 || number == SIGUSR2;
+}
+
+/* The runtime's handler for each of these faults enters the enclave, and so needs preparing. */
+static bool is_ours(int number)
+{
+    return number == SIGSEGV || number == SIGFPE || number == SIGILL || number == SIGBUS ||
+           number == SIGTRAP || is_request(number);
+}
+
+static bool is_function(sighandler_t handler)
+{
+    return handler != SIG_DFL && handler != SIG_IGN;
+}
+
+static int call_sigaction(int number, const struct sigaction *action, struct sigaction *earlier)
+{
+    return ((__typeof__(&sigaction))hidden_sigaction)(number, action, earlier);
+}
+
+/* Any handler may interrupt enclave code, whose stack has closed pages; and may touch some. */
+static struct sigaction for_the_kernel(int number, struct sigaction action)
+{
+    if (is_ours(number)) {
+        int restart = is_function(action.sa_handler) ? action.sa_flags & SA_RESTART : SA_RESTART;
+        action.sa_sigaction = signal_entry;
+        action.sa_flags = SA_SIGINFO | SA_ONSTACK | restart;
+        memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+    } else if (is_function(action.sa_handler)) {
+        action.sa_flags |= SA_ONSTACK;
+        sigdelset(&action.sa_mask, SIGSEGV);
+    }
+    return action;
+}
+
+static int exchange(int number, const struct sigaction *action, struct sigaction *earlier)
+{
+    if (!is_started() || number < 1 || number >= NSIG)
+        return call_sigaction(number, action, earlier);
+    struct sigaction substitute = action ? for_the_kernel(number, *action) : (struct sigaction){0};
+    int result = call_sigaction(number, action ? &substitute : NULL, earlier);
+    if (result != 0)
+        return result;
+    const struct sigaction *known = &program_actions[number];
+    if (is_ours(number)) {
+        *earlier = *known;
+    } else if (earlier->sa_handler == known->sa_handler) {
+        earlier->sa_flags &= known->sa_flags | ~SA_ONSTACK;
+        earlier->sa_mask = known->sa_mask;
+    }
+    if (action)
+        program_actions[number] = *action;
+    return 0;
+}
+
+int watched_sigaction(int number, const struct sigaction *action, struct sigaction *earlier)
+{
+    struct sigaction wanted = action ? *action : (struct sigaction){0};
+    struct sigaction replaced = {0};
+    uint64_t signal_mask = lock_enter();
+    int result = exchange(number, action ? &wanted : NULL, &replaced);
+    lock_leave(signal_mask);
+    if (result == 0 && earlier)
+        *earlier = replaced;
+    return result;
+}
+
+/* Takes in an action that was installed past us. */
+static void adopt(int number)
+{
+    struct sigaction action = {0};
+    struct sigaction replaced = {0};
+    if (call_sigaction(number, NULL, &action) == 0 &&
+        (is_ours(number) || is_function(action.sa_handler)))
+        exchange(number, &action, &replaced);
+}
+
+void signal_actions_start(void)
+{
+    if (started_pid)
+        return;
+    started_pid = KERNEL(SYS_getpid);
+    for (int number = 1; number < NSIG; number++)
+        if (number <= SIGSYS || number >= SIGRTMIN) /* those in between are libc's own */
+            adopt(number);
+}
+
+void signal_actions_follow_fork(void)
+{
+    if (started_pid)
+        started_pid = KERNEL(SYS_getpid);
+}
+
+static sighandler_t install(void *installer, int number, sighandler_t handler, unsigned flags)
+{
+    __typeof__(&signal) call_installer = (__typeof__(&signal))installer;
+    if (handler == SIG_HOLD || handler == SIG_ERR)
+        return call_installer(number, handler);
+    if (is_ours(number)) {
+        struct sigaction action = {.sa_handler = handler, .sa_flags = (int)flags};
+        return watched_sigaction(number, &action, &action) == 0 ? action.sa_handler : SIG_ERR;
+    }
+    sighandler_t earlier = call_installer(number, handler);
+    uint64_t signal_mask = lock_enter();
+    if (is_started() && earlier != SIG_ERR)
+        adopt(number);
+    lock_leave(signal_mask);
+    return earlier;
+}
+
+sighandler_t watched_signal(int number, sighandler_t handler)
+{
+    return install(hidden_signal, number, handler, SA_RESTART);
+}
+
+sighandler_t watched_sysv_signal(int number, sighandler_t handler)
+{
+    return install(hidden_sysv_signal, number, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+sighandler_t watched_sigset(int number, sighandler_t handler)
+{
+    return install(hidden_sigset, number, handler, 0);
+}
+
+/* The signal is blocked until the handler returns, and then ends the process as it would have. */
+static void die_of(int number, siginfo_t *information)
+{
+    const uint64_t default_action[4] = {0};
+    KERNEL(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    KERNEL(SYS_rt_tgsigqueueinfo, KERNEL(SYS_getpid), KERNEL(SYS_gettid), number, information);
+}
+
+static uint64_t kernel_mask_of(const sigset_t *signals)
+{
+    return signals->__val[0];
+}
+
+/* Does what the kernel would have done for the program's action. Releases the lock. */
+static sighandler_t pass_on(int number, siginfo_t *information, const ucontext_t *context)
+{
+    struct sigaction *action = &program_actions[number];
+    sighandler_t handler = action->sa_handler;
+    uint64_t signal_mask = kernel_mask_of(&context->uc_sigmask) | kernel_mask_of(&action->sa_mask) |
+                           (action->sa_flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
+    if (is_function(handler) && ((unsigned)action->sa_flags & SA_RESETHAND))
+        action->sa_handler = SIG_DFL;
+    bool is_in_enclave = watch_overlaps((uintptr_t)context->uc_mcontext.gregs[REG_RIP], 1);
+    lock_release();
+    if (is_function(handler)) {
+        /* Only then: a fortified longjmp checks that it leaves the current signal stack. */
+        if (is_in_enclave)
+            signal_stack_ensure();
+        kernel_set_signal_mask(signal_mask & ~SIGNAL_BIT(SIGSEGV));
+        return handler;
+    }
+    if (!is_request(number) && (handler == SIG_DFL || information->si_code > 0))
+        die_of(number, information);
+    return NULL;
+}
+
+/* It may have interrupted enclave code, where in simulation mode nothing thread-local works. */
+sighandler_t signal_take(int number, siginfo_t *information, const ucontext_t *context)
+{
+    lock_acquire();
+    if (is_request(number)) {
+        watch_print();
+        if (number == SIGUSR1)
+            watch_begin_window(WINDOW_SIGNAL, monotonic_ns());
+    } else if (number == SIGSEGV && information->si_code == SEGV_ACCERR &&
+               watch_take_fault((uintptr_t)information->si_addr)) {
+        lock_release();
+        return NULL;
+    }
+    return pass_on(number, information, context);
+}
+
+void signal_actions_unblock_faults(void)
+{
+    uint64_t faults = SIGNAL_BIT(SIGSEGV);
+    KERNEL(SYS_rt_sigprocmask, SIG_UNBLOCK, &faults, NULL, sizeof faults);
+}
+
+static int set_mask(__typeof__(&sigprocmask) set, int how, const sigset_t *signals,
+                    sigset_t *earlier)
+{
+    if (!signals || how == SIG_UNBLOCK)
+        return set(how, signals, earlier);
+    sigset_t without_faults = *signals;
+    sigdelset(&without_faults, SIGSEGV);
+    return set(how, &without_faults, earlier);
+}
+
+EXPORTED int sigprocmask(int how, const sigset_t *signals, sigset_t *earlier)
+{
+    return set_mask(NEXT(sigprocmask), how, signals, earlier);
+}
+
+EXPORTED int pthread_sigmask(int how, const sigset_t *signals, sigset_t *earlier)
+{
+    return set_mask(NEXT(pthread_sigmask), how, signals, earlier);
+}
+
+/* Looking a symbol up is not safe in a handler. */
+static __attribute__((constructor)) void look_up_mask_setters(void)
+{
+    sigprocmask(SIG_BLOCK, NULL, NULL);
+    pthread_sigmask(SIG_BLOCK, NULL, NULL);
+}
