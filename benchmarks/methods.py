@@ -6,6 +6,7 @@
 import importlib
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -72,19 +73,29 @@ def show_costs(trace: Path, bare: Path, programs: dict[str, Path]) -> None:
         print("  uftrace: not measured, as it is not installed")
 
 
+def measured_shares(trace: Path, app: Path, clock: str) -> list[float]:
+    output([*recording(trace, clock), app, SHARE_ROUNDS, SHARE_STEPS])
+    with sgxperf.open(trace) as opened:
+        profile = opened.methods()
+    assert profile and profile.clock == clock, "this machine lacks that clock"
+    own_ns = {method.frame.name: method.figures.own_ns for method in profile.methods}
+    return [100 * own_ns[name] / profile.total_ns for name in SHARES]
+
+
 def show_shares(trace: Path, programs: dict[str, Path]) -> None:
-    print("Functions built to take 10, 30 and 60% (target: each within 3 points of the whole)")
+    """Time that the program is preempted goes to whichever function is open, hence the median."""
+    print(f"Functions built to take 10, 30 and 60% (median of {RUNS}; target: within 3 points)")
     for place, app in programs.items():
         for clock in ("tsc", "counter"):
-            output([*recording(trace, clock), app, SHARE_ROUNDS, SHARE_STEPS])
-            with sgxperf.open(trace) as opened:
-                profile = opened.methods()
-            assert profile and profile.clock == clock, "this machine lacks that clock"
-            own_ns = {method.frame.name: method.figures.own_ns for method in profile.methods}
-            shares = {name: 100 * own_ns[name] / profile.total_ns for name in SHARES}
-            error = max(abs(shares[name] - SHARES[name]) for name in SHARES)
-            figures = " ".join(f"{share:5.1f}" for share in shares.values())
-            print(f"  {f'{place}, {clock}':<32}{figures}  off by {error:.1f}")
+            runs = [measured_shares(trace, app, clock) for _ in range(RUNS)]
+            shares = [statistics.median(each) for each in zip(*runs, strict=True)]
+            error, *errors = (
+                max(abs(got - wanted) for got, wanted in zip(each, SHARES.values(), strict=True))
+                for each in (shares, *runs)
+            )
+            figures = " ".join(f"{share:5.1f}" for share in shares)
+            label = f"{place}, {clock}"
+            print(f"  {label:<32}{figures}  off by {error:.1f}; in the worst run {max(errors):.1f}")
 
 
 def peak_mib(command: Command, trace: Path) -> float:

@@ -63,7 +63,7 @@ static size_t next_segment_bytes(const struct lane *lane, size_t records)
 
 /* Writing zeros claims the disk space, so that a store to the mapping cannot raise SIGBUS. It also
  * fills the page cache at half the cost of faulting the pages in. */
-long lane_fill_with_zeros(int file, size_t size_bytes)
+static long fill_with_zeros(int file, size_t size_bytes)
 {
     static char zeros[LARGEST_SEGMENT_BYTES];
     long error = 0;
@@ -77,27 +77,43 @@ long lane_fill_with_zeros(int file, size_t size_bytes)
     return error;
 }
 
-/* The address, or -errno. The mapping holds the lock that shows the lane to be alive. */
+/* Claims the space without writing to it, where the file system can. */
+static long reserve(int file, size_t size_bytes)
+{
+    long error = session_write_file(file, "", 1, size_bytes - 1);
+    if (!error)
+        error = KERNEL(SYS_fallocate, file, 0, 0, size_bytes);
+    if (error)
+        KERNEL(SYS_ftruncate, file, 0);
+    return error == -EOPNOTSUPP ? fill_with_zeros(file, size_bytes) : error;
+}
+
+long lane_map_file(const char *name, size_t size_bytes, bool is_mostly_unused)
+{
+    int file = session_open_file(name, O_RDWR | O_CREAT);
+    if (file < 0)
+        return file;
+    long result = KERNEL(SYS_flock, file, LOCK_SH);
+    if (result == 0)
+        result = is_mostly_unused ? reserve(file, size_bytes) : fill_with_zeros(file, size_bytes);
+    if (result == 0)
+        result = KERNEL(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    kernel_close(file);
+    if (result > 0) {
+        KERNEL(SYS_madvise, result, size_bytes, MADV_DONTFORK);
+        KERNEL(SYS_madvise, result, size_bytes,
+               is_mostly_unused ? MADV_RANDOM : MADV_POPULATE_WRITE);
+    }
+    return result;
+}
+
 static long map_segment(const struct lane *lane, size_t size_bytes)
 {
     char name[24] = "";
     text_append_number(name, sizeof name, lane->number);
     text_append(name, sizeof name, ".");
     text_append_number(name, sizeof name, lane->segment_count);
-    int file = session_open_file(name, O_RDWR | O_CREAT);
-    if (file < 0)
-        return file;
-    long result = KERNEL(SYS_flock, file, LOCK_SH);
-    if (result == 0)
-        result = lane_fill_with_zeros(file, size_bytes);
-    if (result == 0)
-        result = KERNEL(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    kernel_close(file);
-    if (result > 0) {
-        KERNEL(SYS_madvise, result, size_bytes, MADV_DONTFORK);
-        KERNEL(SYS_madvise, result, size_bytes, MADV_POPULATE_WRITE);
-    }
-    return result;
+    return lane_map_file(name, size_bytes, false);
 }
 
 static long begin_segment(struct lane *lane, size_t size_bytes)

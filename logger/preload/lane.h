@@ -63,8 +63,9 @@ static inline void lane_append(struct lane *lane, struct record record)
     __atomic_store_n(&slot->head, record.head, __ATOMIC_RELEASE);
 }
 
-/* Claims a file's disk space. 0, or -errno. */
-long lane_fill_with_zeros(int file, size_t size_bytes);
+/* Makes and maps a file of the spool, with its disk space claimed. Returns the address, or -errno.
+ * The mapping holds the lock that shows the file to be alive. */
+long lane_map_file(const char *name, size_t size_bytes, bool is_mostly_unused);
 
 /* Makes room and appends. `payload` is NULL unless the type has one. */
 bool lane_write(struct lane *lane, struct record record, const struct thread_payload *payload);

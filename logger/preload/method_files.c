@@ -10,10 +10,8 @@
 #include "warning.h"
 
 #include <cpuid.h>
-#include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
-#include <sys/file.h>
 
 #define CPUID_SGX 0x12
 #define SGX1_BIT 1
@@ -61,38 +59,6 @@ static void wait_for_counter(void)
         WARN("functions are counted but not timed: the counter thread did not start");
 }
 
-/* Claims the space, so that a store cannot raise SIGBUS. Pages never used take no memory. */
-static long claim_space(int file, uint64_t size_bytes)
-{
-    long error = session_write_file(file, "", 1, size_bytes - 1);
-    if (!error)
-        error = KERNEL(SYS_fallocate, file, 0, 0, size_bytes);
-    return error == -EOPNOTSUPP ? lane_fill_with_zeros(file, size_bytes) : error;
-}
-
-/* The address, or -errno. The mapping holds the lock that shows the tree to be alive. */
-static long map_file(uint32_t number, uint64_t size_bytes)
-{
-    char name[32] = METHOD_FILE_PREFIX;
-    text_append_number(name, sizeof name, number);
-    int file = session_open_file(name, O_RDWR | O_CREAT);
-    if (file < 0)
-        return file;
-    long result = KERNEL(SYS_flock, file, LOCK_SH);
-    if (result == 0)
-        result = claim_space(file, size_bytes);
-    if (result == 0)
-        result = KERNEL(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (result < 0)
-        KERNEL(SYS_ftruncate, file, 0);
-    kernel_close(file);
-    if (result > 0) {
-        KERNEL(SYS_madvise, result, size_bytes, MADV_DONTFORK);
-        KERNEL(SYS_madvise, result, size_bytes, MADV_RANDOM); /* no reading ahead */
-    }
-    return result;
-}
-
 struct method_view method_file_open(void)
 {
     struct method_view view = {.hold = (const volatile uint32_t *)&session->paused,
@@ -103,7 +69,10 @@ struct method_view method_file_open(void)
     if (!process_announce() || !session_may_try_disk())
         return view;
     uint32_t number = ++session->method_tree_count;
-    long address = map_file(number, METHOD_TREE_BYTES(view.node_mask, view.event_capacity));
+    char name[32] = METHOD_FILE_PREFIX;
+    text_append_number(name, sizeof name, number);
+    long address =
+        lane_map_file(name, METHOD_TREE_BYTES(view.node_mask, view.event_capacity), true);
     if (address <= 0) {
         session_report_disk_error(address);
         return view;

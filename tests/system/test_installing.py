@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -65,3 +66,12 @@ def test_installed_commands_work_outside_the_checkout(tmp_path, environment, pac
     assert "ocall_lseek" in (tmp_path / "report.html").read_text()
     assert json.loads(run(*analyze, "--format", "json", **here))["findings"][0]["rule"] == "sdsc"
     assert "merge" in run(sgxperf, "explain", "sdsc", **here)
+
+    (tmp_path / "tiny.c").write_text("int main(void) { return 0; }")
+    compiling, linking = (
+        shlex.split(run(sgxperf, "flags", s, **here)) for s in ("compile", "link")
+    )
+    run("cc", *compiling, "tiny.c", *linking, "-o", "tiny", **here)
+    run(sgxperf, "record", "--methods", "--", "./tiny", **here)
+    assert "tiny.c" in run(sgxperf, "query", "trace.db", "SELECT file FROM method_totals", **here)
+    assert "libsgxperf_tmethods.a" in run(sgxperf, "flags", **here)
