@@ -22,7 +22,7 @@ def run(*command, **options):
 def copy_of_checkout(folder):
     for name in run("git", "ls-files", "-z", cwd=ROOT).split("\0")[:-1]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
+        shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
     return folder
 
 
