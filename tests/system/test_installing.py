@@ -66,6 +66,12 @@ def test_installed_commands_work_outside_the_checkout(tmp_path, environment, pac
     assert "ocall_lseek" in (tmp_path / "report.html").read_text()
     assert json.loads(run(*analyze, "--format", "json", **here))["findings"][0]["rule"] == "sdsc"
     assert "merge" in run(sgxperf, "explain", "sdsc", **here)
+    if package is as_wheel:
+        quick = ["--duration=0.001", "--repeats=2", "--format=json", "--cache=my cache"]
+        [result] = json.loads(run(sgxperf, "bench", "sha256", "-p", "size=64", *quick, **here))[
+            "results"
+        ]
+        assert result["name"] == "sha256 size=64" and result["ratio"]["value"] > 0
 
     (tmp_path / "tiny.c").write_text("int main(void) { return 0; }")
     compiling, linking = (

@@ -1,6 +1,18 @@
-"""Machines whose transition costs have been published."""
+"""Machines whose transition costs have been published, or measured by `bench --calibrate`."""
 
+import functools
+import json
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sgxperf.errors import InputError
+
+PROFILE_FORMAT = "sgxperf-machine"
+PROFILE_VERSION = 1
+_MAX_BYTES = 1 << 20
+_MAX_COST_NS = 10**9
+_HOW_TO_WRITE = "`sgxperf bench --calibrate` writes a profile."
 
 
 @dataclass(frozen=True)
@@ -8,6 +20,8 @@ class Target:
     ecall_ns: int
     ocall_ns: int
     description: str
+    is_measured: bool = False
+    switchless_ns: int | None = None
 
 
 _PAPER = "the sgx-perf paper (Middleware 2018)"
@@ -28,3 +42,49 @@ TARGETS = {
     "xeon-e-2186g": Target(3090, 2720, f"Xeon E-2186G, SDK 2.5; {_BENCHMARK}"),
     "xeon-e-2174g": Target(3430, 2890, f"Xeon E-2174G, SDK 2.4; {_BENCHMARK}"),
 }
+
+
+@functools.cache
+def find_target(word: str) -> Target:
+    """A published machine's name, or a profile's path. Cached, as a pipe can be read only once."""
+    if word.lower() in TARGETS:
+        return TARGETS[word.lower()]
+    if not word or not Path(word).exists():
+        raise InputError(
+            f"--target {word!r} is neither a published machine nor a file",
+            f"Choose from {', '.join(TARGETS)}; or {_HOW_TO_WRITE}",
+        )
+    with Path(word).open("rb") as file:
+        data = file.read(_MAX_BYTES + 1)
+    try:
+        if len(data) > _MAX_BYTES:
+            raise ValueError("it is larger than 1 MiB")
+        return _measured(json.loads(data))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{word}: not a machine profile: {error}", _HOW_TO_WRITE) from None
+
+
+def _measured(profile: Any) -> Target:
+    if not isinstance(profile, dict) or profile.get("format") != PROFILE_FORMAT:
+        raise ValueError(f'its "format" is not "{PROFILE_FORMAT}"')
+    if profile.get("version") != PROFILE_VERSION:
+        raise ValueError(f"this sgxperf reads only version {PROFILE_VERSION}")
+
+    def cost_ns(key: str) -> int:
+        value: float = profile.get(key, -1)
+        if type(value) not in (int, float) or not 0 <= value <= _MAX_COST_NS:
+            raise ValueError(f"{key} must be a number from 0 to {_MAX_COST_NS}")
+        return round(value)
+
+    # Advice takes one figure for both directions, so the dearer one keeps it on the safe side.
+    keys = [key for key in ("switchless_ecall_ns", "switchless_ocall_ns") if profile.get(key)]
+    facts = profile["environment"] if isinstance(profile.get("environment"), dict) else {}
+    forms = {"cpu": "{}", "mode": "{} mode", "sdk": "SDK {}"}
+    words = [form.format(facts[key]) for key, form in forms.items() if facts.get(key)]
+    return Target(
+        cost_ns("ecall_ns"),
+        cost_ns("ocall_ns"),
+        ", ".join(words) or "an unnamed machine",
+        is_measured=True,
+        switchless_ns=max(map(cost_ns, keys), default=None),
+    )

@@ -17,7 +17,7 @@ from sgxperf.analysis.result import TransitionCost
 from sgxperf.analysis.scope import Scope
 from sgxperf.analysis.settings import Settings
 from sgxperf.analysis.tally import Distribution, Distributions
-from sgxperf.analysis.targets import TARGETS
+from sgxperf.analysis.targets import TARGETS, find_target
 from sgxperf.trace.columns import NONE, Column, Mask
 from sgxperf.trace.reading import Trace
 
@@ -99,8 +99,9 @@ class TransitionEstimator:
             ecall_ns, ocall_ns = usual_ecall_ns, usual_ocall_ns
         recorded = (ecall_ns, ocall_ns, basis)
         if name := self._settings.target:
-            target = TARGETS[name]
-            basis = f"published for {name}: {target.description}"
+            target = find_target(name)
+            origin = "measured for" if target.is_measured else "published for"
+            basis = f"{origin} {name if target.is_measured else name.lower()}: {target.description}"
             return TransitionCost(target.ecall_ns, target.ocall_ns, "target", basis, *recorded)
         if (given_ns := self._settings.transition_ns) is not None:
             return TransitionCost(given_ns, given_ns, "given", "from --transition-ns", *recorded)

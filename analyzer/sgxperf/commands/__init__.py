@@ -22,6 +22,7 @@ COMMANDS = {
     "analyze": "say where the time went and what to fix; write report.html",
     "explain": "give the reasoning behind a rule",
     "check": "compare two runs, and fail on a regression",
+    "bench": "measure what SGX costs on this machine, and calibrate the forecasts",
     "export": "write a Perfetto timeline, folded stacks, DOT or CSV",
     "query": "run read-only SQL on a trace",
     "flags": "print the flags that build a program for record --methods",

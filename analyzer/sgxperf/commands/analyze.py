@@ -76,7 +76,7 @@ def run(arguments: argparse.Namespace) -> int:
     from sgxperf.rules.config import load_config
     from sgxperf.rules.report import build_report
 
-    config = load_config(arguments.config, arguments.weight)
+    config = load_config(arguments.config, arguments.weight, arguments.target)
     weights, policy, fail_on = config.weights, policy_from(config), chosen_from(arguments)
     traces = arguments.traces or [_DEFAULT_TRACE]
     if arguments.fix_edl:

@@ -1,6 +1,7 @@
 """Compare two runs, and exit with 1 if the second is a regression.
 
 Each side is a trace, a folder or quoted glob of traces of repeated runs, or a baseline.
+Two JSON results of `sgxperf bench` can be compared too.
 Counts, failures, findings and the interface are compared from one run a side; timings from five.
 
 examples:
@@ -96,7 +97,7 @@ def run(arguments: argparse.Namespace) -> int:
     from sgxperf.render.output_file import write_file
     from sgxperf.rules.config import load_config
 
-    config = load_config(arguments.config, arguments.weight)
+    config = load_config(arguments.config, arguments.weight, arguments.target)
     policy = policy_from(config)
     loader = _Loader(arguments, config.weights, policy)
     if arguments.write_baseline:
@@ -221,6 +222,7 @@ def _format_of(path: Path, arguments: argparse.Namespace) -> str:
 
 def _check_replaceable(path: Path, may_be_baseline: bool) -> None:
     from sgxperf.gate.baseline import FORMAT
+    from sgxperf.gate.bench_results import BENCH_FORMAT
     from sgxperf.render.output_file import protect_inputs
 
     protect_inputs(path)
@@ -228,6 +230,8 @@ def _check_replaceable(path: Path, may_be_baseline: bool) -> None:
         return
     with path.open("rb") as file:
         start = file.read(512).replace(b"\0", b"")
+    if f'"{BENCH_FORMAT}"'.encode() in start:
+        raise InputError(f"{path}: this would overwrite an input", "Name another file to write.")
     if f'"{FORMAT}"'.encode() in start:
         raise InputError(f"{path}: -o would overwrite a baseline", "--write-baseline renews one.")
 

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from sgxperf.analysis.targets import TARGETS
+from sgxperf.analysis.targets import TARGETS, find_target
 
 _MAX_NUMBER = 10**9
 
@@ -22,6 +22,12 @@ def epc_size(text: str) -> int:
     if not 1 << 16 <= size_bytes <= 1 << 50:
         raise argparse.ArgumentTypeError(f"{text!r} is not an EPC size, such as 93.5M or 64G")
     return size_bytes
+
+
+def _target(text: str) -> str:
+    """A bad one is refused before any trace is read."""
+    find_target(text)
+    return text
 
 
 def add_rule_flags(parser: argparse.ArgumentParser) -> None:
@@ -51,8 +57,8 @@ def add_rule_flags(parser: argparse.ArgumentParser) -> None:
     )
     projection.add_argument(
         "--target",
-        type=str.lower,
-        choices=TARGETS,
-        metavar="NAME",
-        help=f"project it onto a published machine: {', '.join(TARGETS)}",
+        type=_target,
+        metavar="NAME|PROFILE",
+        help="project it onto a profile from `sgxperf bench --calibrate`, "
+        f"or a published machine: {', '.join(TARGETS)}",
     )

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from sgxperf.edl.source import printable
 from sgxperf.errors import InputError
+from sgxperf.gate.bench_results import BENCH_FORMAT, baseline_fields
 from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.profile import Entry, KnownFinding, Metrics, Profile, Values
 
@@ -80,6 +81,8 @@ def read_baseline(path: Path) -> tuple[Profile, list[str]]:
             raise InputError(f"{path}: has an unresolved merge conflict", _HOW_TO_WRITE) from None
         cause = error if isinstance(error, ValueError) else "it is nested too deeply"
         raise InputError(f"{path}: not a valid baseline: {cause}", _HOW_TO_WRITE) from None
+    if isinstance(document, dict) and document.get("format") == BENCH_FORMAT:
+        document = {"format": FORMAT, "version": VERSION, **baseline_fields(document, path)}
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path}: this JSON is not a baseline", _HOW_TO_WRITE)
     try:

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from sgxperf.gate import noise
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, Measure
+from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, Measure
 from sgxperf.gate.result import Check, Status
 from sgxperf.gate.sides import Sides
 
@@ -16,6 +16,8 @@ _FEW_CALLS = 10
 _EXPOSED_FACTOR = 2
 # A rise of no more than this many calls a run is not large, for a count that depends on scheduling.
 _SCHEDULED_FLOOR = 100
+# A whole loop is timed, so small differences show: down to the cost of the loop itself.
+_OPERATION_FLOOR_NS = 2
 _ROUNDING = 1e-9
 
 
@@ -72,7 +74,9 @@ def _metrics(sides: Sides) -> Iterator[_Metric]:
             if not (is_whole and any(base + new) and sides.is_comparable(name, subject)):
                 continue
             factor, floor, is_noisy = 1 + policy.timing_increase, policy.timing_floor_ns, True
-            if measure.kind == "timing":
+            if name == OPERATION:
+                floor = _OPERATION_FLOOR_NS
+            elif measure.kind == "timing":
                 counts = (*sides.base.profile.counts(subject), *sides.new.profile.counts(subject))
                 if measure.is_exposed or min(count or 0 for count in counts) < _FEW_CALLS:
                     factor *= _EXPOSED_FACTOR

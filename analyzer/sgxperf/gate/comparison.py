@@ -7,9 +7,10 @@ from typing import get_args
 
 from sgxperf.analysis import units
 from sgxperf.gate import noise
+from sgxperf.gate.bench_results import SELECTION, against_native, uncompared_notes
 from sgxperf.gate.budgets import judge_budgets
 from sgxperf.gate.changes import judge_metrics, tests_noise
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, RUN, is_function, is_unnamed
+from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, RUN, is_function, is_unnamed
 from sgxperf.gate.new_findings import judge_findings
 from sgxperf.gate.policy import GATE_RULES, WIDER_INTERFACE, Acceptance, Policy, matches
 from sgxperf.gate.profile import DISTORTION, Profile
@@ -46,7 +47,7 @@ def compare(
     else:
         sides = Sides(base.without_timings(), new.without_timings(), policy)
     found = [
-        *judge_metrics(sides),
+        *(against_native(check, sides) for check in judge_metrics(sides)),
         *judge_interface(base.interface, new.interface),
         *judge_findings(sides),
     ]
@@ -111,9 +112,10 @@ def _call_change(subject: str, sides: Sides, checks: Sequence[Check]) -> CallCha
         found = ([side.typical(m, subject) for m in measures] for side in (sides.base, sides.new))
         return [next((value for value in values if value is not None), None) for values in found]
 
-    base_count, new_count = (None, None) if subject == RUN else both(sides.count_measure(subject))
+    is_uncounted = subject == RUN or sides.new.profile.selection == SELECTION
+    base_count, new_count = (None, None) if is_uncounted else both(sides.count_measure(subject))
     # Means would add up exactly, but on a busy machine they mostly measure preemption.
-    base_median_ns, new_median_ns = both("median_ns", "duration_ns", "own_ns")
+    base_median_ns, new_median_ns = both("median_ns", "duration_ns", "own_ns", OPERATION)
     count_effect_ns = duration_effect_ns = None
     if base_count is not None and new_count is not None:
         if (each_ns := new_median_ns if base_median_ns is None else base_median_ns) is not None:
@@ -141,7 +143,9 @@ def _change_words(check: Check) -> str | None:
     measure, is_rise = MEASURES[check.measure], check.new > check.base
     if measure.kind == "timing":
         words = "slower calls" if is_rise else "faster calls"
-        words = words.removesuffix(" calls") if check.measure == "duration_ns" else words
+        words = (
+            words.removesuffix(" calls") if check.measure in ("duration_ns", OPERATION) else words
+        )
     else:
         words = f"{'more' if is_rise else 'fewer'} {measure.words}"
     return words + "?" * (check.status == "warn")
@@ -168,6 +172,7 @@ def _timing_notes(comparison: Comparison, policy: Policy, has_timings: bool) -> 
 
 def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
     base, new, policy = sides.base.profile, sides.new.profile, sides.policy
+    yield from uncompared_notes(base, new)
     if len({any(map(is_function, side.subjects())) for side in (base, new)}) > 1:
         yield "Functions were not compared: only one side was recorded with --methods."
     if any(map(is_unnamed, sides.subjects)):

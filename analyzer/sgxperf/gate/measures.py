@@ -23,6 +23,10 @@ SLOWER_CALLS = "slower-calls"
 FAILED_CALL = "failed-call"
 PAGING = "paging"
 
+# The measures of `sgxperf bench`, whose subjects are its cases.
+OPERATION = "operation_ns"
+NATIVE_OPERATION = "native_operation_ns"
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -56,6 +60,8 @@ MEASURES = {
     "duration_ns": Measure("timing", "duration", SLOWER_CALLS, is_exposed=True),
     "own_ns": Measure("timing", "own time a call", SLOWER_CALLS, is_exposed=True),
     "total_ns": Measure("timing", "total time a call"),
+    OPERATION: Measure("timing", "one operation", SLOWER_CALLS),
+    NATIVE_OPERATION: Measure("timing", "one native operation"),
 }
 
 

@@ -6,7 +6,15 @@ from statistics import fmean
 
 from sgxperf.analysis.result import Analysis, CallStats, InterfaceEntry
 from sgxperf.analysis.roles import LOCK_ROLES
-from sgxperf.gate.measures import CREATION, MEASURES, RUN, WORKERS, function_subject
+from sgxperf.gate.measures import (
+    CREATION,
+    MEASURES,
+    NATIVE_OPERATION,
+    OPERATION,
+    RUN,
+    WORKERS,
+    function_subject,
+)
 from sgxperf.gate.profile import DISTORTION, Entry, KnownFinding, Metrics, Profile
 from sgxperf.rules import tcs_exhausted
 from sgxperf.rules.finding import Finding, Report
@@ -22,6 +30,7 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
     analysis = report.analysis
     names = _subject_names(analysis)
     metrics: Metrics = {measure: {} for measure in MEASURES}
+    del metrics[OPERATION], metrics[NATIVE_OPERATION]
     if not analysis.paging:
         del metrics["page_ins"]
     for measure, subject, value in (

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sgxperf.analysis.targets import find_target
 from sgxperf.errors import InputError
 from sgxperf.rules.weights import DEFAULT_WEIGHTS, Weights, checked_weight
 
@@ -29,7 +30,9 @@ class Config:
     document: dict[str, Any]
 
 
-def load_config(path: Path | None = None, weight_flags: Iterable[str] = ()) -> Config:
+def load_config(
+    path: Path | None = None, weight_flags: Iterable[str] = (), target: str | None = None
+) -> Config:
     """Without a path, ./sgxperf.toml is read if it exists. The `NAME=VALUE` flags override it."""
     document = _read(path or DEFAULT_PATH) if path or DEFAULT_PATH.exists() else {}
     where = str(path or DEFAULT_PATH)
@@ -41,6 +44,8 @@ def load_config(path: Path | None = None, weight_flags: Iterable[str] = ()) -> C
         if not isinstance(table, dict) and name != "accept":
             raise InputError(f"{where}: {name} must be a table", f"Begin it with [{name}].")
     weights = dict(DEFAULT_WEIGHTS)
+    if target and (measured_ns := find_target(target).switchless_ns):
+        weights["switchless.call_ns"] = measured_ns
     for name, value in _dotted(document.get("weights", {})):
         weights[name] = checked_weight(name, value, where)
     for flag in weight_flags:

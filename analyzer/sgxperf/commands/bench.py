@@ -1,0 +1,246 @@
+"""Measure what SGX costs on this machine: run modules natively and in an enclave, in turn.
+
+With SGX_SDK set it uses Intel's SDK (SGX_MODE=SIM or HW); without it, the stand-in.
+It exits with 1 if a module gave a wrong result.
+
+examples:
+  sgxperf bench
+  sgxperf bench sha256 aes-gcm -p size=64,4K,1M --threads 1,2 -o crypto.csv
+  sgxperf bench --new-module mine.c && sgxperf bench mine.c
+  sgxperf bench --calibrate && sgxperf analyze trace.db --target machine.json
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sgxperf.errors import InputError
+
+if TYPE_CHECKING:
+    from sgxperf.bench.session import Session
+
+_FORMATS = {".json": "json", ".csv": "csv", ".html": "html"}
+_DEFAULT_OUTPUTS = [Path("bench.json"), Path("bench.html")]
+_DEFAULT_PROFILE = Path("machine.json")
+_DEFAULTS = {"duration": 0.05, "warm_up": 0.01, "repeats": 6}
+_DAY_S = 86_400
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+def _ranged(kind: Callable[[str], float], least: float, most: float) -> Callable[[str], float]:
+    def convert(text: str) -> float:
+        try:
+            if least <= (value := kind(text)) <= most:
+                return value
+        except ValueError:
+            pass
+        noun = "whole number" if kind is int else "number of seconds"
+        raise argparse.ArgumentTypeError(f"{text!r} is not a {noun} from {least:,} to {most:,}")
+
+    return convert
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [MODULE ...] [-p NAME=VALUES] [options]"
+    add = parser.add_argument
+    add("modules", nargs="*", metavar="MODULE", help="a name, or your own .c file (default: all)")
+    add(
+        "-p",
+        "--parameter",
+        action="append",
+        default=[],
+        metavar="[MODULE.]NAME=VALUES",
+        help="the values to sweep, such as size=64,4K; may be repeated",
+    )
+    add(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help=f"write this file, by its ending ({', '.join(_FORMATS)}); may be repeated "
+        "(default: bench.json and bench.html)",
+    )
+    add(
+        "--format",
+        choices=["text", "csv", "json"],
+        default="text",
+        help="what goes to stdout; csv and json write no file unless -o is given",
+    )
+    add("--cache", type=Path, metavar="FOLDER", help="where to build (default: ~/.cache/sgxperf)")
+
+    add = (
+        parser.add_argument_group("instead of a benchmark")
+        .add_mutually_exclusive_group()
+        .add_argument
+    )
+    add("--list", action="store_true", help="show the modules and their parameters")
+    add("--new-module", type=Path, metavar="FILE.c", help="write a module to start from")
+    add(
+        "--calibrate",
+        action="store_true",
+        help=f"write a profile for `analyze --target` (-o; default: {_DEFAULT_PROFILE})",
+    )
+
+    method = parser.add_argument_group("method")
+    add = method.add_mutually_exclusive_group().add_argument
+    add(
+        "--duration",
+        type=_ranged(float, 0.001, _DAY_S),
+        metavar="SECONDS",
+        help=f"the length of a timed run (default: {_DEFAULTS['duration']})",
+    )
+    add(
+        "--iterations",
+        type=_ranged(int, 1, 10**15),
+        metavar="N",
+        help="instead, the operations of each thread in a run",
+    )
+    add = method.add_argument
+    add(
+        "--warm-up",
+        type=_ranged(float, 0, _DAY_S),
+        metavar="SECONDS",
+        help=f"before each timed run (default: {_DEFAULTS['warm_up']})",
+    )
+    add(
+        "--repeats",
+        type=_ranged(int, 1, 1000),
+        metavar="N",
+        help=f"timed runs of each side (default: {_DEFAULTS['repeats']})",
+    )
+    add("--threads", metavar="N,N", help="the numbers of threads to sweep (default: 1; lock: 2)")
+    add("--ecall-per-operation", action="store_true", help="include a transition in each operation")
+    add(
+        "--timeout",
+        type=_ranged(float, 0.1, _DAY_S),
+        default=300,
+        metavar="SECONDS",
+        help="fail a case whose run is this long overdue (default: %(default)s)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from sgxperf.bench.building import default_cache
+    from sgxperf.bench.modules import built_in_modules, find_module
+    from sgxperf.bench.session import Session
+    from sgxperf.render.bench.terminal import show_modules
+
+    if arguments.list:
+        show_modules([*map(find_module, arguments.modules)] or built_in_modules().values())
+        return 0
+    if arguments.new_module:
+        return _write_template(arguments.new_module)
+    session = Session(arguments.cache or default_cache(), arguments.timeout)
+    return _calibrate(session, arguments) if arguments.calibrate else _measure(session, arguments)
+
+
+def _measure(session: Session, arguments: argparse.Namespace) -> int:
+    from sgxperf.bench.plan import Method
+    from sgxperf.render.bench import render
+    from sgxperf.render.bench.terminal import progress, show_benchmark
+
+    plan = session.plan(arguments.modules, arguments.parameter, arguments.threads)
+    chosen = _DEFAULTS | {key: v for key in _DEFAULTS if (v := vars(arguments)[key]) is not None}
+    method = Method(
+        warm_up_ns=round(chosen["warm_up"] * 1e9),
+        duration_ns=0 if arguments.iterations else round(chosen["duration"] * 1e9),
+        repeats=int(chosen["repeats"]),
+        iterations=arguments.iterations,
+        ecall_per_operation=arguments.ecall_per_operation,
+    )
+    outputs = _outputs(arguments, _DEFAULT_OUTPUTS, list(_FORMATS))
+    with progress() as advance:
+        benchmark = session.run(plan, method, advance)
+    # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.
+    try:
+        for path in outputs if benchmark.results else ():
+            _write(render(benchmark, _FORMATS[path.suffix.lower()]), path, arguments)
+    finally:
+        if arguments.format == "text":
+            show_benchmark(benchmark)
+        else:
+            sys.stdout.buffer.write(render(benchmark, arguments.format))
+            for result in benchmark.failures:
+                _say(f"{result.name}: {result.failure}")
+            for note in benchmark.notes:
+                _say(note)
+    if outputs and benchmark.results:
+        _say(f"wrote {' and '.join(map(str, outputs))}")
+    return _INTERRUPTED if benchmark.unfinished else 1 if benchmark.failures else 0
+
+
+def _calibrate(session: Session, arguments: argparse.Namespace) -> int:
+    from sgxperf.bench.calibration import calibrate
+    from sgxperf.render.bench.data import render_profile
+    from sgxperf.render.bench.terminal import progress, show_profile
+
+    choices = [vars(arguments)[key] for key in (*_DEFAULTS, "iterations", "threads")]
+    flags = [arguments.modules, arguments.parameter, arguments.ecall_per_operation]
+    if any(flags) or choices.count(None) < len(choices) or arguments.format == "csv":
+        raise InputError(
+            "--calibrate chooses its own modules and method, and writes JSON",
+            "For example: sgxperf bench --calibrate -o machine.json",
+        )
+    outputs = _outputs(arguments, [_DEFAULT_PROFILE], [".json"])
+    with progress() as advance:
+        profile = calibrate(session, advance)
+    for path in outputs:
+        _write(render_profile(profile), path, arguments)
+    if arguments.format == "json":
+        sys.stdout.buffer.write(render_profile(profile))
+    else:
+        show_profile(profile)
+    for path in outputs:
+        _say(f"wrote {path}. Next: sgxperf analyze trace.db --target {shlex.quote(str(path))}")
+    return 0
+
+
+def _outputs(arguments: argparse.Namespace, defaults: list[Path], endings: list[str]) -> list[Path]:
+    """Checked now, so that a long run does not end in a file that cannot be written."""
+    outputs: list[Path] = arguments.output or (defaults if arguments.format == "text" else [])
+    for path in outputs:
+        if path.suffix.lower() not in endings:
+            raise InputError(
+                f"{path}: cannot tell which format to write", f"End it in {' or '.join(endings)}."
+            )
+        folder = path.resolve().parent
+        if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise InputError(f"{path}: cannot be written", "Name another file with -o.")
+    return outputs
+
+
+def _write(content: bytes, path: Path, arguments: argparse.Namespace) -> None:
+    from sgxperf.render.output_file import write_file
+
+    # The earlier result may be of an SDK or a microcode that is gone.
+    if not arguments.output and path.suffix == ".json" and path.is_file():
+        write_file([path.read_bytes()], path.with_name(f"{path.name}.old"), "the earlier result")
+    write_file([content], path, "the result")
+
+
+def _write_template(path: Path) -> int:
+    from sgxperf.bench.modules import check_own_name
+    from sgxperf.bench.sources import TEMPLATE, packaged_sources
+
+    check_own_name(path)
+    if path.exists():
+        raise InputError(f"{path}: already exists", "Name a new file.")
+    path.write_bytes(packaged_sources()[TEMPLATE].replace(b"THIS_FILE.c", path.name.encode()))
+    _say(f"wrote {path}. Edit it, then: sgxperf bench {shlex.quote(str(path))}")
+    return 0
+
+
+def _say(message: str) -> None:
+    from sgxperf.edl.source import printable
+
+    sys.stdout.flush()
+    print(printable(f"sgxperf: {message}"), file=sys.stderr)
