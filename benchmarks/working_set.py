@@ -16,7 +16,7 @@ from pathlib import Path
 from sgxperf.native import native_file
 
 ROOT = Path(__file__).resolve().parents[1]
-RUNS, ROUNDS = 5, 3
+RUNS, ROUNDS = 5, 2
 MOST_RATIO = 2
 # Pages, and the distance between them. The last has more than the usual vm.max_map_count allows
 # the estimator to keep open, but few enough for the bare loop to survive.

@@ -1,5 +1,6 @@
 """libwse.so counts exactly, and does the program no harm."""
 
+import os
 import re
 import signal
 import subprocess
@@ -122,6 +123,7 @@ def test_the_process_ends_with_the_programs_last_thread(tmp_path):
 
 
 @needs_the_usual_limit
+@pytest.mark.skipif(os.sysconf("SC_PHYS_PAGES") < 5 << 18, reason="needs 5 GiB of memory")
 def test_a_sparse_4_gib_enclave_stays_exact(tmp_path):
     """It has more islands than a process may have mappings."""
     count, trace = MOST_MAPPINGS * 6 // 10, tmp_path / "trace.db"

@@ -27,7 +27,9 @@ def estimate(context: Context, advice: tuple[Advice, ...]) -> Iterator[Proposal]
     largest = working_set.enclaves[0]
     if most := max(largest.classes, key=lambda use: use.pages, default=None):
         evidence.insert(
-            1, f"The largest part is {largest.name}'s {most.name}, with {units.pages(most.pages)}."
+            1,
+            f"Over all windows, the largest part is {largest.name}'s {most.name}, "
+            f"with {units.pages(most.pages)}.",
         )
     yield Proposal(
         Finding(

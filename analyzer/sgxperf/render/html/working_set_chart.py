@@ -8,7 +8,7 @@ from sgxperf.analysis.working_set_result import EnclaveWorkingSet
 from sgxperf.trace.layout import PAGE_BYTES
 
 _STEPS = 4
-_MOST_BOUNDARIES = 40
+_MOST_BOUNDARIES = 12
 
 _Tick = tuple[float, str]
 
