@@ -97,7 +97,7 @@ def test_switchless_calls_are_kept_apart_and_the_workers_left_out(trace):
         trace.thread().ecall("sl_run_switchless_tworker", 19_000)
     result = analysed(trace)
     outcome = result.call("ecall_fast")["switchless"]
-    assert list(outcome.values()) == [30, 1, 0, 300, 9_000]
+    assert list(outcome.values()) == [30, 1, 0, 300, 9_000, 300]
     assert result.call("ecall_fast")["transitions"] == 1
     assert result.call("ocall_fast")["switchless"]["fallback"] == 1
     assert not [call for call in result["calls"] if call["name"].startswith("sl_")]
