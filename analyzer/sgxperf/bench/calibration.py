@@ -52,10 +52,10 @@ def calibrate(session: Session, progress: Progress) -> MachineProfile:
 
 
 def _undisturbed_ns(result: CaseResult) -> int:
-    """Disturbances only ever add, so this is the lowest decile of the runs."""
+    """Disturbances only ever add, so this is the lowest decile of the runs, without preemption."""
     if not result.enclave:
         raise InputError(f"cannot calibrate: {result.name}: {result.failure}")
-    return round(statistics.quantiles(result.enclave.samples_ns, n=10)[0])
+    return round(statistics.quantiles(result.enclave.own_samples_ns, n=10)[0])
 
 
 def _served_ns(result: CaseResult, transition_ns: int) -> int | None:
