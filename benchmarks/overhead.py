@@ -80,8 +80,8 @@ def time_per_call(loops: Loops, title: str, loop: str, threads: int) -> None:
         statistics.median(run[route] - run[0] for run in runs) / calls_per_ecall for route in (1, 2)
     )
     print(
-        f"  {title:<20} untraced {untraced_ns:.0f}, floor +{floor_ns:.0f}, traced +{traced_ns:.0f}: "
-        f"{traced_ns / floor_ns:.2f}x the floor {verdict(traced_ns / floor_ns, 2)}"
+        f"  {title:<20} untraced {untraced_ns:.0f}, floor +{floor_ns:.0f}, "
+        f"traced +{traced_ns:.0f}: {traced_ns / floor_ns:.2f}x the floor {verdict(traced_ns / floor_ns, 2)}"
     )
 
 
