@@ -79,9 +79,10 @@ def time_per_call(loops: Loops, title: str, loop: str, threads: int) -> None:
     floor_ns, traced_ns = (
         statistics.median(run[route] - run[0] for run in runs) / calls_per_ecall for route in (1, 2)
     )
+    ratio = traced_ns / floor_ns
     print(
         f"  {title:<20} untraced {untraced_ns:.0f}, floor +{floor_ns:.0f}, "
-        f"traced +{traced_ns:.0f}: {traced_ns / floor_ns:.2f}x the floor {verdict(traced_ns / floor_ns, 2)}"
+        f"traced +{traced_ns:.0f}: {ratio:.2f}x the floor {verdict(ratio, 2)}"
     )
 
 
