@@ -30,7 +30,7 @@ static const char usage[] =
     "                        for as long as standard output is open\n";
 
 static const struct source *source; /* NULL if none works */
-static const char *reason;
+static const char *reason;          /* NULL if one does */
 static struct paging_lane lane;
 static uint64_t unwritten_count;
 
@@ -71,13 +71,16 @@ static void open_source(const char *wanted)
     }
     const struct source *const sources[] = {&bpf_source, &module_source};
     reason = "";
-    for (size_t i = 0; !source && i < sizeof sources / sizeof(struct source *); i++) {
+    for (size_t i = 0; i < sizeof sources / sizeof(struct source *); i++) {
         if (strcmp(wanted, "auto") != 0 && strcmp(wanted, sources[i]->name) != 0)
             continue;
         const char *why_not = sources[i]->open(handle_event);
-        if (!why_not)
+        if (!why_not) {
             source = sources[i];
-        else if (strcmp(reason, NEEDS_ROOT) != 0)
+            reason = NULL;
+            return;
+        }
+        if (strcmp(reason, NEEDS_ROOT) != 0)
             reason = reason[0] ? formatted("%s; and %s", reason, why_not) : why_not;
     }
 }
@@ -113,7 +116,8 @@ static void record(struct spool *spool, int collector)
     lane.spool = NULL;
 }
 
-static void serve_collector(int collector)
+/* `refusal` is NULL if its program can be recorded. */
+static void serve_collector(int collector, const char *refusal)
 {
     static struct spool spool;
     char trace_path[PATH_MAX] = "";
@@ -125,17 +129,28 @@ static void serve_collector(int collector)
         close(spool.gate);
         spool.gate = -1;
         struct session_header *session = spool.session;
-        if (source) {
+        if (!refusal) {
             drain(NULL); /* what came before this recording */
             (void)snprintf(session->paging_source, sizeof session->paging_source, "%s",
                            source->name);
         } else {
-            (void)snprintf(session->paging_reason, MESSAGE_BYTES, "%s", reason);
+            (void)snprintf(session->paging_reason, MESSAGE_BYTES, "%s", refusal);
         }
-        if (write(collector, "", 1) == 1 && source)
+        if (write(collector, "", 1) == 1 && !refusal)
             record(&spool, collector);
     }
     spool_close(&spool);
+}
+
+/* The probes give our namespace's pids. With others, every enclave would pass for a neighbour. */
+static const char *refusal_of(pid_t collector_pid)
+{
+    struct stat ours, theirs;
+    SCOPED char *path = formatted("/proc/%d/ns/pid", collector_pid);
+    if (source && stat("/proc/self/ns/pid", &ours) == 0 && stat(path, &theirs) == 0 &&
+        ours.st_ino != theirs.st_ino)
+        return "the program has a PID namespace of its own; start sgxperf inside that";
+    return reason;
 }
 
 static int serve_user(uid_t user, gid_t group)
@@ -154,7 +169,7 @@ static int serve_user(uid_t user, gid_t group)
         socklen_t peer_bytes = sizeof peer;
         if (getsockopt(collector, SOL_SOCKET, SO_PEERCRED, &peer, &peer_bytes) == 0 &&
             peer.uid == user)
-            serve_collector(collector);
+            serve_collector(collector, refusal_of(peer.pid));
         if (collector >= 0)
             close(collector);
     }
@@ -180,6 +195,6 @@ int main(int count, char **words)
     }
     if (!is_record)
         return serve_user((uid_t)strtoul(words[3], NULL, 10), (gid_t)strtoul(words[4], NULL, 10));
-    serve_collector(STDIN_FILENO);
+    serve_collector(STDIN_FILENO, reason);
     return 0;
 }

@@ -42,6 +42,8 @@ preloaded module SGXPERF_PAGING=1 SGXPERF_PAGING_SOURCE=module "$PAGER" 400 3 2
 # On one CPU nothing spins, so the rest takes little time on a busy machine too.
 for pid in $$ $(pidof ksgxd); do taskset -p 1 $pid; done
 preloaded unprivileged SGXPERF_PAGING=1 /usr/bin/setpriv --reuid 1000 "$PAGER" 10 2
+sgxperf record --paging --user user -o contained.db -- \\
+    /usr/bin/unshare --user --pid --fork "$PAGER" 10 2 2>contained.err
 NEIGHBOUR='env -u LD_PRELOAD "$PAGER" 400'
 for source in bpf module; do
     export SGXPERF_PAGING=1 SGXPERF_PAGING_SOURCE=$source
@@ -209,7 +211,12 @@ def test_functions_shaped_like_isgx(results):
 
 @pytest.mark.parametrize(
     ("name", "remedy"),
-    [("unprivileged", "sudo"), ("unloaded", "modprobe"), ("locked_down", "lockdown=integrity")],
+    [
+        ("unprivileged", "sudo"),
+        ("unloaded", "modprobe"),
+        ("contained", "PID namespace"),
+        ("locked_down", "lockdown=integrity"),
+    ],
 )
 def test_calls_are_recorded_where_probes_are_not_to_be_had(results, name, remedy):
     trace = results / f"{name}.db"
