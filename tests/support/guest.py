@@ -89,7 +89,8 @@ def pager():
     """A program whose enclave lives in the guest's EPC; its app.c gives the arguments."""
     library = _folder("libraries") / "libepc.so"
     source = PROGRAMS / "pager" / "epc_backing.c"
-    _run("cc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library)
+    if not library.exists() or library.stat().st_mtime < source.stat().st_mtime:
+        _run("cc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library)
     flags = f'-L"{library.parent}" -Wl,--no-as-needed -lepc -Wl,-rpath,"{library.parent}"'
     return build_program(PROGRAMS / "pager", SGX_SDK="", APP_LDFLAGS=flags)
 

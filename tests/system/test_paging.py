@@ -18,10 +18,13 @@ SOURCES = ["bpf", "module"]
 FLOOD_PAGES = 70_000  # more than the module's buffer holds, at two events a page
 
 SCRIPT = """
+# On a slow machine a program does not wait for its collector to the end.
+settle() { while pidof sgxperf-collector sgxperf-paging >/dev/null; do sleep 0.2; done; }
 preloaded() {
     name=$1; shift
     echo "$(cut -d ' ' -f 1 /proc/uptime) s: $name"
     env LD_PRELOAD="$LOGGER" SGXPERF_OUTPUT=$name.db "$@" >$name.out 2>$name.err
+    settle
 }
 list_probes() { cut -d ' ' -f 3- /sys/kernel/debug/kprobes/list >$1.probes; }
 mount -t debugfs none /sys/kernel/debug; mount -t tracefs none /sys/kernel/tracing
@@ -37,6 +40,7 @@ preloaded unloaded SGXPERF_PAGING=1 SGXPERF_PAGING_SOURCE=module "$PAGER" 10 2
 insmod /modules/sgxperf_paging.ko
 
 SUDO_USER=user sgxperf record --paging -o bpf.db -- "$PAGER" 400 3 2 >bpf.out
+settle
 stat -c %u bpf.db >bpf.owner
 preloaded module SGXPERF_PAGING=1 SGXPERF_PAGING_SOURCE=module "$PAGER" 400 3 2
 # On one CPU nothing spins, so the rest takes little time on a busy machine too.
@@ -44,23 +48,21 @@ for pid in $$ $(pidof ksgxd); do taskset -p 1 $pid; done
 preloaded unprivileged SGXPERF_PAGING=1 /usr/bin/setpriv --reuid 1000 "$PAGER" 10 2
 sgxperf record --paging --user user -o contained.db -- \\
     /usr/bin/unshare --user --pid --fork "$PAGER" 10 2 2>contained.err
+settle
 NEIGHBOUR='env -u LD_PRELOAD "$PAGER" 400'
 for source in bpf module; do
     export SGXPERF_PAGING=1 SGXPERF_PAGING_SOURCE=$source
     preloaded neighbour_$source "$PAGER" 100 3 1 "$NEIGHBOUR 2"
     preloaded namespace_$source /usr/bin/unshare --pid --fork --mount-proc "$PAGER" 300 2
     preloaded killed_$source "$PAGER" 300 2 1 'kill -KILL $PPID' || true
-    while [ -e killed_$source.db.spool ]; do sleep 0.1; done
 done
 unset SGXPERF_PAGING SGXPERF_PAGING_SOURCE
 echo TracePaging=true >.sgxperf
 STOP='kill -STOP $(pidof sgxperf-paging)' CONTINUE='kill -CONT $(pidof sgxperf-paging)'
-while pidof sgxperf-paging; do sleep 0.1; done
 cp -r /results/small /tmp
 preloaded flood_bpf LD_PRELOAD=/tmp/small/liblogger.so \\
     "$PAGER" 10 1 1 "$STOP; $NEIGHBOUR 3; $CONTINUE"
 cp /proc/encls /sys/kernel/tracing/kprobe_profile .
-while pidof sgxperf-paging; do sleep 0.1; done
 list_probes after
 sgxperf doctor --format json >doctor.json
 
