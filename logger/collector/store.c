@@ -12,6 +12,7 @@
 
 /* Per lane and transaction: few enough that lanes take turns, and that disk space is freed. */
 #define MOST_RECORDS_PER_TURN 131072
+#define RECORDS_PER_HEARTBEAT 4096
 #define JOURNAL_SWITCH_ATTEMPTS 20
 #define JOURNAL_SWITCH_PAUSE_US 10000
 
@@ -90,6 +91,8 @@ static bool read_lane(struct store *store, struct lane_reader *lane, uint64_t un
         if (!record)
             return false;
         events_store(store, lane, record);
+        if (count % RECORDS_PER_HEARTBEAT == 0)
+            store->spool->session->collector_heartbeat++;
     }
     return lane->latest_ns < until_ns;
 }
