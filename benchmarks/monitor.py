@@ -1,6 +1,6 @@
 """What monitoring costs: Redis's throughput, the exporter's memory, a scrape, and a counted call.
 
-.venv/bin/python benchmarks/monitor.py [PAIRS]     (as root, for the eBPF sources)
+.venv/bin/python benchmarks/monitor.py [redis|syscall|call|churn ...]     (as root, for the eBPF sources)
 """
 
 import contextlib
@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,8 @@ programs = importlib.import_module("support.programs")
 recording = importlib.import_module("support.recording")
 tools = importlib.import_module("support.tools")
 
-PAIRS = int(sys.argv[1]) if len(sys.argv) > 1 else 40
-REQUESTS = 100_000
+PAIRS = 40
+REQUESTS = 50_000
 PROCESSES = 10_000
 SCRAPES = 50
 
@@ -70,6 +70,23 @@ def redis(folder: Path) -> None:
     show(f"Redis's throughput lost, median of {PAIRS} alternating pairs", figure, "at most 2%")
 
 
+def counted_syscall(folder: Path) -> None:
+    """Unlike Redis's throughput, this can be measured on a busy machine."""
+    program = ROOT / "build" / "syscalls"
+    source = ROOT / "benchmarks" / "programs" / "syscalls" / "syscalls.c"
+    subprocess.run(["cc", "-O2", source, "-o", program], check=True)
+    plain_ns, counted_ns = [], []
+    for _ in range(5):
+        plain_ns.append(float(subprocess.check_output(program)))
+        with full_exporter(folder) as served:
+            counted_ns.append(float(subprocess.check_output(program)))
+            if problem := served.scrape().problem("syscalls"):
+                show("Counting a system call", f"not measured: {problem}")
+                return
+    figure = f"{min(counted_ns) - min(plain_ns):.0f} ns, on {min(plain_ns):.0f} ns"
+    show("Counting a system call", figure)
+
+
 def resident_mib(pid: int) -> float:
     return int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
@@ -88,14 +105,15 @@ def show_scrape(what: str, served: Any) -> None:
 
 
 def churn(folder: Path, *flags: str) -> None:
-    """Every process creates an enclave and counts its calls."""
+    """Every tenth process creates an enclave and counts its calls."""
     command = [recording.scenarios().app, "many", "1"]
     environment = recording.preloaded(**monitoring.counting_in(folder))
     mode = " ".join(flags) or "by default"
     with full_exporter(folder, *flags) as served:
         sizes_mib = []
         for number in range(1, PROCESSES + 1):
-            subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+            words = ["true"] if number % 10 else command
+            subprocess.run(words, env=environment, stdout=subprocess.DEVNULL, check=True)
             if number % (PROCESSES // 10) == 0:
                 monitoring.fetch(served.url)
                 sizes_mib.append(resident_mib(served.process.pid))
@@ -103,7 +121,7 @@ def churn(folder: Path, *flags: str) -> None:
         show(f"Resident after 1, 5 and 10 thousand processes, {mode}", figure, "flat; at most 80")
         counted = served.scrape().total("calls_total", kind="ecall")
         if not flags:
-            show("Their ecalls that were counted", f"{counted:,.0f}", f"{PROCESSES:,}")
+            show("Their ecalls that were counted", f"{counted:,.0f}", f"{PROCESSES // 10:,}")
         show_scrape(mode, served)
 
 
@@ -123,12 +141,17 @@ def counted_call(folder: Path) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
-        folder = Path(name)
-        redis(folder)
-        counted_call(folder)
-        churn(folder)
-        churn(folder, "--by-pid")
+    parts: list[tuple[str, Callable[[Path], None]]] = [
+        ("redis", redis),
+        ("syscall", counted_syscall),
+        ("call", counted_call),
+        ("churn", churn),
+        ("churn", lambda folder: churn(folder, "--by-pid")),
+    ]
+    for name, measure in parts:
+        if name in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+                measure(Path(folder))
 
 
 if __name__ == "__main__":

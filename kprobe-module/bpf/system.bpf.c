@@ -29,7 +29,7 @@ struct {
 } slot_of_key SEC(".maps");
 
 struct {
-    __uint(type, BPF_MAP_TYPE_QUEUE);
+    __uint(type, BPF_MAP_TYPE_STACK); /* so that few slots are ever touched */
     __uint(max_entries, SLOT_COUNT);
     __type(value, __u32);
 } free_slots SEC(".maps");
