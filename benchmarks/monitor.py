@@ -1,6 +1,8 @@
 """What monitoring costs: Redis's throughput, the exporter's memory, a scrape, and a counted call.
 
-.venv/bin/python benchmarks/monitor.py [redis|syscall|call|churn ...]     (as root, for the eBPF sources)
+.venv/bin/python benchmarks/monitor.py [redis|syscall|call|churn ...]
+
+The eBPF sources need root.
 """
 
 import contextlib
