@@ -77,6 +77,7 @@ int ecall_use_library(void)
         blocks[i] = malloc(MEBIBYTE);
     void *volatile excess = malloc(2 * MEBIBYTE);
     ocall_report("heap_exhausted", blocks[2] && !excess);
+    free(excess);
     free(blocks[0]);
     free(blocks[2]);
     free(blocks[1]);
