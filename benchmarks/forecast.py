@@ -79,7 +79,7 @@ def compare(
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     saving_ms = sum(f["saving_ns"] for f in report["findings"] if f["rule"] == rule) / 1e6
     # Speed-ups are of the workload alone, since creating the enclave would hide their errors.
-    projected_ms = traced_ms + (report["run_ns"] - report["end_ns"]) / 1e6
+    projected_ms = traced_ms + (report["run_ns"] + report["attach_ns"] - report["end_ns"]) / 1e6
     forecast = Gain(saving_ms, projected_ms / (projected_ms - saving_ms))
     return forecast, Gain(before_ms - after_ms, before_ms / after_ms)
 

@@ -1,8 +1,8 @@
 /* The hooks around every ecall and ocall, ordinary or switchless. */
 #include "aex.h"
 #include "benchmode.h"
-#include "call_sites.h"
 #include "call_stream.h"
+#include "ecall_route.h"
 #include "methods.h"
 #include "next_symbol.h"
 #include "ocall_stubs.h"
@@ -28,17 +28,19 @@ static ALWAYS_INLINE sgx_status_t run_ecall(ecall_function runtime_ecall, sgx_en
 {
     if (RARELY(!runtime_ecall))
         return SGX_ERROR_UNEXPECTED;
-    struct enclave *enclave = enclave_find(sgx_id);
-    if (RARELY(!enclave) && !(process_start() && (enclave = enclave_add_unseen(sgx_id))))
-        return benchmode_ecall(runtime_ecall, sgx_id, index, ocall_table, marshalled);
+    struct ecall_route route;
+    if (RARELY(!ecall_route_recall(&route, sgx_id, index, ocall_table, return_slot))) {
+        struct ecall_route found; /* apart, so that `route` can stay in registers */
+        if (!ecall_route_find(&found, sgx_id, index, ocall_table, return_slot))
+            return benchmode_ecall(runtime_ecall, sgx_id, index, ocall_table, marshalled);
+        route = found;
+    }
 
-    const struct ocall_table *substitute = stub_table_for(enclave, ocall_table);
-    uint32_t site_entry = call_site_of_ecall(return_slot, index);
     uint32_t outer_aex_count = aex_begin_ecall();
     struct open_call call;
-    call_begin(&call, USUALLY(site_entry) ? RECORD_ECALL : RECORD_ECALL_NO_SITE, enclave->entry,
-               USUALLY(site_entry) ? site_entry : (uint32_t)index);
-    sgx_status_t status = runtime_ecall(sgx_id, index, substitute, marshalled);
+    call_begin(&call, USUALLY(route.site_entry) ? RECORD_ECALL : RECORD_ECALL_NO_SITE,
+               route.enclave_entry, USUALLY(route.site_entry) ? route.site_entry : (uint32_t)index);
+    sgx_status_t status = runtime_ecall(sgx_id, index, route.ocall_table, marshalled);
     uint32_t aex_count = aex_end_ecall(outer_aex_count);
     bool is_served = unless_served != RECORD_RETURN && was_served;
     call_end(&call, is_served ? RECORD_RETURN_SERVED : unless_served, status, aex_count);

@@ -1,6 +1,7 @@
 #include "call_sites.h"
 
 #include "catalog.h"
+#include "ecall_route.h"
 #include "process.h"
 
 #include <errno.h>
@@ -135,7 +136,9 @@ void call_sites_forget_if_unloaded(void)
     static _Atomic uint64_t known_unload_count;
     uint64_t unload_count = 0;
     dl_iterate_phdr(read_unload_count, &unload_count);
-    if (atomic_exchange(&known_unload_count, unload_count) != unload_count)
-        for (size_t i = 0; i < 1 << CALL_SITE_BUCKET_BITS; i++)
-            call_site_buckets[i] = NULL;
+    if (atomic_exchange(&known_unload_count, unload_count) == unload_count)
+        return;
+    for (size_t i = 0; i < 1 << CALL_SITE_BUCKET_BITS; i++)
+        call_site_buckets[i] = NULL;
+    ecall_route_generation++;
 }

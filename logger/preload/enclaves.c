@@ -1,6 +1,7 @@
 #include "enclaves.h"
 
 #include "catalog.h"
+#include "ecall_route.h"
 #include "estimator.h"
 #include "ocall_stubs.h"
 #include "process.h"
@@ -13,6 +14,7 @@ struct enclave *_Atomic enclave_buckets[ENCLAVE_BUCKETS];
 static void forget(struct enclave *enclave)
 {
     enclave->is_known = false;
+    ecall_route_generation++;
     stub_tables_release(enclave);
 }
 

@@ -13,6 +13,26 @@
 #define SPARE_RECORDS 2 /* the link to the next segment, and the end of the process */
 #define PREFETCH_DISTANCE_RECORDS 16
 
+#define KNOWN_ECALLS 8
+
+struct ecall_route {
+    const void *ocall_table; /* the substitute */
+    uint32_t enclave_entry;
+    uint32_t site_entry;
+};
+
+/* See ecall_route.h. */
+struct known_ecall {
+    _Alignas(64) uintptr_t return_address;
+    uintptr_t caller;
+    uint64_t sgx_id;
+    const void *ocall_table;
+    struct ecall_route route;
+    uint32_t caller_distance;
+    int index;
+    uint32_t generation;
+};
+
 struct lane {
     _Alignas(64) struct record *next;
     struct record *end;
@@ -34,6 +54,8 @@ struct lane {
 
     /* The stack frames of the open calls' hooks, by depth; deep calls reuse the slots. */
     uintptr_t frames[FRAME_SLOTS];
+
+    struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
 };
 
 #define LANE_BORROWED 1
