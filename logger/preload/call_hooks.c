@@ -99,7 +99,8 @@ EXPORTED sgx_status_t sgx_ecall_switchless(sgx_enclave_id_t sgx_id, int index,
 /* Workers belong to the program; every other ocall comes from the runtime's own code. */
 static inline bool is_on_switchless_worker(uintptr_t caller)
 {
-    if (!switchless_library.ecall || !runtime_code.end || mapping_holds(&runtime_code, caller))
+    if (USUALLY(!switchless_library.ecall) || !runtime_code.end ||
+        mapping_holds(&runtime_code, caller))
         return false;
     const struct lane *lane = thread_own_lane();
     return !lane || !lane->depth;
