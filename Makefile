@@ -84,7 +84,8 @@ benchmark: development
 	@scripts/install-packages benchmark bpf
 	@$(MAKE) --no-print-directory native
 	@for script in $(filter-out benchmarks/harness.py,$(wildcard benchmarks/*.py)); do \
-	    echo "== $$script"; $(BIN)/python $$script || exit; done
+	    echo "== $$script"; $(BIN)/python $$script || short="$$short $$script"; done; \
+	    [ -z "$$short" ] || { echo "Failed or missed a target:$$short" >&2; exit 1; }
 
 C_FILES = $(shell git ls-files '*.c' '*.h')
 

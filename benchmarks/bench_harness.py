@@ -7,13 +7,12 @@ import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
-SGXPERF = Path(sys.executable).with_name("sgxperf")
+from harness import SGXPERF, run, verdict
+
 TRANSITIONS_NS = (2000, 4000, 10_000)
 
 
@@ -26,7 +25,7 @@ def bench(cache: str, *words: str, environment: dict[str, str] | None = None) ->
 
 
 def show(figure: str, target: str, is_met: bool) -> None:
-    print(f"{figure} (target: {target}, {'met' if is_met else 'MISSED'})", flush=True)
+    print(figure, verdict(target, is_met), flush=True)
 
 
 def calibration() -> None:
@@ -58,4 +57,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

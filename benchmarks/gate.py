@@ -4,7 +4,6 @@
 """
 
 import contextlib
-import importlib
 import json
 import os
 import shutil
@@ -16,11 +15,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from harness import PROGRAMS, SGXPERF, run, support, verdict
 from sgxperf.native import native_file
 
-ROOT = Path(__file__).resolve().parents[1]
-SERVICE = ROOT / "benchmarks" / "programs" / "service"
-SGXPERF = Path(sys.executable).with_name("sgxperf")
+SERVICE = PROGRAMS / "service"
 RERUNS = 100
 RUNS_A_SIDE = 5
 # For each variant of the program: its runs, and the only failure that counts as catching it.
@@ -44,8 +42,8 @@ def busy_core() -> Iterator[None]:
 def record(app: Path, variant: str, runs: int, folder: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    for run in range(runs):
-        logger, trace = native_file("liblogger.so"), folder / f"{run}.db"
+    for number in range(runs):
+        logger, trace = native_file("liblogger.so"), folder / f"{number}.db"
         environment = dict(os.environ, LD_PRELOAD=str(logger), SGXPERF_OUTPUT=str(trace))
         subprocess.run([app, variant], env=environment, capture_output=True, check=True)
     return folder
@@ -60,14 +58,12 @@ def failures(base: Path, new: Path) -> list[dict[str, Any]]:
 
 
 def report(title: str, found: int, trials: int, target: int) -> None:
-    outcome = "met" if found == target else "MISSED"
-    print(f"  {title}: {found} of {trials} (target: {target}, {outcome})")
+    print(f"  {title}: {found} of {trials}", verdict(str(target), found == target))
 
 
 def main() -> None:
     reruns = int(sys.argv[1]) if sys.argv[1:] else RERUNS
-    sys.path.insert(0, str(ROOT / "tests"))
-    programs = importlib.import_module("support.programs")
+    programs = support("programs")
     app = programs.build_program(SERVICE).app
     print(f"the gate with no configuration, on {programs.RUNTIME}, with one core kept busy")
     tally: Counter[str] = Counter()
@@ -94,4 +90,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

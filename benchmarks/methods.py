@@ -3,12 +3,10 @@
 .venv/bin/python benchmarks/methods.py
 """
 
-import importlib
 import shlex
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -16,10 +14,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import sgxperf
+from harness import PROGRAMS, SGXPERF, at_most, run, support
 
-ROOT = Path(__file__).resolve().parents[1]
-SOURCES = ROOT / "benchmarks" / "programs" / "functions"
-SGXPERF = Path(sys.executable).with_name("sgxperf")
+SOURCES = PROGRAMS / "functions"
 RUNS = 5
 TIMED_CALLS = 2_000_000
 MANY_CALLS = 100_000_000
@@ -67,7 +64,7 @@ def show_costs(trace: Path, bare: Path, programs: dict[str, Path]) -> None:
         beside = ""
         if name.endswith("tsc") and "uftrace" in least_ns:
             ratio = (time_ns - bare_ns) / (least_ns["uftrace"] - bare_ns)
-            beside = f"  {ratio:.2f} of uftrace's (target: at most 0.33)"
+            beside = f"  {ratio:.2f} of uftrace's {at_most(ratio, 0.33)}"
         print(f"  {name:<32}{time_ns - bare_ns:7.1f} ns{beside}")
     if "uftrace" not in least_ns:
         print("  uftrace: not measured, as it is not installed")
@@ -84,7 +81,7 @@ def measured_shares(trace: Path, app: Path, clock: str) -> list[float]:
 
 def show_shares(trace: Path, programs: dict[str, Path]) -> None:
     """Time that the program is preempted goes to whichever function is open, hence the median."""
-    print(f"Functions built to take 10, 30 and 60% (median of {RUNS}; target: within 3 points)")
+    print(f"Functions built to take 10, 30 and 60% (median of {RUNS})")
     for place, app in programs.items():
         for clock in ("tsc", "counter"):
             runs = [measured_shares(trace, app, clock) for _ in range(RUNS)]
@@ -95,7 +92,8 @@ def show_shares(trace: Path, programs: dict[str, Path]) -> None:
             )
             figures = " ".join(f"{share:5.1f}" for share in shares)
             label = f"{place}, {clock}"
-            print(f"  {label:<32}{figures}  off by {error:.1f}; in the worst run {max(errors):.1f}")
+            print(f"  {label:<32}{figures}  off by {error:.1f}", at_most(error, 3, " points"))
+            print(f"  {'':<32}in the worst run {max(errors):.1f}")
 
 
 def peak_mib(command: Command, trace: Path) -> float:
@@ -124,7 +122,7 @@ def peak_mib(command: Command, trace: Path) -> float:
 
 
 def show_scale(trace: Path, app: Path) -> None:
-    print(f"{MANY_CALLS:,} calls (target: at most 1,024 MiB)")
+    print(f"{MANY_CALLS:,} calls")
     steps: dict[str, Command] = {
         "recording": [*recording(trace, "auto"), app, MANY_CALLS, 0],
         "analysis, with the report": [SGXPERF, "analyze", trace, "-o", trace.with_suffix(".html")],
@@ -132,24 +130,26 @@ def show_scale(trace: Path, app: Path) -> None:
     for name, command in steps.items():
         started_s = time.perf_counter()
         peak = peak_mib(command, trace)
-        print(f"  {name:<32}{peak:7.1f} MiB  {time.perf_counter() - started_s:.1f} s")
+        print(
+            f"  {name:<32}{peak:7.1f} MiB  {time.perf_counter() - started_s:.1f} s",
+            at_most(peak, 1024, " MiB"),
+        )
     with sgxperf.open(trace) as opened:
         (row,) = opened.query("SELECT calls FROM method_totals WHERE name = 'tiny'")
     print(f"  the trace: {trace.stat().st_size / 1024:.0f} KiB, with {row['calls']!r} of the calls")
 
 
 def main() -> None:
-    sys.path.insert(0, str(ROOT / "tests"))
-    support = importlib.import_module("support.programs")
+    building = support("programs")
     with tempfile.TemporaryDirectory() as name:
         trace = Path(name, "trace.db")
         bare, linked = build_processes(Path(name))
-        enclave = support.build_program(SOURCES).app
-        programs = {"process": linked, f"enclave ({support.RUNTIME})": enclave}
+        enclave = building.build_program(SOURCES).app
+        programs = {"process": linked, f"enclave ({building.RUNTIME})": enclave}
         show_costs(trace, bare, programs)
         show_shares(trace, programs)
         show_scale(trace, linked)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -6,7 +6,6 @@ The eBPF sources need root.
 """
 
 import contextlib
-import importlib
 import os
 import re
 import statistics
@@ -18,12 +17,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
-monitoring = importlib.import_module("support.monitoring")
-programs = importlib.import_module("support.programs")
-recording = importlib.import_module("support.recording")
-tools = importlib.import_module("support.tools")
+from harness import PROGRAMS, ROOT, at_most, run, support, verdict
+
+monitoring = support("monitoring")
+programs = support("programs")
+recording = support("recording")
+tools = support("tools")
 
 PAIRS = 40
 REQUESTS = 50_000
@@ -69,13 +68,14 @@ def redis(folder: Path) -> None:
     rank = max(round(PAIRS / 2 - 0.98 * PAIRS**0.5) - 1, 0)
     low, high = sorted(losses)[rank], sorted(losses)[-1 - rank]
     figure = f"{statistics.median(losses):.1%} (95%: {low:.1%} to {high:.1%})"
-    show(f"Redis's throughput lost, median of {PAIRS} alternating pairs", figure, "at most 2%")
+    target = at_most(100 * statistics.median(losses), 2, "%")
+    show(f"Redis's throughput lost, median of {PAIRS} alternating pairs", figure, target)
 
 
 def counted_syscall(folder: Path) -> None:
     """Unlike Redis's throughput, this can be measured on a busy machine."""
     program = ROOT / "build" / "syscalls"
-    source = ROOT / "benchmarks" / "programs" / "syscalls" / "syscalls.c"
+    source = PROGRAMS / "syscalls" / "syscalls.c"
     subprocess.run(["cc", "-O2", source, "-o", program], check=True)
     plain_ns, counted_ns = [], []
     for _ in range(5):
@@ -103,7 +103,8 @@ def show_scrape(what: str, served: Any) -> None:
     figure = (
         f"{statistics.median(durations_s) * 1e3:.0f} ms, at most {max(durations_s) * 1e3:.0f} ms"
     )
-    show(f"A scrape {what} ({series:,} series), median", figure, "under 100 ms")
+    target = at_most(statistics.median(durations_s) * 1e3, 100, " ms")
+    show(f"A scrape {what} ({series:,} series), median", figure, target)
 
 
 def churn(folder: Path, *flags: str) -> None:
@@ -120,10 +121,12 @@ def churn(folder: Path, *flags: str) -> None:
                 monitoring.fetch(served.url)
                 sizes_mib.append(resident_mib(served.process.pid))
         figure = f"{sizes_mib[0]:.1f}, {sizes_mib[4]:.1f}, {sizes_mib[-1]:.1f} MiB"
-        show(f"Resident after 1, 5 and 10 thousand processes, {mode}", figure, "flat; at most 80")
+        target = at_most(max(sizes_mib), 80, " MiB")
+        show(f"Resident after 1, 5 and 10 thousand processes, {mode}", figure, target)
         counted = served.scrape().total("calls_total", kind="ecall")
         if not flags:
-            show("Their ecalls that were counted", f"{counted:,.0f}", f"{PROCESSES // 10:,}")
+            target = verdict(f"{PROCESSES // 10:,}", counted == PROCESSES // 10)
+            show("Their ecalls that were counted", f"{counted:,.0f}", target)
         show_scrape(mode, served)
 
 
@@ -157,4 +160,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

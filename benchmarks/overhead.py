@@ -4,21 +4,19 @@
 """
 
 import contextlib
-import importlib
 import os
 import sqlite3
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import PROGRAMS, ROOT, at_most, run, support
 from sgxperf.native import native_file
 
-ROOT = Path(__file__).resolve().parents[1]
-LOOPS = ROOT / "benchmarks" / "programs" / "loops"
+LOOPS = PROGRAMS / "loops"
 RUNS = 31
 TRACED_ECALLS_PER_THREAD = 30_000  # by alternate.c
 MILLION = 1_000_000
@@ -34,8 +32,7 @@ class Run:
 
 class Loops:
     def __init__(self, folder: Path) -> None:
-        sys.path.insert(0, str(ROOT / "tests"))
-        programs = importlib.import_module("support.programs")
+        programs = support("programs")
         self.runtime: str = programs.RUNTIME
         self.app: Path = programs.build_program(LOOPS).app
         self.alternating_app: Path = programs.build_program(
@@ -66,10 +63,6 @@ class Loops:
             raise SystemExit(f"the trace holds {stored} of {call_count} calls")
 
 
-def verdict(value: float, most: float) -> str:
-    return f"(target: at most {most:g}, {'met' if value <= most else 'MISSED'})"
-
-
 def time_per_call(loops: Loops, title: str, loop: str, threads: int) -> None:
     calls_per_ecall = 2 if loop == "ocall" else 1
     command: list[str | Path] = [loops.alternating_app, loop, str(threads)]
@@ -77,12 +70,13 @@ def time_per_call(loops: Loops, title: str, loop: str, threads: int) -> None:
     loops.check_trace_holds(TRACED_ECALLS_PER_THREAD * calls_per_ecall * threads)
     untraced_ns = statistics.median(untraced for untraced, _, _ in runs) / calls_per_ecall
     floor_ns, traced_ns = (
-        statistics.median(run[route] - run[0] for run in runs) / calls_per_ecall for route in (1, 2)
+        statistics.median(each[route] - each[0] for each in runs) / calls_per_ecall
+        for route in (1, 2)
     )
     ratio = traced_ns / floor_ns
     print(
         f"  {title:<20} untraced {untraced_ns:.0f}, floor +{floor_ns:.0f}, "
-        f"traced +{traced_ns:.0f}: {ratio:.2f}x the floor {verdict(ratio, 2)}"
+        f"traced +{traced_ns:.0f}: {ratio:.2f}x the floor {at_most(ratio, 2)}"
     )
 
 
@@ -113,7 +107,7 @@ def whole_run(loops: Loops) -> None:
     untraced_s = statistics.median(untraced.whole_s for untraced, _ in pairs)
     ratio = statistics.median(traced.whole_s / untraced.whole_s for untraced, traced in pairs)
     added_ns = statistics.median(traced.mean_ns - untraced.mean_ns for untraced, traced in pairs)
-    print(f"  untraced {untraced_s:.2f} s, traced {ratio:.2f}x {verdict(ratio, 1.3)}")
+    print(f"  untraced {untraced_s:.2f} s, traced {ratio:.2f}x {at_most(ratio, 1.3)}")
     print(f"  mean time added per call, new buffers and disturbances included: {added_ns:.0f} ns")
 
 
@@ -125,8 +119,8 @@ def sizes(loops: Loops) -> None:
         loops.check_trace_holds(call_count)
         call_bytes = loops.trace.stat().st_size / call_count
         print(
-            f"  {call_count:>10,} calls: {call_bytes:.1f} bytes a call {verdict(call_bytes, 40)}, "
-            f"{added_mib:+.1f} MiB in the program {verdict(added_mib, 32)}"
+            f"  {call_count:>10,} calls: {call_bytes:.1f} bytes a call {at_most(call_bytes, 40)}, "
+            f"{added_mib:+.1f} MiB in the program {at_most(added_mib, 32)}"
         )
 
 
@@ -144,4 +138,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -4,7 +4,6 @@
 """
 
 import contextlib
-import importlib
 import resource
 import sqlite3
 import sys
@@ -12,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from harness import at_most, run, support
 from sgxperf.trace.reading import open_trace
 
 TARGET_NS_PER_CALL = 300
@@ -19,9 +19,8 @@ BASELINE_ROWS = 500_000
 
 
 def write_trace(path: Path, call_count: int) -> None:
-    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
     with (
-        importlib.import_module("support.traces").TraceBuilder(path) as trace,
+        support("traces").TraceBuilder(path) as trace,
         trace.repeat(call_count // 2),
         trace.ecall("ecall_work", gap_ns=200, tail_ns=1_000),
     ):
@@ -52,9 +51,11 @@ def main() -> None:
         python_ns = min(python_ns_per_call(path) for _ in range(3))
     peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"reading {call_count:,} calls, with their parents")
-    print(f"  {reader_ns:.0f} ns a call (target: {TARGET_NS_PER_CALL}), in {peak_mib:.0f} MiB")
+    print(
+        f"  {reader_ns:.0f} ns a call in {peak_mib:.0f} MiB", at_most(reader_ns, TARGET_NS_PER_CALL)
+    )
     print(f"  {reader_ns / python_ns:.2f}x the time of Python's sqlite3 ({python_ns:.0f} ns a row)")
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -3,13 +3,13 @@
 .venv/bin/python benchmarks/report.py [CALLS]
 """
 
-import importlib
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from harness import at_most, run, support
 from sgxperf.analysis.interfaces import bind_interfaces
 from sgxperf.analysis.plots import PlotAccumulator
 from sgxperf.analysis.run import analyse
@@ -35,23 +35,21 @@ def gathering_ns_per_call(trace: Trace) -> float:
     return spent_ns / trace.call_count
 
 
-def show_rendering(label: str, trace: Trace, time_target: str = "") -> None:
+def show_rendering(label: str, trace: Trace, most_s: float | None = None) -> None:
     binding = bind_interfaces(trace, [])
     settings = analysis_settings(DEFAULT_WEIGHTS, None, None)
     selection = SelectedTrace(binding.trace, Selection())
     report = build_report(analyse(binding, selection, settings, with_pictures=True))
     started_s = time.process_time()
     size_mb = len(render_report(report)) / 1e6
-    print(
-        f"  {label}: {time.process_time() - started_s:.1f} s{time_target}, "
-        f"{size_mb:.1f} MB (target: {MAX_BYTES / 1e6:.0f})"
-    )
+    spent_s = time.process_time() - started_s
+    timing = f"{spent_s:.1f} s {at_most(spent_s, most_s)}" if most_s else f"{spent_s:.1f} s"
+    print(f"  {label}: {timing}, {size_mb:.1f} MB", at_most(size_mb, MAX_BYTES / 1e6))
 
 
 def main() -> None:
     call_count = int(sys.argv[1]) if sys.argv[1:] else 10_000_000
-    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-    scenarios = importlib.import_module("support.reports")
+    scenarios = support("reports")
     wide: dict[str, Callable[[Path], Path]] = {
         "260 functions": scenarios.talos_sized_trace,
         "3,500 functions, 10,000 threads, long names": scenarios.enormous_trace,
@@ -59,13 +57,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         with open_trace(scenarios.long_trace(Path(folder, "long.db"), call_count)) as trace:
             print(f"gathering plots and the timeline from {trace.call_count:,} calls")
-            print(f"  {gathering_ns_per_call(trace):.0f} ns a call (target: {TARGET_NS_PER_CALL})")
+            call_ns = gathering_ns_per_call(trace)
+            print(f"  {call_ns:.0f} ns a call", at_most(call_ns, TARGET_NS_PER_CALL))
             print("rendering the report, in processor time")
-            show_rendering("those calls", trace, f" (target: {TARGET_USUAL_RENDER_S})")
+            show_rendering("those calls", trace, TARGET_USUAL_RENDER_S)
         for index, (label, write_trace) in enumerate(wide.items()):
             with open_trace(write_trace(Path(folder, f"{index}.db"))) as trace:
                 show_rendering(label, trace)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -4,18 +4,16 @@
 """
 
 import contextlib
-import importlib
 import os
 import sqlite3
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from harness import PROGRAMS, at_most, run, support
 from sgxperf.native import native_file
 
-ROOT = Path(__file__).resolve().parents[1]
 RUNS, ROUNDS = 5, 2
 MOST_RATIO = 2
 # Pages, and the distance between them. The last has more than the usual vm.max_map_count allows
@@ -38,9 +36,8 @@ def touch_ns(app: Path, case: tuple[int, int], trace: Path | None) -> float:
 
 
 def main() -> None:
-    sys.path.insert(0, str(ROOT / "tests"))
-    programs = importlib.import_module("support.programs")
-    app = programs.build_program(ROOT / "benchmarks" / "programs" / "first_touch").app
+    programs = support("programs")
+    app = programs.build_program(PROGRAMS / "first_touch").app
     print(f"runtime: {programs.RUNTIME}; medians of {RUNS} alternating runs")
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "trace.db")
@@ -50,9 +47,9 @@ def main() -> None:
             ratio = statistics.median(watched / bare for bare, watched in runs)
             print(
                 f"first touch, {title}: {watched_ns:,.0f} ns; bare {bare_ns:,.0f} ns; {ratio:.2f}x"
-                f" (target: at most {MOST_RATIO}x, {'met' if ratio <= MOST_RATIO else 'MISSED'})"
+                f" {at_most(ratio, MOST_RATIO)}"
             )
 
 
 if __name__ == "__main__":
-    main()
+    run(main)
