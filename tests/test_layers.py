@@ -15,6 +15,7 @@ LAYERS = [
     {"rules"},
     {"analysis"},
     {"trace", "edl"},
+    {"text_files"},
     {"errors", "native"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -108,12 +108,11 @@ def test_identical_copies_and_a_folder_with_a_colon_draw_no_warning(tmp_path):
     ("name", "hint"),
     [
         ("sgx_tstdc.edl", "set SGX_SDK"),
-        ("sub\\a.edl", "backslash"),
         ("", "with -I"),
         ("a\0b", "a\\x00b"),
         ("n" * 5000, "with -I"),
     ],
-    ids=["sdk", "windows", "empty", "nul", "long"],
+    ids=["sdk", "empty", "nul", "long"],
 )
 def test_a_missing_import_gets_a_fitting_hint(tmp_path, monkeypatch, name, hint):
     monkeypatch.delenv("SGX_SDK", raising=False)

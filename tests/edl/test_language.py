@@ -190,7 +190,7 @@ def test_a_fault_gets_file_line_cause_and_hint(tmp_path, body, cause):
         (b"int main() {}", "Is this the right file?"),
         (b"enclave { \xff };", "found the byte 0xFF"),
         (b"enclave { \x1b[2J };", "found `\\x1b`"),
-        ("enclave {};".encode("utf-16-le"), "without a byte order mark"),
+        (b"enclave {\n" + "};".encode("utf-16-le"), "partly UTF-16"),
         ("enclave {};".encode("utf-16")[:-1], "not valid utf-16-le"),
     ],
 )

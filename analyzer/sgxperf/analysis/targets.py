@@ -1,16 +1,15 @@
 """Machines whose transition costs have been published, or measured by `bench --calibrate`."""
 
 import functools
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sgxperf.errors import InputError
+from sgxperf.text_files import parse_json, read_text
 
 PROFILE_FORMAT = "sgxperf-machine"
 PROFILE_VERSION = 1
-_MAX_BYTES = 1 << 20
 _MAX_COST_NS = 10**9
 _HOW_TO_WRITE = "`sgxperf bench --calibrate` writes a profile."
 
@@ -54,13 +53,9 @@ def find_target(word: str) -> Target:
             f"--target {word!r} is neither a published machine nor a file",
             f"Choose from {', '.join(TARGETS)}; or {_HOW_TO_WRITE}",
         )
-    with Path(word).open("rb") as file:
-        data = file.read(_MAX_BYTES + 1)
     try:
-        if len(data) > _MAX_BYTES:
-            raise ValueError("it is larger than 1 MiB")
-        return _measured(json.loads(data))
-    except (ValueError, RecursionError) as error:
+        return _measured(parse_json(read_text(Path(word), "a machine profile", most_mib=1)))
+    except ValueError as error:
         raise InputError(f"{word}: not a machine profile: {error}", _HOW_TO_WRITE) from None
 
 

@@ -1,7 +1,6 @@
 """Finds modules, and reads what each says of itself in its `//!` lines."""
 
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,18 +10,13 @@ from sgxperf.bench.values import Value, parse_value, show_value
 from sgxperf.edl.source import printable
 from sgxperf.errors import InputError
 from sgxperf.gate.policy import suggestion
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from sgxperf.text_files import decode, parse_toml, read_text
 
 # These three are in workloads/harness/setup.h too.
 MAX_THREADS = 256
 _MAX_PARAMETERS = 8
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,62}")
 
-_MAX_SOURCE_BYTES = 16 << 20
 _LARGEST = 1 << 62
 _KEYS = ("summary", "parameters", "bytes", "heap", "threads", "loop", "bearssl", "past_epc")
 _LOOPS = ("inside", "outside", "own")
@@ -78,7 +72,7 @@ class Module:
 
 def built_in_modules() -> dict[str, Module]:
     return {
-        Path(path).stem: _module(Path(path), source, is_own=False)
+        Path(path).stem: _module(Path(path), decode(source, path).plain, is_own=False)
         for path, source in sorted(packaged_sources().items())
         if path.startswith("workloads/modules/") and path.endswith(".c")
     }
@@ -98,9 +92,7 @@ def find_module(word: str) -> Module:
     check_own_name(path)
     if not path.is_file():
         raise InputError(printable(f"{path}: no such file"), _TEMPLATE_HINT)
-    if path.stat().st_size > _MAX_SOURCE_BYTES:
-        raise InputError(printable(f"{path}: larger than 16 MiB, the limit for a module"))
-    return _module(path, path.read_bytes(), is_own=True)
+    return _module(path, read_text(path, "a module", most_mib=16), is_own=True)
 
 
 def check_own_name(path: Path) -> None:
@@ -113,12 +105,12 @@ def check_own_name(path: Path) -> None:
         raise InputError(printable(f"{path}: a built-in module has this name"), "Choose another.")
 
 
-def _module(path: Path, source: bytes, is_own: bool) -> Module:
-    lines = [line.strip() for line in source.decode("utf-8-sig", "replace").splitlines()]
+def _module(path: Path, source: str, is_own: bool) -> Module:
+    lines = [line.strip() for line in source.split("\n")]
     # Other lines stay as empty ones, so that an error gives the right line number.
     header = "\n".join(line[3:] if line.startswith("//!") else "" for line in lines)
     try:
-        fields = tomllib.loads(header)
+        fields = parse_toml(header)
         _check_keys(fields, _KEYS)
         tables: dict[str, Any] = _field(fields, "parameters", {})
         if len(tables) > _MAX_PARAMETERS:
@@ -143,7 +135,7 @@ def _module(path: Path, source: bytes, is_own: bool) -> Module:
             raise ValueError(f"threads must be from 1 to {MAX_THREADS}")
         if module.past_epc not in (None, *numbers):
             raise ValueError("past_epc must name a numeric parameter")
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise InputError(printable(f"{path}: in its //! lines: {error}"), _TEMPLATE_HINT) from None
     return module
 

@@ -224,15 +224,15 @@ def _check_replaceable(path: Path, may_be_baseline: bool) -> None:
     from sgxperf.gate.baseline import FORMAT
     from sgxperf.gate.bench_results import BENCH_FORMAT
     from sgxperf.render.output_file import protect_inputs
+    from sgxperf.text_files import start_of
 
     protect_inputs(path)
     if may_be_baseline or not path.is_file():
         return
-    with path.open("rb") as file:
-        start = file.read(512).replace(b"\0", b"")
-    if f'"{BENCH_FORMAT}"'.encode() in start:
+    start = start_of(path)
+    if f'"{BENCH_FORMAT}"' in start:
         raise InputError(f"{path}: this would overwrite an input", "Name another file to write.")
-    if f'"{FORMAT}"'.encode() in start:
+    if f'"{FORMAT}"' in start:
         raise InputError(f"{path}: -o would overwrite a baseline", "--write-baseline renews one.")
 
 

@@ -26,11 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from sgxperf.render.export.rows import render_csv, render_json, render_table
+    from sgxperf.text_files import decode
     from sgxperf.trace.query import run_query
     from sgxperf.trace.snapshot import snapshot
 
     typed = sys.stdin.buffer.read() if arguments.sql == "-" else os.fsencode(arguments.sql)
-    sql = typed.decode("utf-8-sig", errors="replace")
+    sql = decode(typed, "the SQL").plain
     render = {"text": render_table, "csv": render_csv, "json": render_json}[arguments.format]
     with snapshot(arguments.trace) as database, run_query(arguments.trace, database, sql) as answer:
         sys.stdout.buffer.writelines(render(answer.columns, answer.rows))

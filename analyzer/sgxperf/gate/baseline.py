@@ -10,12 +10,12 @@ from sgxperf.errors import InputError
 from sgxperf.gate.bench_results import BENCH_FORMAT, baseline_fields
 from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.profile import Entry, KnownFinding, Metrics, Profile, Values
+from sgxperf.text_files import parse_json, read_text
 
 FORMAT = "sgxperf-baseline"
 # Raised when a key changes its meaning. A new measure needs no new version.
 VERSION = 1
 MAX_RUNS = 1000
-_MAX_BYTES = 64 << 20
 _LARGEST_VALUE = 1 << 63
 _HOW_TO_WRITE = "Write one with `sgxperf check --write-baseline FILE TRACE`."
 _TYPE_WORDS = {dict: "an object", list: "a list", str: "text", int: "a number", bool: "a boolean"}
@@ -70,17 +70,13 @@ def _laid_out(value: object, levels: int, indent: str) -> str:
 
 def read_baseline(path: Path) -> tuple[Profile, list[str]]:
     """The profile, and the measures in the file that this version does not know."""
-    with path.open("rb") as file:
-        data = file.read(_MAX_BYTES + 1)
-    if len(data) > _MAX_BYTES:
-        raise InputError(f"{path}: larger than 64 MiB, the limit for a baseline", _HOW_TO_WRITE)
+    text = read_text(path, "a baseline", most_mib=64)
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        if b"\n<<<<<<< " in data:
+        document = parse_json(text)
+    except ValueError as error:
+        if "\n<<<<<<< " in "\n" + text:
             raise InputError(f"{path}: has an unresolved merge conflict", _HOW_TO_WRITE) from None
-        cause = error if isinstance(error, ValueError) else "it is nested too deeply"
-        raise InputError(f"{path}: not a valid baseline: {cause}", _HOW_TO_WRITE) from None
+        raise InputError(f"{path}: not a valid baseline: {error}", _HOW_TO_WRITE) from None
     if isinstance(document, dict) and document.get("format") == BENCH_FORMAT:
         document = {"format": FORMAT, "version": VERSION, **baseline_fields(document, path)}
     if not isinstance(document, dict) or document.get("format") != FORMAT:

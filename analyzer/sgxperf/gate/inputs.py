@@ -6,20 +6,17 @@ from pathlib import Path
 
 from sgxperf.errors import InputError
 from sgxperf.gate.baseline import MAX_RUNS
-
-# White space, and the marks and padding of UTF-8, UTF-16 and UTF-32.
-_BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"
+from sgxperf.text_files import start_of
 
 
 def is_baseline(path: Path) -> bool:
     if not path.is_file():
         # A pipe, as from <(git show main:baseline.json), can be read only once.
         return path.is_fifo()
-    with path.open("rb") as file:
-        start = file.read(256)
-    if start.startswith(b"SQLite format 3"):
+    start = start_of(path)
+    if start.startswith("SQLite format 3"):
         return False
-    return path.suffix.lower() == ".json" or start.lstrip(_BEFORE_JSON).startswith(b"{")
+    return path.suffix.lower() == ".json" or start.lstrip().startswith("{")
 
 
 def files_of(words: Sequence[str]) -> list[Path]:

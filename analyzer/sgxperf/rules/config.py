@@ -1,8 +1,6 @@
 """Reads sgxperf.toml."""
 
-import codecs
 import difflib
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +9,10 @@ from typing import Any
 from sgxperf.analysis.targets import find_target
 from sgxperf.errors import InputError
 from sgxperf.rules.weights import DEFAULT_WEIGHTS, Weights, checked_weight
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from sgxperf.text_files import parse_toml, read_text
 
 DEFAULT_PATH = Path("sgxperf.toml")
 _TABLES = ("weights", "check", "budgets", "accept")
-_MAX_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -55,19 +48,13 @@ def load_config(
 
 
 def _read(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        data = file.read(_MAX_BYTES + 1)
-    if len(data) > _MAX_BYTES:
-        raise InputError(f"{path}: larger than 1 MiB, the limit for a configuration file")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Keys and numbers are ASCII, so a remark in a legacy encoding can do no harm.
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     try:
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return parse_toml(read_text(path, "a configuration file", most_mib=1))
     except ValueError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply") from None
+        raise InputError(
+            f"{path}: not valid TOML: {error}",
+            "Text goes in straight quotes, and a number has a decimal point and no unit.",
+        ) from None
 
 
 def _dotted(table: dict[str, Any]) -> Iterator[tuple[str, object]]:

@@ -18,8 +18,10 @@ def sdk_include_folder() -> Path | None:
 
 
 def first_file(name: str, folders: Iterable[Path]) -> Path | None:
+    spellings = (name, name.replace("\\", "/"))  # the second for a file written on Windows
+    paths = (folder / spelling for folder in folders for spelling in spellings)
     # Unlike Path.is_file, this takes a name that is too long, or a closed folder, as a miss.
-    return next(filter(os.path.isfile, (folder / name for folder in folders)), None)
+    return next(filter(os.path.isfile, paths), None)
 
 
 class SearchPath:
@@ -50,9 +52,7 @@ class SearchPath:
 
         searched = ", ".join(dict.fromkeys(map(str, [*self.given, *nearby, *sdk])))
         hint = "Pass its folder with -I, as the build does with --search-path."
-        if "\\" in name:
-            hint = "On Linux, folders are separated by / and not by a backslash."
-        elif name.startswith("sgx_") and not sdk:
+        if name.startswith("sgx_") and not sdk:
             hint = "If it is the SDK's, set SGX_SDK, or pass the SDK's include folder with -I."
         raise error_at(wanted_at, f'cannot find "{name[:200]}" (searched {searched})', hint)
 

@@ -1,6 +1,5 @@
 """Reads files and cuts them into words that remember where they stand."""
 
-import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Mapping
@@ -11,19 +10,13 @@ from typing import NamedTuple
 
 from sgxperf.edl.model import Location, Note
 from sgxperf.errors import InputError
+from sgxperf.text_files import SavedText, decode
 
 # An interface with 3,500 ocalls has about 0.3 MiB.
 MAX_TOTAL_BYTES = 4 << 20
 MAX_FILES = 2000
 MAX_NESTING = 64
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _NEWLINE = re.compile(r"\r\n?|\n")
 _SPLICE = re.compile(r"\\[ \t]*(?:\r\n?|\n)")
 # C's preprocessing tokens. As in gcc, a quote that is never closed runs to the end of its line.
@@ -74,16 +67,19 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """One file. `text` encodes back to the same bytes, whatever its comments hold."""
+    """One file. Its text encodes back to the same bytes, whatever its comments hold."""
 
     path: Path
-    text: str
-    encoding: str
+    saved: SavedText
     # One list for each logical line that has any: comments and continuations are gone.
     lines: list[list[Word]]
 
+    @property
+    def text(self) -> str:
+        return self.saved.text
+
     def encode(self, text: str) -> bytes:
-        return text.encode(self.encoding, "surrogateescape")
+        return self.saved.encode(text)
 
 
 @dataclass
@@ -120,12 +116,8 @@ class Reader:
                 f" or {MAX_FILES} files, with its imports and includes",
                 "Check that this is an EDL file, and that no file is included over and over.",
             )
-        encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-        try:
-            text = data.decode(encoding, "surrogateescape")
-        except UnicodeError:
-            raise error_at(path, f"this is not valid {encoding}", "Save it as UTF-8.") from None
-        self.sources[path] = Source(path, text, encoding, self._scan(path, text))
+        saved = decode(data, printable(path))
+        self.sources[path] = Source(path, saved, self._scan(path, saved.text))
         return self.sources[path]
 
     def _scan(self, path: Path, text: str) -> list[list[Word]]:

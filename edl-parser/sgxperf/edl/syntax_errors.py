@@ -73,7 +73,7 @@ def _hint(
     before = words[max(position - 4, 0) : position]
     context = " ".join([*(earlier.text[:80] for earlier in before), f"@{word.text[:80]}"])
     if any(near.text == "\0" for near in words[position : position + 2]):
-        return "This is binary, or UTF-16 without a byte order mark. Save EDL files as UTF-8."
+        return "This is binary, or partly UTF-16, as PowerShell's >> leaves it. Save it as UTF-8."
     if word.from_macro:
         return "This comes from a macro. gcc predefines some, among them `linux` and `unix`."
     for pattern, hint in _HINTS.items():
