@@ -3,6 +3,7 @@
 # make test            the suite; with SGX_SDK set, on Intel's SDK
 # make test-system     the tests that need a browser, a JVM, a package build or other programs
 # make test-sanitized  the native parts' tests, under ASan and UBSan
+# make fuzz            damaged input for each reader, for FUZZ_SECONDS each
 # make lint            ruff, mypy, clang-format and clang-tidy
 # make benchmark       the figures of docs/performance.md
 
@@ -24,6 +25,7 @@ all: $(VENV)/installed
 # Each part adds its files to NATIVE_FILES.
 NATIVE_FILES :=
 include $(wildcard */native.mk)
+-include tests/fuzz/fuzz.mk
 
 native:
 	@scripts/install-packages --check native
@@ -57,7 +59,7 @@ test: development
 	$(BIN)/pytest -n auto
 
 test-system: development
-	@scripts/install-packages system bpf
+	@scripts/install-packages system bpf fuzz
 	@$(MAKE) --no-print-directory native
 	$(BIN)/pytest tests/system
 

@@ -2,12 +2,19 @@
 
 import json
 
+from sgxperf.bench.machine import Environment
+from sgxperf.bench.modules import find_module
+from sgxperf.bench.plan import Case, Method
+from sgxperf.bench.program import Outcome, Sample
+from sgxperf.bench.result import Benchmark, results_of
+from sgxperf.render.bench.data import render_json
 from support.paths import ROOT, sgxperf
 from support.programs import RUNTIME
 
 MODE = {"standin": "stand-in", "intel-sim": "simulation", "intel-hw": "hardware"}[RUNTIME]
 CACHE = ROOT / "build" / "bench cache"
 BRIEFLY = ["--iterations=3", "--warm-up=0", "--repeats=2"]
+JITTER = (1.0, 1.04, 0.97, 1.02, 0.99, 1.06)
 
 
 def bench(*words, **options):
@@ -21,3 +28,21 @@ def measured(*words, **options):
 
 def by_name(document):
     return {result["name"]: result for result in document["results"]}
+
+
+def written(path, times_ns, microcode="0x1", unfinished=(), off_cpu=0, sleeps=0, native_ns=50):
+    """A result with the enclave's time for each size of sha256; None for a failure."""
+    method, results = Method(0, 1, len(JITTER)), []
+    for size, ns in times_ns.items():
+        spans_ns = [round(1000 * (ns or 0) * each) for each in JITTER]
+        samples = [Sample((1000,), span * (1 + off_cpu), span, sleeps, {}) for span in spans_ns]
+        native = [Sample((1000,), 1000 * native_ns, 1000 * native_ns, 0, {})] * len(JITTER)
+        outcome = Outcome(native, samples) if ns else Outcome(failure="wrong")
+        case = Case(find_module("sha256"), {"size": size}, 1)
+        results += results_of(case, outcome, method, "hardware")
+    environment = Environment(
+        "hardware", "2.26", None, "Xeon", 8, microcode, True, None, None, "6.1", "cc", "0"
+    )
+    benchmark = Benchmark("", environment, method, {}, tuple(results), unfinished, ())
+    path.write_bytes(render_json(benchmark))
+    return path

@@ -1,0 +1,77 @@
+/* libFuzzer on an enclave file: its symbols, lines, metadata, layout and ecall table. */
+#include "../../logger/collector/ecall_table.h"
+#include "../../logger/collector/layout_rows.h"
+#include "../../logger/collector/trace_file.h"
+#include "input_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WINDOW_BYTES 64
+#define MOST_SYMBOLS_LOOKED_UP 64
+
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size_bytes, size_t most_bytes);
+
+/* An ELF file is all offsets, so nothing is inserted. Each section is as likely as any other. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size_bytes, size_t most_bytes, unsigned seed)
+{
+    Elf64_Ehdr file;
+    if (size_bytes < sizeof file)
+        return LLVMFuzzerMutate(bytes, size_bytes, most_bytes);
+    memcpy(&file, bytes, sizeof file);
+    uint64_t header = file.e_shoff + rand_r(&seed) % (file.e_shnum + 1) * sizeof(Elf64_Shdr);
+    Elf64_Shdr section = {.sh_size = sizeof file + file.e_phnum * sizeof(Elf64_Phdr)};
+    int kind = rand_r(&seed) % 8;
+    if (kind == 1)
+        section = (Elf64_Shdr){.sh_offset = header, .sh_size = 1};
+    else if (kind > 1 && header < size_bytes - sizeof section)
+        memcpy(&section, bytes + header, sizeof section);
+    uint64_t span_bytes = kind % 2 && section.sh_size > 4096 ? 4096 : section.sh_size;
+    size_t start = (section.sh_offset + rand_r(&seed) % (span_bytes | 1)) % size_bytes;
+    size_t window_bytes = size_bytes - start < WINDOW_BYTES ? size_bytes - start : WINDOW_BYTES;
+    LLVMFuzzerMutate(bytes + start, window_bytes, window_bytes);
+    return size_bytes;
+}
+
+static void look_up_names(const struct symbols *image)
+{
+    size_t count = 0;
+    struct ecall_entry *ecalls = ecall_table_read(image, &count);
+    for (size_t i = 0; i < count; i++)
+        free(symbols_name_after(image, ecalls[i].bridge_address, ECALL_BRIDGE_PREFIX));
+    free(ecalls);
+    for (size_t i = 0; i < image->count && i < MOST_SYMBOLS_LOOKED_UP; i++) {
+        int line = 0;
+        uint64_t address = symbols_address_of_offset(image, image->by_address[i].address + 8);
+        free(symbols_readable_name(&image->by_address[i]));
+        free(symbols_source_line(image, address, &line));
+        free(symbols_inlining_line(image, address, &line));
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
+{
+    static struct store store;
+    struct database *database = &store.database;
+    if (!database->connection) {
+        trace_file_create(database, "trace.db", "fuzz");
+        database_open(database, "trace.db", SQLITE_OPEN_READWRITE);
+        database_run_script(database, "PRAGMA journal_mode = MEMORY");
+    }
+    write_input(bytes, size_bytes);
+    struct symbols *image = symbols_open(INPUT_PATH, INPUT_PATH);
+    if (!image)
+        return 0;
+    look_up_names(image);
+    struct enclave_metadata metadata = enclave_metadata_read(image);
+    SQL(database, "BEGIN");
+    layout_rows_add(&store, 1, image, &metadata, 1);
+    /* What trace/layout.py would refuse, and the whole trace with it. */
+    int64_t is_unreadable = SQL(database, "SELECT max(first_page + page_count) NOT BETWEEN"
+                                          " sum(page_count) AND min(sum(page_count), 1 << 45)"
+                                          " FROM image_regions");
+    SQL(database, "ROLLBACK");
+    assert(!is_unreadable && !database_failed(database));
+    symbols_close(image);
+    return 0;
+}

@@ -1,0 +1,24 @@
+"""The fuzzers that are written in Python, and inputs for them that depend only on a number."""
+
+import random
+
+from fuzz.buffers import Counters, Spools
+from fuzz.text_readers import Configuration, Edl, Results
+from fuzz.traces import Traces
+
+FUZZERS = {
+    "edl": Edl,
+    "configuration": Configuration,
+    "results": Results,
+    "counters": Counters,
+    "spools": Spools,
+    "traces": Traces,
+}
+
+
+def input_of_round(fuzzer, number):
+    dice = random.Random(number)
+    data = dice.choice(fuzzer.seeds)
+    for _ in range(dice.choice([1, 1, 2, 3])):
+        data = fuzzer.mutate(data, dice)
+    return data

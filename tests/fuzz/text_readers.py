@@ -1,0 +1,141 @@
+"""Fuzzers of the files that people write.
+
+Like all here, each is made in a scratch folder, and has `seeds`, `mutate(data, dice)`, and
+`check(data)`, which says whether the reader accepted the input and raises on a fault.
+"""
+
+import json
+import re
+
+from fuzz.judge import accepts, command
+from fuzz.mutations import damaged_json, damaged_text
+from fuzz.traces import write_synthetic
+from sgxperf.analysis.targets import find_target
+from sgxperf.bench.modules import find_module
+from sgxperf.edl import load_interface
+from sgxperf.edl.listing import as_json, as_text
+from sgxperf.edl.rewrite import rewrite_interface
+from sgxperf.errors import InputError
+from sgxperf.gate.baseline import read_baseline
+from sgxperf.gate.policy import policy_from
+from sgxperf.rules.config import load_config
+from sgxperf.rules.weights import DEFAULT_WEIGHTS
+from support.bench import written
+from support.gate import EDL, service
+from support.paths import ROOT
+
+PREPROCESSED = b"""#define SIZE(n) size=n
+#define CALL(name, ...) public void e_##name(__VA_ARGS__);
+#include "types.h"
+enclave { from "library.edl" import ecall_open, ocall_write; trusted {
+#if defined(SIZE) && (1 << 3) / 2 > 'a' % 3 ? -1 : !0x10u
+    CALL(a, [in, SIZE(4)] char *p, int n) \\
+#elif __has_include("types.h")
+#error no
+#else
+    CALL(b, [user_check] struct blob *p)
+#endif
+#undef SIZE
+#ifndef SIZE
+#pragma once
+#line 7
+#endif
+}; struct blob { size_t n; [size=n] void *data; char tag[4][2]; }; union u { int i; };
+enum colour { RED, GREEN = 5 };
+untrusted { [cdecl] int o([in, string] const char *s) allow(ecall_open) propagate_errno; }; };
+"""
+
+
+class Edl:
+    def __init__(self, folder):
+        self.path = folder / "fuzzed.edl"
+        (folder / "library.edl").write_text(EDL)
+        (folder / "types.h").write_text("#define LENGTH 8\n")
+        files = sorted([*ROOT.glob("examples/*/*.edl"), *ROOT.glob("tests/standin/**/*.edl")])
+        self.seeds = [*(file.read_bytes() for file in files), *[PREPROCESSED] * 4]
+
+    def mutate(self, data, dice):
+        return damaged_text(data, dice, self.seeds)
+
+    def check(self, data):
+        self.path.write_bytes(data)
+        folders = [ROOT / "standin" / "include"]
+        try:
+            interface = load_interface(self.path, folders)
+        except InputError as error:
+            assert error.hint and (str(error) + error.hint).isprintable()
+            return False
+        assert "\x1b" not in as_text(interface)
+        json.dumps(as_json(interface))
+        names = [ecall.name for ecall in interface.ecalls]
+        allowed = {ocall.name: names[1:2] for ocall in interface.ocalls}
+        rewrite_interface(interface, names[::2], allowed)
+        return True
+
+
+class Configuration:
+    """sgxperf.toml, and the TOML at the top of a benchmark's module."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.trace = write_synthetic(folder / "trace.db")
+        self.service = service(folder / "service.db", requests=3)
+        documented = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
+        weights = "".join(f"{name} = {value}\n" for name, value in DEFAULT_WEIGHTS.items())
+        named = re.sub(r"ecall_handle_request", "ecall_request", documented[0])
+        self.seeds = [named.encode(), f"[weights]\n{weights}".encode()] * 4
+        for module in sorted(ROOT.glob("workloads/modules/*.c"))[::3]:
+            self.seeds.append(b"".join(re.findall(rb"//!.*\n", module.read_bytes())))
+
+    def mutate(self, data, dice):
+        return damaged_text(data, dice, self.seeds)
+
+    def check(self, data):
+        path = self.folder / ("mine.c" if b"//!" in data else "fuzzed.toml")
+        path.write_bytes(data)
+        if path.suffix == ".c":
+            return accepts(lambda path: find_module(str(path)), path)
+        if not accepts(lambda path: policy_from(load_config(path)), path):
+            return False
+        if b"weights" in data:
+            command("analyze", self.trace, "--config", path, "--format", "json")
+        else:
+            command("check", self.service, self.service, "--config", path)
+        return True
+
+
+class Results:
+    """Baselines, results of `sgxperf bench`, and calibrations."""
+
+    def __init__(self, folder):
+        self.path = folder / "fuzzed.json"
+        self.trace = write_synthetic(folder / "trace.db")
+        runs = [write_synthetic(folder / f"{n}.db", slowdown=n) for n in range(1, 6)]
+        self.baseline = folder / "baseline.json"
+        command("check", "--write-baseline", self.baseline, *runs)
+        self.bench = written(folder / "bench.json", {16: 100, 4096: 9000, 64: None})
+        costs = {"ecall_ns": 7000, "ocall_ns": 6000, "switchless_ecall_ns": 500}
+        machine = {"format": "sgxperf-machine", "version": 1, "environment": {"cpu": "X"}, **costs}
+        self.seeds = [file.read_bytes() for file in (self.baseline, self.bench)]
+        self.seeds.append(json.dumps(machine).encode())
+
+    def mutate(self, data, dice):
+        if dice.random() < 0.1:
+            return damaged_text(data, dice, self.seeds)
+        return damaged_json(data, dice)
+
+    def check(self, data):
+        self.path.write_bytes(data)
+        if b"sgxperf-machine" in data:
+            find_target.cache_clear()
+            if not accepts(lambda path: find_target(str(path)), self.path):
+                return False
+            command("analyze", self.trace, "--target", self.path, "--no-report")
+            return True
+        if not accepts(read_baseline, self.path):
+            return False
+        other = self.bench if b"sgxperf-bench" in data else self.baseline
+        formats = ["text", "json", "markdown", "junit", "html"]
+        for sides in ((self.path, other), (other, self.path)):
+            command("check", *sides, "--all", "--format", formats[len(data) % len(formats)])
+        return True

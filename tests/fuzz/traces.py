@@ -1,0 +1,149 @@
+"""Fuzzes well-formed databases. An input is a seed's name, then SQL that damages a copy of it."""
+
+import contextlib
+import shutil
+import sqlite3
+import zlib
+
+from fuzz.judge import command
+from fuzz.mutations import EDGES, ODD_TEXTS
+from support.methods import enclave_program, record
+from support.original import Original
+from support.recording import rows, scenarios
+from support.traces import NEVER, ORIGIN_NS, TraceBuilder
+from support.working_set import run_estimated
+
+BASE_ADDRESS = 0x7F00_0000_0000
+_ODD_VALUES = ["NULL", "0.5", "9e999", "x'ff00'", "'ocall'", "'ecall'", "-9223372036854775808"]
+_ODD_VALUES += [f"CAST(x'{text.encode().hex()}' AS TEXT)" for text in ODD_TEXTS]
+_FURTHER_COMMANDS = [
+    ["analyze", "--format", "json"],
+    ["analyze", "--format", "sarif", "--target", "skylake"],
+    ["analyze", "--format", "json", "--from", "1us", "--to", "1s"],
+    *(["export", "--format", name, "-o", "-"] for name in ("perfetto", "folded", "dot", "csv")),
+    ["query", "SELECT * FROM calls"],
+    ["query", "SELECT * FROM calls", "--format", "json"],
+]
+
+
+def write_synthetic(path, slowdown=1):
+    """A little of all that a run on hardware can hold."""
+    interface = {"ecalls": ["put", "get", "back"], "ocalls": ["seek", "write"], "tcs_count": 2}
+    with TraceBuilder(path, mode="hardware", **interface) as trace:
+        trace.main_image.allow("write", "back", "get")
+        life = {"create_thread_id": 1, "create_start_ns": ORIGIN_NS, "create_duration_ns": 50}
+        trace.update("enclaves", 1, base_address=BASE_ADDRESS, size_bytes=1 << 22, **life)
+        trace.mark("phase", "load")
+        trace.signal(2, 500)
+        site, worker = trace.site("app.c", 3), trace.thread(name="worker")
+        with trace.repeat(20), trace.ecall("put", site_id=site, gap_ns=100, tail_ns=4000).aex(1, 2):
+            trace.ocall("seek", 100 * slowdown, gap_ns=4000)
+            with trace.ocall("write", gap_ns=4000):
+                trace.ecall("back", 5000)
+            trace.main.sleep(9000)
+        with worker.repeat(20), worker.ecall("get", gap_ns=20_000):
+            worker.wake(trace.main, 2000 * slowdown, gap_ns=4000)
+        for status, dispatch in ((0x1003, 0), (0, 1), (0, 2)):
+            with worker.repeat(12):
+                worker.ecall("get", 300, status=status, dispatch=dispatch)
+        trace.mark("pause")
+        trace.mark("resume", at_ns=trace.main.now_ns + 10)
+        worker.ecall("get", NEVER)
+        _add_paging(trace)
+    return path
+
+
+def _add_paging(trace):
+    trace.measurement("paging", "bpf")
+    for first, count, kind in ((0, 4, "data"), (4, 1020, "heap")):
+        pages = {"image_id": 1, "first_page": first, "page_count": count}
+        trace.insert("image_regions", **pages, kind=kind, is_dynamic=0)
+    trace.insert("image_symbols", image_id=1, first_page=0, page_count=4, name="t", other_count=0)
+    trace.insert("epc_enclaves", seen_ns=1, pid=100, enclave_id=1)
+    trace.insert("epc_enclaves", seen_ns=2, pid=777)
+    for n in range(30):
+        event = {"time_ns": ORIGIN_NS + 200 + 22_200 * n, "epc_enclave_id": 1}
+        event["address"] = BASE_ADDRESS + n % 6 * 4096
+        trace.insert("page_events", **event, is_page_in=1, tid=100, duration_ns=900)
+        trace.insert("page_events", **event, is_page_in=0, tid=31, claimant_id=2)
+
+
+def _write_original(path):
+    original = Original(path)
+    with contextlib.closing(original.database):
+        original.event(3, 300, thread=1, other_thread=0)
+        original.event(6, 310, other_thread=1, name="worker")
+        for start in range(1000, 7000, 500):
+            ecall = original.call(14, 0, start, start + 400, aex_count=1)
+            ocall = original.call(16, 1, start + 100, start + 200, ecall)
+            wait = original.event(18, start + 110, call_event=ocall)
+            original.event(19, start + 120, call_event=ocall, arg=wait)
+            original.event(20, start + 300, call_event=ecall)
+            original.event(12, start + 310, arg=8192)
+        original.event(1, 7500, arg=2)
+        original.event(9, 8000, return_value=0)
+
+
+class Traces:
+    def __init__(self, folder):
+        self.folder = folder
+        write_synthetic(folder / "synthetic")
+        _write_original(folder / "original")
+        record([enclave_program().app, "nested", "jumps"], folder, events=20)[0].rename(
+            folder / "methods"
+        )
+        run_estimated([scenarios().app, "phases"], folder)
+        (folder / "trace.db").rename(folder / "pages")
+        self.seeds = [b"synthetic", b"synthetic", b"original", b"methods", b"pages"]
+        self.tables = {seed: self._columns(folder / seed.decode()) for seed in self.seeds}
+
+    @staticmethod
+    def _columns(path):
+        query = """SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c
+                   WHERE t.type = 'table'"""
+        return [(t, c) for t, c in rows(path, query) if rows(path, f"SELECT 1 FROM {t} LIMIT 1")]
+
+    def mutate(self, data, dice):
+        table, column = dice.choice(self.tables[data.split()[0]])
+        nearby = [f"{column} + 1", f"{column} - 1", f"{column} * 1000", f"{column} / 2"]
+        value = dice.choice(dice.choice([EDGES, EDGES, _ODD_VALUES, nearby]))
+        key = next(name for owner, name in self.tables[data.split()[0]] if owner == table)
+        row = f"SELECT {key} FROM {table} LIMIT 1 OFFSET {dice.randrange(99)} % count"
+        row = row.replace("% count", f"% max(1, (SELECT count(*) FROM {table}))")
+        where = dice.choice(["", f" WHERE {key} = ({row})"])
+        statement = dice.choices(
+            [
+                f"UPDATE OR IGNORE {table} SET {column} = {value}{where}",
+                f"DELETE FROM {table}{where}",
+                f"INSERT OR IGNORE INTO {table} SELECT * FROM {table}{where}",
+                f"DROP TABLE {table}",
+                f"PRAGMA legacy_alter_table = ON; ALTER TABLE {table} RENAME {column} TO lost",
+                # The copy has no keys and no constraints.
+                f"CREATE TEMP TABLE t AS SELECT * FROM {table}; DROP TABLE {table};"
+                f" CREATE TABLE {table} AS SELECT * FROM t; DROP TABLE t;"
+                f" UPDATE {table} SET {column} = {value}{where}",
+            ],
+            [30, 3, 1, 1, 1, 3],
+        )[0]
+        return data + f"\n{statement}".encode()
+
+    def check(self, data):
+        name, *statements = data.decode().split("\n")
+        seed, path = self.folder / name, self.folder / "fuzzed.db"
+        shutil.copyfile(seed, path)
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            for statement in statements:
+                with contextlib.suppress(sqlite3.Error):  # an earlier one took its table away
+                    database.executescript(f"PRAGMA synchronous = OFF; {statement}")
+        choice = zlib.crc32(data)
+        word, *flags = _FURTHER_COMMANDS[choice % len(_FURTHER_COMMANDS)]
+        command(word, path, *flags)
+        # Drawing takes most of the time.
+        report = ["-o", self.folder / "report.html"] if choice % 4 == 0 else ["--no-report"]
+        if command("analyze", path, "--all", *report) is None:
+            return False
+        if choice % 4 == 1:
+            command("check", *((seed, path) if choice % 8 == 1 else (path, seed)), "--all")
+        elif choice % 4 == 2 and command("check", "--write-baseline", f"{path}.json", path) == b"":
+            assert command("check", f"{path}.json", path) is not None, "its baseline is refused"
+        return True
