@@ -1,4 +1,6 @@
-"""The one exception that reaches the user as a message."""
+"""The one exception that reaches the user as a message, and help with its words."""
+
+from collections.abc import Collection
 
 
 class InputError(Exception):
@@ -10,3 +12,18 @@ class InputError(Exception):
     def __init__(self, message: str, hint: str | None = None) -> None:
         super().__init__(message)
         self.hint = hint
+
+
+def printable(text: object) -> str:
+    """The text with control characters and undecodable bytes spelled as escapes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def suggestion(name: str, known: Collection[str], otherwise: str = "") -> str:
+    """A hint for a name that is not known: the closest one, else `otherwise`, else a list."""
+    import difflib
+
+    if close := difflib.get_close_matches(name[:200], known, n=1):
+        return printable(f"Did you mean {close[0]}?")
+    more = ", ..." if len(known) > 20 else "."
+    return otherwise or printable(f"Choose from: {', '.join(sorted(known)[:20])}{more}")

@@ -58,7 +58,7 @@ def test_the_report_is_written_unless_json_is_asked_for(busy):
     analyze_command(busy, cwd=folder)
     assert not (folder / "report.html").exists()
     result = subprocess.run([BIN / "sgxperf-analyze"], cwd=folder, capture_output=True, text=True)
-    assert "Wrote report.html." in result.stdout, result.stderr
+    assert result.stderr.startswith("sgxperf: wrote report.html. Next: sgxperf explain sisc")
     assert "ecall_add" in (folder / "report.html").read_text()
 
 
@@ -72,7 +72,7 @@ def test_only_a_named_report_must_be_written(busy):
     (busy.parent / "report.html").mkdir()  # unlike a read-only folder, this stops root too
     result = sgxperf("analyze", cwd=busy.parent)
     assert "warning: report.html: cannot write" in result.stderr
-    assert "What to fix" in result.stdout and "Wrote" not in result.stdout
+    assert "What to fix" in result.stdout and "wrote" not in result.stderr
     sgxperf("analyze", "-o", "report.html", cwd=busy.parent, status=2)
 
 

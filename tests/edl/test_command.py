@@ -14,7 +14,7 @@ FILES = {
 def test_text(tmp_path):
     write(tmp_path, FILES)
     result = sgxperf("edl", "e.edl", "-I", "absent:lib", cwd=tmp_path)
-    assert result.stderr == ""
+    assert result.stderr == "sgxperf: Next: sgxperf analyze trace.db --edl e.edl -I absent:lib\n"
     assert result.stdout.splitlines() == [
         "e.edl: 2 ecalls (1 public), 1 ocall",
         "",

@@ -1,6 +1,5 @@
 """Synthetic runs for the gate, and `sgxperf check` run in this process."""
 
-import argparse
 import contextlib
 import io
 import json
@@ -8,7 +7,7 @@ from importlib.resources import files
 
 import jsonschema
 
-from sgxperf.commands import check as command
+from sgxperf.commands import parser_of
 from support.analysis import FAR_NS, _closed
 from support.traces import TraceBuilder
 
@@ -58,11 +57,10 @@ def runs(folder, **series):
 
 def run_check(*words):
     """The exit status and stdout. Bad input raises InputError."""
-    parser = argparse.ArgumentParser()
-    command.add_arguments(parser)
+    arguments = parser_of("check").parse_args(list(map(str, words)))
     stdout = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
     with contextlib.redirect_stdout(stdout):
-        status = command.run(parser.parse_args(list(map(str, words))))
+        status = arguments.run(arguments)
     return status, stdout.buffer.getvalue().decode()
 
 

@@ -128,7 +128,7 @@ def test_defaults(sample):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("-o out.txt", "does not tell the format"),
+        ("-o out.txt", "cannot tell which format"),
         ("-o trace.db --format csv", "would overwrite an input"),
         ("-o absent/out.csv", "absent/out.csv: cannot write the export: No such file"),
         ("-o old.csv --from 1h", "no call is selected"),

@@ -8,8 +8,8 @@ from sgxperf.commands.selection_flags import (
     add_edl_flags,
     add_selection_flags,
     open_selected,
-    parse_time_ns,
 )
+from sgxperf.commands.values import parse_time_ns
 from sgxperf.errors import InputError
 from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
 from support.traces import ORIGIN_NS, TraceBuilder

@@ -14,8 +14,7 @@ from pathlib import Path
 from sgxperf.bench.modules import Module, built_in_modules
 from sgxperf.bench.plan import Case
 from sgxperf.bench.sources import packaged_sources
-from sgxperf.edl.source import printable
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, printable
 
 _ERROR_LINES = 25
 # make could not read a dependency on such a path.

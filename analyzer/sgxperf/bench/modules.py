@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 
 from sgxperf.bench.sources import packaged_sources
 from sgxperf.bench.values import Value, parse_value, show_value
-from sgxperf.edl.source import printable
-from sgxperf.errors import InputError
-from sgxperf.gate.policy import suggestion
+from sgxperf.errors import InputError, printable, suggestion
 from sgxperf.text_files import decode, parse_toml, read_text
 
 # These three are in workloads/harness/setup.h too.

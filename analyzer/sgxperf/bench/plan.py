@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from sgxperf.analysis import units
 from sgxperf.bench.modules import MAX_THREADS, Module
 from sgxperf.bench.values import Value, parse_value, show_value
-from sgxperf.edl.source import printable
-from sgxperf.errors import InputError
-from sgxperf.gate.policy import suggestion
+from sgxperf.errors import InputError, printable, suggestion
 
 _MIB = 1 << 20
 _SPARE_HEAP_BYTES = 4 * _MIB

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from sgxperf.bench.building import Built
 from sgxperf.bench.plan import Case, Method
-from sgxperf.edl.source import printable
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, printable
 
 _LAST_WORDS_BYTES = 300
 

@@ -4,13 +4,21 @@ A subcommand is a module of this package with `add_arguments(parser)` and `run(a
 Its docstring, with an example, is its help. Only the chosen one is imported, so help starts fast.
 """
 
+from __future__ import annotations
+
 import argparse
 import importlib
 import os
+import re
 import signal
 import sys
 
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, printable, suggestion
+
+TYPE_CHECKING = False  # importing typing would take a tenth of the time that --help needs
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
 
 EXIT_BAD_INPUT = 2
 
@@ -45,34 +53,60 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def _choose_command(words: list[str]) -> str:
+class _Parser(argparse.ArgumentParser):
+    """Refuses bad words as every other bad input is refused, not with a page of usage."""
+
+    def __init__(self, program_name: str, description: str | None) -> None:
+        super().__init__(
+            prog=program_name,
+            description=description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    def error(self, message: str) -> NoReturn:
+        hint = f"`{self.prog} --help` has the options and an example."
+        if unknown := re.match(r"unrecognized arguments: (?:.* )??(--[^ =]+)", message):
+            hint = suggestion(unknown[1], re.findall(r"--[\w-]+", self.format_help()), hint)
+        raise InputError(printable(message), hint)
+
+
+def parser_of(command: str, program_name: str | None = None) -> argparse.ArgumentParser:
+    module = importlib.import_module(f"{__name__}.{command}")
+    parser = _Parser(program_name or f"sgxperf {command}", module.__doc__)
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def _dispatch(words: list[str]) -> int:
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
+    if words and words[0] in COMMANDS:
+        return _run(parser_of(words[0]), words[1:])
     listing = "\n".join(f"  {name:<9} {summary}" for name, summary in COMMANDS.items())
-    parser = argparse.ArgumentParser(
-        prog="sgxperf",
-        usage="sgxperf [-h] [--version] COMMAND ...",
-        description=f"A profiler for Intel SGX enclaves.\n\ncommands:\n{listing}",
-        epilog=_EXAMPLE,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser = _Parser("sgxperf", f"A profiler for Intel SGX enclaves.\n\ncommands:\n{listing}")
+    parser.usage, parser.epilog = "sgxperf [-h] [--version] COMMAND ...", _EXAMPLE
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
-    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
     if not words:
         parser.print_help(sys.stderr)
-        parser.exit(EXIT_BAD_INPUT)
-    return str(parser.parse_args(words[:1]).command)
-
-
-def _run(command: str, program_name: str, words: list[str]) -> int:
-    module = importlib.import_module(f"{__name__}.{command}")
-    parser = argparse.ArgumentParser(
-        prog=program_name,
-        description=module.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
+        return EXIT_BAD_INPUT
+    if words[0].startswith("-"):
+        parser.parse_args(words[:1])
+    raise InputError(
+        f"there is no command {words[0]!r}",
+        suggestion(words[0], COMMANDS, "`sgxperf --help` lists them."),
     )
-    module.add_arguments(parser)
+
+
+def _run(parser: argparse.ArgumentParser, words: list[str]) -> int:
+    arguments = parser.parse_args(words)
+    return int(arguments.run(arguments))
+
+
+def _status_of(work: Callable[[], int]) -> int:
     try:
-        status = int(module.run(parser.parse_args(words)))
+        status = work()
         sys.stdout.flush()
     except InputError as error:
         return _fail(str(error), error.hint)
@@ -95,16 +129,14 @@ def _run(command: str, program_name: str, words: list[str]) -> int:
 
 
 def _fail(message: str, hint: str | None) -> int:
-    print(f"sgxperf: {message}", file=sys.stderr)
-    if hint:
-        print(f"  {hint}", file=sys.stderr)
+    if sys.stderr:
+        print(f"sgxperf: {message}" + (f"\n  {hint}" if hint else ""), file=sys.stderr)
     return EXIT_BAD_INPUT
 
 
 def main() -> int:
-    command = _choose_command(sys.argv[1:])
-    return _run(command, f"sgxperf {command}", sys.argv[2:])
+    return _status_of(lambda: _dispatch(sys.argv[1:]))
 
 
 def main_analyze() -> int:
-    return _run("analyze", "sgxperf-analyze", sys.argv[1:])
+    return _status_of(lambda: _run(parser_of("analyze", "sgxperf-analyze"), sys.argv[1:]))

@@ -13,14 +13,23 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.fail_flags import add_fail_flags, chosen_from, exit_status
-from sgxperf.commands.rule_flags import add_rule_flags, whole_number
+from sgxperf.commands.fail_flags import add_fail_flags, baseline_step, chosen_from, exit_status
+from sgxperf.commands.messages import close, say, typed
+from sgxperf.commands.output_flags import (
+    add_all_flag,
+    add_format_flag,
+    add_output_flag,
+    output_files,
+)
+from sgxperf.commands.rule_flags import add_rule_flags
 from sgxperf.commands.selection_flags import (
+    DEFAULT_TRACE,
     add_edl_flags,
     add_selection_flags,
     open_selected,
     selection_from,
 )
+from sgxperf.commands.values import whole_number
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,7 +37,7 @@ if TYPE_CHECKING:
     from sgxperf.rules.finding import Report
     from sgxperf.rules.weights import Weights
 
-_DEFAULT_TRACE = Path("trace.db")
+_ENDINGS = {".html": "html", ".json": "json", ".sarif": "sarif"}
 _DEFAULT_REPORT = Path("report.html")
 
 
@@ -39,22 +48,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="TRACE",
-        help=f"the trace (default: {_DEFAULT_TRACE}); --fix-edl takes several",
+        help=f"the trace (default: {DEFAULT_TRACE}); --fix-edl takes several",
     )
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help=f"the report (default: {_DEFAULT_REPORT})"
-    )
-    parser.add_argument(
-        "--format",
-        choices=["text", "json", "sarif"],
-        default="text",
-        help="what goes to stdout; json and sarif write no report unless -o is given",
-    )
-    parser.add_argument("--no-report", action="store_true", help="print the summary only")
-    parser.add_argument("--all", action="store_true", help="print every finding, call and thread")
+    add_output_flag(parser, _ENDINGS, f"{_DEFAULT_REPORT}, with --format text")
+    add_format_flag(parser, ["json", "sarif"])
+    parser.add_argument("--no-report", action="store_true", help="write no file, like -o -")
+    add_all_flag(parser)
     parser.add_argument(
         "--min-count",
-        type=whole_number,
+        type=whole_number(),
         default=0,
         metavar="N",
         help="neither list nor advise on the speed of calls made fewer than N times",
@@ -78,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     config = load_config(arguments.config, arguments.weight, arguments.target)
     weights, policy, fail_on = config.weights, policy_from(config), chosen_from(arguments)
-    traces = arguments.traces or [_DEFAULT_TRACE]
+    traces = arguments.traces or [DEFAULT_TRACE]
     if arguments.fix_edl:
         return _fix_edl(traces, arguments, weights)
     if len(traces) > 1:
@@ -86,59 +88,72 @@ def run(arguments: argparse.Namespace) -> int:
             f"{len(traces)} traces were given, but only --fix-edl takes several",
             "Analyse them one at a time.",
         )
-    output = _report_path(traces[0], arguments)
-    analysis = _analyse(traces[0], arguments, weights, with_pictures=output is not None)
+    outputs = _outputs(traces[0], arguments)
+    analysis = _analyse(traces[0], arguments, weights, with_pictures="html" in outputs.values())
     report = build_report(analysis, weights, arguments.min_count, accepter(policy, analysis))
-    # The report comes first, so that `| head` cannot prevent it; but its failure hides no summary.
+    # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.
     try:
-        output = output and _write_report(report, output, is_named=bool(arguments.output))
+        written = [path for path in outputs if _write(report, path, outputs[path], arguments)]
     finally:
-        if arguments.format == "json":
-            from sgxperf.render.json_report import render_json
-
-            print(render_json(report))
-        elif arguments.format == "sarif":
-            from sgxperf.render.sarif import render_sarif
-
-            print(render_sarif(report))
-        else:
+        if arguments.format == "text":
             from sgxperf.render.terminal import show_report
 
             show_report(report, arguments.all)
-        sys.stdout.flush()
-    if arguments.format == "text":
-        from sgxperf.render.terminal import show_next_steps
-
-        show_next_steps(report, output)
-    return exit_status(report, fail_on, arguments.allow_incomplete)
-
-
-def _write_report(report: Report, path: Path, is_named: bool) -> Path | None:
-    """Only a report that the user named must be written: a read-only folder is no error."""
-    from sgxperf.render.html import write_report
-
-    try:
-        write_report(report, path)
-    except InputError as error:
-        if is_named:
-            raise
-        print(f"sgxperf: warning: {error}. {error.hint}", file=sys.stderr)
-        return None
-    return path
+        else:
+            sys.stdout.buffer.write(_render(report, arguments.format))
+    status = exit_status(report, fail_on, arguments.allow_incomplete)
+    if written or arguments.format == "text":
+        close(_next_step(report, traces[0], arguments), written)
+    return status
 
 
-def _report_path(trace: Path, arguments: argparse.Namespace) -> Path | None:
+def _outputs(trace: Path, arguments: argparse.Namespace) -> dict[Path, str]:
     from sgxperf.render.output_file import protect_inputs
 
-    if arguments.no_report and arguments.output:
+    defaults = [] if arguments.no_report else [_DEFAULT_REPORT]
+    outputs = output_files(arguments, _ENDINGS, defaults, otherwise="html")
+    if arguments.no_report and outputs:
         raise InputError("--no-report and -o contradict each other", "Leave one out.")
-    if arguments.no_report or (arguments.format != "text" and not arguments.output):
-        return None
-    output: Path = arguments.output or _DEFAULT_REPORT
-    if output.suffix == ".sarif":
-        raise InputError(f"{output}: -o names the HTML report", f"Use --format sarif > {output}")
-    protect_inputs(output, [trace, *(Path(edl.rpartition("=")[2]) for edl in arguments.edl)])
-    return output
+    for path in outputs:
+        protect_inputs(path, [trace, *(Path(edl.rpartition("=")[2]) for edl in arguments.edl)])
+    return outputs
+
+
+def _render(report: Report, format_name: str) -> bytes:
+    if format_name == "html":
+        from sgxperf.render.html.report import render_report
+
+        return render_report(report)
+    from sgxperf.render.json_report import render_json
+    from sgxperf.render.sarif import render_sarif
+
+    return f"{(render_json if format_name == 'json' else render_sarif)(report)}\n".encode()
+
+
+def _write(report: Report, path: Path, format_name: str, arguments: argparse.Namespace) -> bool:
+    """Only a file that the user named must be written: a read-only folder is no error."""
+    from sgxperf.render.output_file import write_file
+
+    try:
+        write_file([_render(report, format_name)], path, "the report")
+    except InputError as error:
+        if arguments.output:
+            raise
+        say(f"warning: {error}. {error.hint}")
+        return False
+    return True
+
+
+def _next_step(report: Report, trace: Path, arguments: argparse.Namespace) -> str:
+    analysis = report.analysis
+    if rule := next((finding.rule for finding in report.findings if not finding.minor), None):
+        return (
+            f"sgxperf explain {rule} gives the reasoning. "
+            f"After the fix, record new.db and run sgxperf check {typed(trace)} new.db"
+        )
+    if not (analysis.calls or analysis.working_set or analysis.methods):
+        return "sgxperf doctor ./app"
+    return baseline_step([trace], arguments)
 
 
 def _analyse(
@@ -159,7 +174,6 @@ def _analyse(
 
 
 def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights) -> int:
-    from sgxperf.edl.source import printable
     from sgxperf.rules.narrowing import narrowed_interfaces
 
     if not arguments.edl:
@@ -186,10 +200,10 @@ def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights
     for rewrite in rewrites:
         sys.stdout.buffer.write(rewrite.diff)
         notes += [f"{each.function.name} stays as it is: {each.reason}" for each in rewrite.skipped]
-    if any(rewrite.diff for rewrite in rewrites):
-        notes.append("this depends on the workload: review it, then apply it with `patch -p0`")
-    else:
-        notes.append("there is nothing to narrow")
     for note in notes:
-        print(f"sgxperf: {printable(note)}", file=sys.stderr)
+        say(note)
+    if any(rewrite.diff for rewrite in rewrites):
+        close("review it, then apply it with patch -p0", state="this diff depends on the workload")
+    else:
+        close("sgxperf analyze --fail-on security keeps it so", state="there is nothing to narrow")
     return 0

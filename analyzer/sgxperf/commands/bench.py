@@ -14,13 +14,14 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 import signal
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sgxperf.commands.messages import close, say, typed
+from sgxperf.commands.output_flags import add_format_flag, add_output_flag, output_files
+from sgxperf.commands.values import seconds, whole_number
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,19 +33,6 @@ _DEFAULT_PROFILE = Path("machine.json")
 _DEFAULTS = {"duration": 0.05, "warm_up": 0.01, "repeats": 6}
 _DAY_S = 86_400
 _INTERRUPTED = 128 + signal.SIGINT
-
-
-def _ranged(kind: Callable[[str], float], least: float, most: float) -> Callable[[str], float]:
-    def convert(text: str) -> float:
-        try:
-            if least <= (value := kind(text)) <= most:
-                return value
-        except ValueError:
-            pass
-        noun = "whole number" if kind is int else "number of seconds"
-        raise argparse.ArgumentTypeError(f"{text!r} is not a {noun} from {least:,} to {most:,}")
-
-    return convert
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,23 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="[MODULE.]NAME=VALUES",
         help="the values to sweep, such as size=64,4K; may be repeated",
     )
-    add(
-        "-o",
-        "--output",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE",
-        help=f"write this file, by its ending ({', '.join(_FORMATS)}); may be repeated "
-        "(default: bench.json and bench.html)",
-    )
-    add(
-        "--format",
-        choices=["text", "csv", "json"],
-        default="text",
-        help="what goes to stdout; csv and json write no file unless -o is given",
-    )
-    add("--cache", type=Path, metavar="FOLDER", help="where to build (default: ~/.cache/sgxperf)")
+    add_output_flag(parser, _FORMATS, "bench.json and bench.html, with --format text")
+    add_format_flag(parser, ["csv", "json"])
+    add("--cache", type=Path, metavar="DIR", help="where to build (default: ~/.cache/sgxperf)")
 
     add = (
         parser.add_argument_group("instead of a benchmark")
@@ -94,26 +68,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = method.add_mutually_exclusive_group().add_argument
     add(
         "--duration",
-        type=_ranged(float, 0.001, _DAY_S),
+        type=seconds(0.001, _DAY_S),
         metavar="SECONDS",
         help=f"the length of a timed run (default: {_DEFAULTS['duration']})",
     )
     add(
         "--iterations",
-        type=_ranged(int, 1, 10**15),
+        type=whole_number(1, 10**15),
         metavar="N",
         help="instead, the operations of each thread in a run",
     )
     add = method.add_argument
     add(
         "--warm-up",
-        type=_ranged(float, 0, _DAY_S),
+        type=seconds(0, _DAY_S),
         metavar="SECONDS",
         help=f"before each timed run (default: {_DEFAULTS['warm_up']})",
     )
     add(
         "--repeats",
-        type=_ranged(int, 1, 1000),
+        type=whole_number(1, 1000),
         metavar="N",
         help=f"timed runs of each side (default: {_DEFAULTS['repeats']})",
     )
@@ -121,7 +95,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ecall-per-operation", action="store_true", help="include a transition in each operation")
     add(
         "--timeout",
-        type=_ranged(float, 0.1, _DAY_S),
+        type=seconds(0.1, _DAY_S),
         default=300,
         metavar="SECONDS",
         help="fail a case whose run is this long overdue (default: %(default)s)",
@@ -136,6 +110,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.list:
         show_modules([*map(find_module, arguments.modules)] or built_in_modules().values())
+        close("sgxperf bench MODULE -p NAME=VALUES")
         return 0
     if arguments.new_module:
         return _write_template(arguments.new_module)
@@ -157,25 +132,34 @@ def _measure(session: Session, arguments: argparse.Namespace) -> int:
         iterations=arguments.iterations,
         ecall_per_operation=arguments.ecall_per_operation,
     )
-    outputs = _outputs(arguments, _DEFAULT_OUTPUTS, list(_FORMATS))
+    outputs = _outputs(arguments, _DEFAULT_OUTPUTS, _FORMATS)
     with progress() as advance:
         benchmark = session.run(plan, method, advance)
+    if not benchmark.results:
+        outputs.clear()
     # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.
     try:
-        for path in outputs if benchmark.results else ():
-            _write(render(benchmark, _FORMATS[path.suffix.lower()]), path, arguments)
+        for path, format_name in outputs.items():
+            _write(render(benchmark, format_name), path, arguments)
     finally:
         if arguments.format == "text":
             show_benchmark(benchmark)
         else:
             sys.stdout.buffer.write(render(benchmark, arguments.format))
             for result in benchmark.failures:
-                _say(f"{result.name}: {result.failure}")
+                say(f"{result.name}: {result.failure}")
             for note in benchmark.notes:
-                _say(note)
-    if outputs and benchmark.results:
-        _say(f"wrote {' and '.join(map(str, outputs))}")
+                say(note)
+    if outputs or arguments.format == "text":
+        close(_step_after(outputs), list(outputs))
     return _INTERRUPTED if benchmark.unfinished else 1 if benchmark.failures else 0
+
+
+def _step_after(outputs: dict[Path, str]) -> str:
+    for path, format_name in outputs.items():
+        if format_name == "json":
+            return f"after a change, -o new.json and sgxperf check {typed(path)} new.json"
+    return "sgxperf bench --calibrate fits the forecasts to this machine"
 
 
 def _calibrate(session: Session, arguments: argparse.Namespace) -> int:
@@ -190,7 +174,7 @@ def _calibrate(session: Session, arguments: argparse.Namespace) -> int:
             "--calibrate chooses its own modules and method, and writes JSON",
             "For example: sgxperf bench --calibrate -o machine.json",
         )
-    outputs = _outputs(arguments, [_DEFAULT_PROFILE], [".json"])
+    outputs = _outputs(arguments, [_DEFAULT_PROFILE], {".json": "json"})
     with progress() as advance:
         profile = calibrate(session, advance)
     for path in outputs:
@@ -199,19 +183,17 @@ def _calibrate(session: Session, arguments: argparse.Namespace) -> int:
         sys.stdout.buffer.write(render_profile(profile))
     else:
         show_profile(profile)
-    for path in outputs:
-        _say(f"wrote {path}. Next: sgxperf analyze trace.db --target {shlex.quote(str(path))}")
+    if files := list(outputs):
+        close(typed("sgxperf", "analyze", "--target", files[0]), files)
     return 0
 
 
-def _outputs(arguments: argparse.Namespace, defaults: list[Path], endings: list[str]) -> list[Path]:
+def _outputs(
+    arguments: argparse.Namespace, defaults: list[Path], endings: dict[str, str]
+) -> dict[Path, str]:
     """Checked now, so that a long run does not end in a file that cannot be written."""
-    outputs: list[Path] = arguments.output or (defaults if arguments.format == "text" else [])
+    outputs = output_files(arguments, endings, defaults)
     for path in outputs:
-        if path.suffix.lower() not in endings:
-            raise InputError(
-                f"{path}: cannot tell which format to write", f"End it in {' or '.join(endings)}."
-            )
         folder = path.resolve().parent
         if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"{path}: cannot be written", "Name another file with -o.")
@@ -235,12 +217,5 @@ def _write_template(path: Path) -> int:
     if path.exists():
         raise InputError(f"{path}: already exists", "Name a new file.")
     path.write_bytes(packaged_sources()[TEMPLATE].replace(b"THIS_FILE.c", path.name.encode()))
-    _say(f"wrote {path}. Edit it, then: sgxperf bench {shlex.quote(str(path))}")
+    close(f"edit it, then {typed('sgxperf', 'bench', path)}", [path])
     return 0
-
-
-def _say(message: str) -> None:
-    from sgxperf.edl.source import printable
-
-    sys.stdout.flush()
-    print(printable(f"sgxperf: {message}"), file=sys.stderr)

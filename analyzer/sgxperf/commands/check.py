@@ -18,10 +18,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sgxperf.commands.fail_flags import add_incomplete_flag, baseline_step
+from sgxperf.commands.messages import close, typed
+from sgxperf.commands.output_flags import (
+    add_all_flag,
+    add_format_flag,
+    add_output_flag,
+    output_files,
+)
 from sgxperf.commands.rule_flags import add_rule_flags
 from sgxperf.commands.selection_flags import (
     add_edl_flags,
     add_selection_flags,
+    edl_flags_of,
     open_selected,
     selection_from,
 )
@@ -30,6 +39,7 @@ from sgxperf.errors import InputError
 if TYPE_CHECKING:
     from sgxperf.gate.policy import Policy
     from sgxperf.gate.profile import Profile
+    from sgxperf.gate.result import Comparison
     from sgxperf.rules.weights import Weights
 
 _FORMATS = {".md": "markdown", ".xml": "junit", ".json": "json", ".html": "html"}
@@ -59,22 +69,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="leave timings out of the baseline or the comparison; budgets still hold",
     )
-    parser.add_argument(
-        "--allow-incomplete", action="store_true", help="only warn of an incomplete trace"
-    )
-    parser.add_argument(
-        "--format", choices=["text", *_FORMATS.values()], default="text", help="what goes to stdout"
-    )
-    parser.add_argument(
-        "-o",
-        "--output",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE",
-        help=f"also write this file, by its ending ({', '.join(_FORMATS)}); may be repeated",
-    )
-    parser.add_argument("--all", action="store_true", help="print every call and every check")
+    add_incomplete_flag(parser)
+    add_format_flag(parser, _FORMATS.values())
+    add_output_flag(parser, _FORMATS)
+    add_all_flag(parser)
     parser.add_argument(
         "--base-edl",
         action="append",
@@ -104,8 +102,8 @@ def run(arguments: argparse.Namespace) -> int:
         return _write_baseline(arguments, loader)
     words = _sides(arguments)
     base_files, new_files = map(files_of, words)
-    outputs = [(path, _format_of(path, arguments)) for path in arguments.output]
-    for path, _ in outputs:
+    outputs = output_files(arguments, _FORMATS)
+    for path in outputs:
         _check_replaceable(path, may_be_baseline=False)
     comparison = compare(
         loader.load_base(base_files),
@@ -118,14 +116,28 @@ def run(arguments: argparse.Namespace) -> int:
     )
     # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.
     try:
-        for path, format_name in outputs:
+        for path, format_name in outputs.items():
             write_file([render(comparison, format_name)], path, "the comparison")
     finally:
         if arguments.format == "text":
             show_comparison(comparison, arguments.all)
         else:
             sys.stdout.buffer.write(render(comparison, arguments.format))
+    if outputs or arguments.format == "text":
+        close(_next_step(comparison, words[1], new_files[0], arguments), list(outputs))
     return 1 if comparison.failures else 0
+
+
+def _next_step(
+    comparison: Comparison, new_words: list[str], new_file: Path, arguments: argparse.Namespace
+) -> str:
+    from sgxperf.gate.inputs import is_baseline
+
+    if is_baseline(new_file):
+        return "-o comparison.html shows the two sides in full"
+    if comparison.failures:
+        return f"{typed('sgxperf', 'analyze', new_file, *edl_flags_of(arguments))} says what to fix"
+    return baseline_step(new_words, arguments)
 
 
 class _Loader:
@@ -210,16 +222,6 @@ def _label(words: Sequence[str]) -> str:
     return words[0] if len(words) == 1 else f"{words[0]} and {len(words) - 1} more"
 
 
-def _format_of(path: Path, arguments: argparse.Namespace) -> str:
-    format_name: str = _FORMATS.get(path.suffix.lower(), arguments.format)
-    if format_name == "text":
-        raise InputError(
-            f"{path}: cannot tell which format to write",
-            f"End its name in one of {', '.join(_FORMATS)}, or give --format.",
-        )
-    return format_name
-
-
 def _check_replaceable(path: Path, may_be_baseline: bool) -> None:
     from sgxperf.gate.baseline import FORMAT
     from sgxperf.gate.bench_results import BENCH_FORMAT
@@ -238,7 +240,6 @@ def _check_replaceable(path: Path, may_be_baseline: bool) -> None:
 
 def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
     from sgxperf.analysis import units
-    from sgxperf.edl.source import printable
     from sgxperf.gate.baseline import encode_baseline
     from sgxperf.gate.inputs import files_of
     from sgxperf.render.output_file import write_file
@@ -258,5 +259,6 @@ def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
         profile = profile.without_timings()
     write_file([encode_baseline(profile)], path, "the baseline")
     runs = units.counted(profile.runs, "run")
-    print(printable(f"sgxperf: wrote {path} from {runs}"), file=sys.stderr)
+    later = f"commit it; after a change, record new.db and run sgxperf check {typed(path)} new.db"
+    close(later, state=f"wrote {typed(path)} from {runs}")
     return 0

@@ -9,13 +9,16 @@ example:
 import argparse
 import json
 
+from sgxperf.commands.messages import close, typed
+from sgxperf.commands.output_flags import add_format_flag
+
 _EXIT_UNSEEN = 1
 _STYLES = {"ok": "green", "missing": "red", "unknown": "yellow"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("program", nargs="?", metavar="PROGRAM", help="it is read, and not run")
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    add_format_flag(parser, ["json"])
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -26,6 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
         from sgxperf.doctor.program import examine_program
 
         about_program.append(examine_program(arguments.program))
+    is_unseen = any(fact.state == "missing" for fact in about_program)
     facts = [*examine_machine(), *about_program]
     if arguments.format == "json":
         print(json.dumps(facts, indent=2, default=vars))
@@ -38,4 +42,10 @@ def run(arguments: argparse.Namespace) -> int:
             screen.line(fact.text, label=(label, _STYLES[fact.state]))
             if fact.remedy:
                 screen.line((fact.remedy, "dim"), indent=len(label))
-    return _EXIT_UNSEEN if any(fact.state == "missing" for fact in about_program) else 0
+        if arguments.program is None:
+            close("sgxperf doctor ./app says whether that program can be recorded")
+        elif is_unseen:
+            close(f"mend that, then {typed('sgxperf', 'doctor', arguments.program)}")
+        else:
+            close(typed("sgxperf", "record", "--", arguments.program))
+    return _EXIT_UNSEEN if is_unseen else 0

@@ -9,33 +9,28 @@ example:
 
 import argparse
 import json
-import sys
 
+from sgxperf.commands.messages import close, say, typed
+from sgxperf.commands.output_flags import add_format_flag
+from sgxperf.commands.selection_flags import DEFAULT_TRACE, add_search_path_flag
 from sgxperf.edl import load_interface
 from sgxperf.edl.listing import as_json, as_text, warning_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the enclave's top EDL file")
-    parser.add_argument(
-        "-I",
-        "--search-path",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="a folder with imported files, or several joined by colons; may be repeated",
-    )
-    parser.add_argument(
-        "--format", choices=["text", "json"], default="text", help="the default is text"
-    )
+    add_search_path_flag(parser)
+    add_format_flag(parser, ["json"])
 
 
 def run(arguments: argparse.Namespace) -> int:
     interface = load_interface(arguments.file, arguments.search_path)
     for line in warning_lines(interface):
-        print(f"sgxperf: warning: {line}", file=sys.stderr)
+        say(f"warning: {line}")
     if arguments.format == "json":
         print(json.dumps(as_json(interface), indent=2))
-    else:
-        print(as_text(interface))
+        return 0
+    print(as_text(interface))
+    folders = (word for folder in arguments.search_path for word in ("-I", folder))
+    close(typed("sgxperf", "analyze", DEFAULT_TRACE, "--edl", arguments.file, *folders))
     return 0

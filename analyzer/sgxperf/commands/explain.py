@@ -6,9 +6,9 @@ examples:
 """
 
 import argparse
-import difflib
 
-from sgxperf.errors import InputError
+from sgxperf.commands.messages import close
+from sgxperf.errors import InputError, suggestion
 
 _TOPICS = ("weights", "targets")
 
@@ -30,16 +30,19 @@ def run(arguments: argparse.Namespace) -> int:
     name = arguments.rule
     if name is None:
         explanations.show_rules()
+        close("sgxperf explain RULE gives the reasoning")
     elif name == "weights":
         explanations.show_weights()
+        close("sgxperf analyze --weight NAME=VALUE, or set it under [weights] in sgxperf.toml")
     elif name == "targets":
         explanations.show_targets()
+        close("sgxperf analyze --target NAME; sgxperf bench --calibrate measures this machine")
     elif name in RULES:
         explanations.show_rule(name)
+        close(f"once it is fixed, sgxperf analyze --fail-on {name} keeps it so")
     else:
-        close = difflib.get_close_matches(name, [*RULES, *_TOPICS], n=1)
         raise InputError(
             f"there is no rule {name!r}",
-            f"Did you mean {close[0]}?" if close else "`sgxperf explain` lists them.",
+            suggestion(name, [*RULES, *_TOPICS], "`sgxperf explain` lists them."),
         )
     return 0

@@ -20,16 +20,22 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.selection_flags import add_edl_flags, add_selection_flags, open_selected
+from sgxperf.commands.messages import close, say, typed
+from sgxperf.commands.output_flags import STDOUT, add_output_flag, format_of
+from sgxperf.commands.selection_flags import (
+    DEFAULT_TRACE,
+    add_edl_flags,
+    add_selection_flags,
+    open_selected,
+)
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
     from sgxperf.analysis.interfaces import Binding
     from sgxperf.trace.selection import SelectedTrace
 
-_STDOUT = Path("-")
 _DEFAULT_TIMELINE = Path("trace.pftrace")
-_SUFFIXES = {
+_ENDINGS = {
     ".pftrace": "perfetto",
     ".perfetto-trace": "perfetto",
     ".folded": "folded",
@@ -38,28 +44,27 @@ _SUFFIXES = {
     ".csv": "csv",
 }
 _NEXT_STEPS = {
-    "perfetto": "open it at https://ui.perfetto.dev",
-    "folded": "give it to flamegraph.pl --countname ns, or to speedscope",
-    "dot": "draw it with dot -Tsvg -O",
-    "csv": "open it in a spreadsheet",
+    "perfetto": "open {} at https://ui.perfetto.dev",
+    "folded": "flamegraph.pl --countname ns {} > flames.svg, or open it in speedscope",
+    "dot": "dot -Tsvg -O {}",
+    "csv": "open {} in a spreadsheet",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [TRACE] [--format FORMAT] [-o FILE] [options]"
     parser.add_argument(
-        "trace", nargs="?", type=Path, default="trace.db", metavar="TRACE", help="default: trace.db"
-    )
-    parser.add_argument(
-        "--format", choices=_NEXT_STEPS, help="default: by the suffix of -o; without -o, perfetto"
-    )
-    parser.add_argument(
-        "-o",
-        "--output",
+        "trace",
+        nargs="?",
         type=Path,
-        metavar="FILE",
-        help=f"default: {_DEFAULT_TIMELINE} for perfetto, else stdout (-)",
+        default=DEFAULT_TRACE,
+        metavar="TRACE",
+        help="the trace (default: %(default)s)",
     )
+    parser.add_argument(
+        "--format", choices=_NEXT_STEPS, help="what goes to stdout, or to -o whatever its ending"
+    )
+    add_output_flag(parser, _ENDINGS, f"{_DEFAULT_TIMELINE} for perfetto, else stdout")
     add_edl_flags(parser)
     add_selection_flags(parser)
 
@@ -69,21 +74,26 @@ def run(arguments: argparse.Namespace) -> int:
     from sgxperf.render.output_file import protect_inputs, write_file
     from sgxperf.trace.methods import has_methods
 
-    format_name = arguments.format or _format_of(arguments.output or _DEFAULT_TIMELINE)
-    output = arguments.output or (_DEFAULT_TIMELINE if format_name == "perfetto" else _STDOUT)
-    if output == _STDOUT and format_name == "perfetto" and sys.stdout.isatty():
+    usual = _DEFAULT_TIMELINE if arguments.format in (None, "perfetto") else STDOUT
+    outputs = {
+        path: arguments.format or format_of(path, _ENDINGS) for path in arguments.output or [usual]
+    }
+    if outputs.get(STDOUT) == "perfetto" and sys.stdout.isatty():
         raise InputError("a Perfetto timeline is not text", "Name a file with -o.")
+    files = [path for path in outputs if path != STDOUT]
     with open_selected(arguments.trace, arguments) as (binding, selected):
         trace = binding.trace
-        has_functions = format_name == "folded" and has_methods(trace)
-        if output == _STDOUT:
-            sys.stdout.buffer.writelines(_export(format_name, binding, selected, lambda _: None))
-        else:
+        has_functions = "folded" in outputs.values() and has_methods(trace)
+        for path in files:
             protect_inputs(
-                output, (file for edl in binding.interfaces.values() for file in edl.files)
+                path, (file for edl in binding.interfaces.values() for file in edl.files)
             )
             with progress(trace.call_count) as advance:
-                write_file(_export(format_name, binding, selected, advance), output, "the export")
+                write_file(_export(outputs[path], binding, selected, advance), path, "the export")
+        if STDOUT in outputs:
+            sys.stdout.buffer.writelines(
+                _export(outputs[STDOUT], binding, selected, lambda _: None)
+            )
     for applies, note in [
         (
             not trace.call_count and not has_functions,
@@ -93,19 +103,10 @@ def run(arguments: argparse.Namespace) -> int:
         (trace.lost_events, f"the trace is incomplete: {trace.lost_events:,} events were lost"),
     ]:
         if applies:
-            print(f"sgxperf: note: {note}", file=sys.stderr)
-    if output != _STDOUT:
-        print(f"sgxperf: wrote {output}. Next: {_NEXT_STEPS[format_name]}", file=sys.stderr)
+            say(f"note: {note}")
+    if files:
+        close(_NEXT_STEPS[outputs[files[0]]].format(typed(files[0])), files)
     return 0
-
-
-def _format_of(output: Path) -> str:
-    if output.suffix.lower() not in _SUFFIXES:
-        raise InputError(
-            f"{output}: the name does not tell the format",
-            f"Give --format, or end the name with one of {', '.join(_SUFFIXES)}.",
-        )
-    return _SUFFIXES[output.suffix.lower()]
 
 
 def _export(
@@ -124,7 +125,7 @@ def _export(
     if format_name == "folded":
         if (profile := profile_methods(selected)) and profile.methods:
             for note in profile.notes:
-                print(f"sgxperf: note: {note}", file=sys.stderr)
+                say(f"note: {note}")
             return render_folded_methods(profile)
         return render_folded(binding.trace, own_time_by_stack(selected, advance=advance))
     if format_name == "dot":

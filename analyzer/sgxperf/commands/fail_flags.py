@@ -1,12 +1,13 @@
-"""The flags that make `analyze` a gate."""
+"""The flags that make `analyze` a gate, and what it shares with `check`."""
 
 from __future__ import annotations
 
 import argparse
-import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
+from sgxperf.commands.messages import Word, say, typed
+from sgxperf.commands.selection_flags import edl_flags_of
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,9 +25,18 @@ def add_fail_flags(parser: argparse.ArgumentParser) -> None:
         metavar="WHAT[,WHAT]",
         help="exit with 1 on such a finding: any, performance, reliability, security, or a rule",
     )
-    group.add_argument(
-        "--allow-incomplete", action="store_true", help="let an incomplete trace pass --fail-on"
+    add_incomplete_flag(group)
+
+
+def add_incomplete_flag(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--allow-incomplete", action="store_true", help="do not fail on an incomplete trace"
     )
+
+
+def baseline_step(traces: Sequence[Word], arguments: argparse.Namespace) -> str:
+    words = ("--write-baseline", "baseline.json", *traces, *edl_flags_of(arguments))
+    return f"{typed('sgxperf', 'check', *words)} holds this state in CI"
 
 
 def chosen_from(arguments: argparse.Namespace) -> set[str]:
@@ -39,7 +49,6 @@ def chosen_from(arguments: argparse.Namespace) -> set[str]:
 
 def exit_status(report: Report, chosen: Collection[str], allow_incomplete: bool) -> int:
     """Says on stderr what failed, since stdout may be JSON."""
-    from sgxperf.edl.source import printable
     from sgxperf.gate.acceptance import failing_findings
     from sgxperf.render import wording
 
@@ -54,5 +63,5 @@ def exit_status(report: Report, chosen: Collection[str], allow_incomplete: bool)
     if not report.analysis.calls:
         lines.append("The trace holds no calls, so nothing was checked.")
     for line in lines:
-        print(f"sgxperf: failed: {printable(line)}", file=sys.stderr)
+        say(f"failed: {line}")
     return 1 if lines else 0

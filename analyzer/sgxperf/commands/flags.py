@@ -16,6 +16,7 @@ examples:
 import argparse
 import shlex
 
+from sgxperf.commands.messages import close
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 
@@ -43,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     for step in _STEPS:
         print(f"{step + ':':<14}{shlex.join(_flags(step, arguments))}")
     print(f'{"in the EDL:":<14}from "sgxperf_methods.edl" import *;')
-    print("\nThen: sgxperf record --methods -- ./app. Such a build is for development only.")
+    close("sgxperf record --methods -- ./app", state="such a build is for development only")
     return 0
 
 

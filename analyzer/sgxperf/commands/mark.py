@@ -5,16 +5,15 @@ example:
 """
 
 import argparse
-import shlex
-import sys
 
 from sgxperf.commands.live_flags import add_trace_flag
+from sgxperf.commands.messages import close, typed
 from sgxperf.errors import InputError
 from sgxperf.trace.recording import send_mark
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", help="the phase's name")
+    parser.add_argument("name", metavar="NAME", help="the phase's name")
     add_trace_flag(parser)
 
 
@@ -22,6 +21,6 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.name:
         raise InputError("a phase needs a name", "For example: sgxperf mark steady-state")
     send_mark(arguments.trace, "phase", arguments.name)
-    later = shlex.join(["sgxperf", "analyze", str(arguments.trace), "--phase", arguments.name])
-    print(f"sgxperf: the phase has begun. Later: {later}", file=sys.stderr)
+    later = typed("sgxperf", "analyze", arguments.trace, "--phase", arguments.name)
+    close(later, state="the phase has begun")
     return 0

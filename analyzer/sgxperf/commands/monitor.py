@@ -11,14 +11,10 @@ import argparse
 import dataclasses
 import math
 import signal
-import sys
 
-from sgxperf.commands.monitor_flags import (
-    add_monitor_flags,
-    positive_integer,
-    positive_seconds,
-    settings_from,
-)
+from sgxperf.commands.messages import close, say
+from sgxperf.commands.monitor_flags import add_monitor_flags, counting_command, settings_from
+from sgxperf.commands.values import seconds, whole_number
 from sgxperf.monitor.settings import Settings
 
 _LOOPBACK = "127.0.0.1"
@@ -48,14 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-series",
-        type=positive_integer,
+        type=whole_number(1),
         default=Settings.most_series,
         metavar="N",
         help="per source; further ones are added up under (other) (default: %(default)s)",
     )
     parser.add_argument(
         "--forget-after",
-        type=positive_seconds,
+        type=seconds(),
         default=Settings.forget_after_s,
         metavar="SECONDS",
         help="how long the series of a program that has ended stay (default: %(default)s)",
@@ -81,8 +77,9 @@ def run(arguments: argparse.Namespace) -> int:
     port = serve(sources, host, port).server_port
     for source, problem in problems.items():
         if problem:
-            print(f"sgxperf: {source} is not measured: {problem}", file=sys.stderr)
+            say(f"{source} is not measured: {problem}")
     shown_host = f"[{host}]" if ":" in host else host
     print(f"Serving http://{shown_host}:{port}/metrics", flush=True)
+    close(counting_command(arguments))
     sources.keep_up(math.inf, lambda wait_s: bool(signal.sigtimedwait(_STOP_SIGNALS, wait_s)))
     return 0

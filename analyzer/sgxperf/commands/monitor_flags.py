@@ -1,28 +1,14 @@
 """The flags that `monitor` and `top` share."""
 
 import argparse
-import math
 import os
 from pathlib import Path, PurePosixPath
 
+from sgxperf.commands.messages import typed
+from sgxperf.commands.values import whole_number
 from sgxperf.errors import InputError
 from sgxperf.monitor import cgroups
 from sgxperf.monitor.settings import COMMAND_BYTES, MOST_FILTER_VALUES, SOURCE_GROUPS, Settings
-
-
-def positive_seconds(word: str) -> float:
-    try:
-        if 0 < float(word) < math.inf:
-            return float(word)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{word!r} is not a number of seconds above 0")
-
-
-def positive_integer(word: str) -> int:
-    if word.isdecimal() and len(word) < 10 and int(word) > 0:
-        return int(word)
-    raise argparse.ArgumentTypeError(f"{word!r} is not a whole number from 1 to 999999999")
 
 
 def _groups(word: str) -> tuple[str, ...]:
@@ -50,7 +36,9 @@ def add_monitor_flags(parser: argparse.ArgumentParser) -> None:
     filters = parser.add_argument_group(
         "filters", "Each may be repeated. A process must match every kind that is given."
     )
-    filters.add_argument("--pid", type=positive_integer, action="append", default=[])
+    filters.add_argument(
+        "--pid", type=whole_number(1), action="append", default=[], help="this process"
+    )
     filters.add_argument(
         "--command", action="append", default=[], metavar="NAME", help="as `ps -o comm` shows it"
     )
@@ -79,6 +67,13 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         commands=tuple(os.fsencode(name)[:COMMAND_BYTES] for name in arguments.command),
         cgroups=tuple(map(_cgroup, arguments.cgroup)),
     )
+
+
+def counting_command(arguments: argparse.Namespace) -> str:
+    """How to start a program so that its calls are counted where we look."""
+    folder = arguments.metrics_dir
+    place = () if folder == Settings.metrics_folder else ("--metrics-dir", folder)
+    return typed("sgxperf", "record", "--metrics-only", *place, "--", "./app")
 
 
 def _cgroup(word: str) -> PurePosixPath:

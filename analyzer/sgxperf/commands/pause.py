@@ -5,9 +5,9 @@ example:
 """
 
 import argparse
-import sys
 
-from sgxperf.commands.live_flags import add_trace_flag
+from sgxperf.commands.live_flags import add_trace_flag, steering
+from sgxperf.commands.messages import close, typed
 from sgxperf.trace.recording import send_mark
 
 
@@ -17,5 +17,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     send_mark(arguments.trace, "pause")
-    print(f"sgxperf: paused {arguments.trace}. Next: sgxperf resume", file=sys.stderr)
+    close(steering("resume", arguments.trace), state=f"paused {typed(arguments.trace)}")
     return 0

@@ -15,24 +15,41 @@ import os
 import sys
 from pathlib import Path
 
+from sgxperf.commands.messages import close, typed
+from sgxperf.commands.output_flags import STDOUT, add_format_flag, add_output_flag, output_files
+
+_ENDINGS = {".csv": "csv", ".json": "json"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", type=Path, metavar="TRACE")
+    parser.add_argument("trace", type=Path, metavar="TRACE", help="the trace")
     parser.add_argument("sql", metavar="SQL", help="in SQLite's dialect; - reads it from stdin")
-    parser.add_argument(
-        "--format", choices=["text", "csv", "json"], default="text", help="the default is text"
-    )
+    add_format_flag(parser, _ENDINGS.values())
+    add_output_flag(parser, _ENDINGS, "stdout")
 
 
 def run(arguments: argparse.Namespace) -> int:
     from sgxperf.render.export.rows import render_csv, render_json, render_table
+    from sgxperf.render.output_file import protect_inputs, write_file
     from sgxperf.text_files import decode
     from sgxperf.trace.query import run_query
     from sgxperf.trace.snapshot import snapshot
 
-    typed = sys.stdin.buffer.read() if arguments.sql == "-" else os.fsencode(arguments.sql)
-    sql = decode(typed, "the SQL").plain
-    render = {"text": render_table, "csv": render_csv, "json": render_json}[arguments.format]
-    with snapshot(arguments.trace) as database, run_query(arguments.trace, database, sql) as answer:
-        sys.stdout.buffer.writelines(render(answer.columns, answer.rows))
+    given = sys.stdin.buffer.read() if arguments.sql == "-" else os.fsencode(arguments.sql)
+    sql = decode(given, "the SQL").plain
+    renderers = {"text": render_table, "csv": render_csv, "json": render_json}
+    files = output_files(arguments, _ENDINGS)
+    with snapshot(arguments.trace) as database:
+        for path, format_name in (files or {STDOUT: arguments.format}).items():
+            with run_query(arguments.trace, database, sql) as answer:
+                pieces = renderers[format_name](answer.columns, answer.rows)
+                if path == STDOUT:
+                    sys.stdout.buffer.writelines(pieces)
+                else:
+                    protect_inputs(path)
+                    write_file(pieces, path, "the rows")
+    if files:
+        close(f"{typed('sgxperf', 'analyze', arguments.trace)} says what to fix", list(files))
+    elif arguments.format == "text":
+        close("-o rows.csv keeps these rows")
     return 0

@@ -7,15 +7,15 @@ example:
 import argparse
 import contextlib
 import os
-import shlex
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from sgxperf.commands import launching, paging_flags
-from sgxperf.commands.rule_flags import whole_number
+from sgxperf.commands.messages import close, typed
+from sgxperf.commands.output_flags import STDOUT
+from sgxperf.commands.values import whole_number
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.trace import recording
@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--metrics-dir",
         metavar="DIR",
-        help="where those counts are kept (default: /dev/shm) [SGXPERF_METRICS_DIR]",
+        help="where preloaded programs keep their counts (default: /dev/shm) [SGXPERF_METRICS_DIR]",
     )
     parser.add_argument(
         "--working-set",
@@ -69,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--window-ms",
-        type=whole_number,
+        type=whole_number(),
         metavar="N",
         help="with --working-set: count afresh every N milliseconds [SGXPERF_WINDOW_MS]",
     )
@@ -96,25 +96,16 @@ def _add_method_flags(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--method-paths",
-        type=_between(512, 1 << 24),
+        type=whole_number(512, 1 << 24),
         metavar="N",
         help="room for call paths, per thread (default: 131072) [SGXPERF_METHOD_PATHS]",
     )
     group.add_argument(
         "--method-events",
-        type=_between(1, 10**9),
+        type=whole_number(1, 10**9),
         metavar="N",
         help="also keep the first N single calls of each thread [SGXPERF_METHOD_EVENTS]",
     )
-
-
-def _between(least: int, most: int) -> Callable[[str], str]:
-    def number(text: str) -> str:
-        if not least <= int(text) <= most:
-            raise argparse.ArgumentTypeError(f"{text} is not between {least} and {most}")
-        return str(int(text))
-
-    return number
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -132,7 +123,7 @@ def run(arguments: argparse.Namespace) -> int:
             environment[f"SGXPERF_{option.upper()}"] = value
     for option in ("methods", "method_clock", "method_paths", "method_events"):
         if value := getattr(arguments, option):
-            environment.update({"SGXPERF_METHODS": "1", f"SGXPERF_{option.upper()}": value})
+            environment.update({"SGXPERF_METHODS": "1", f"SGXPERF_{option.upper()}": str(value)})
     if arguments.window_ms is not None:
         if not arguments.working_set:
             raise InputError("--window-ms divides the working set", "Add --working-set.")
@@ -158,12 +149,18 @@ def run(arguments: argparse.Namespace) -> int:
         environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {logger}".strip()
         status = launching.run_in_our_place(command, environment)
     if writes_trace:
-        _say_what_was_written(recording.find_trace(output, session_id))
+        _say_what_was_written(recording.find_trace(output, session_id), command[0])
+    else:
+        place = ("--metrics-dir", arguments.metrics_dir) if arguments.metrics_dir else ()
+        watching = typed("sgxperf", "top", *place)
+        close(f"{watching}, while the program runs", state="counted its calls, and wrote no trace")
     return status if status >= 0 else launching.die_of(-status)
 
 
 def _check_output(output: Path) -> None:
-    if output.exists() and not output.is_file():
+    if output == STDOUT:
+        reason = "a trace is a database, which cannot go to stdout"
+    elif output.exists() and not output.is_file():
         reason = "it is not a regular file"
     elif not output.parent.is_dir():
         reason = "its folder does not exist"
@@ -186,24 +183,21 @@ def _preloadable(library: Path) -> Iterator[Path]:
         yield link
 
 
-def _say_what_was_written(trace: Path | None) -> None:
+def _say_what_was_written(trace: Path | None, program: str) -> None:
     if trace is None:
-        message = (
+        state = (
             "no trace was written, or it was deleted. The logger starts with the program's first "
             "enclave or, with --methods, its first profiled function (see `sgxperf flags`); it "
-            "cannot see into a static or set-uid program, or one that clears LD_PRELOAD."
+            "cannot see into a static or set-uid program, or one that clears LD_PRELOAD"
         )
+        close(typed("sgxperf", "doctor", program), state=state)
+        return
+    shown = typed(trace.relative_to(Path.cwd()) if trace.is_relative_to(Path.cwd()) else trace)
+    is_stored = recording.bring_up_to_date(trace)
+    if not recording.is_unfinished(trace):
+        state = f"wrote {shown}"
+    elif is_stored:
+        state = f"a process left running is still recording into {shown}"
     else:
-        shown = shlex.quote(
-            str(trace.relative_to(Path.cwd()) if trace.is_relative_to(Path.cwd()) else trace)
-        )
-        is_stored = recording.bring_up_to_date(trace)
-        if not recording.is_unfinished(trace):
-            state = f"wrote {shown}"
-        elif is_stored:
-            state = f"a process left running is still recording into {shown}"
-        else:
-            state = f"some records still wait in {shown}.spool"
-        message = f"{state}. Next: sgxperf analyze {shown} --edl YOUR.edl"
-    if sys.stderr:  # else print would use the program's stdout
-        print(f"sgxperf: {message}", file=sys.stderr)
+        state = f"some records still wait in {shown}.spool"
+    close(f"sgxperf analyze {shown}", state=state)

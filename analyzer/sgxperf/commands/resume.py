@@ -5,9 +5,9 @@ example:
 """
 
 import argparse
-import sys
 
 from sgxperf.commands.live_flags import add_trace_flag
+from sgxperf.commands.messages import close, typed
 from sgxperf.trace.recording import send_mark
 
 
@@ -17,5 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     send_mark(arguments.trace, "resume")
-    print(f"sgxperf: recording into {arguments.trace}", file=sys.stderr)
+    trace = typed(arguments.trace)
+    close(f"sgxperf analyze {trace}", state=f"recording into {trace}")
     return 0

@@ -10,33 +10,20 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import re
-import sys
 from collections.abc import Iterator
-from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from sgxperf.commands.messages import say
+from sgxperf.commands.values import parse_time_ns
 
 if TYPE_CHECKING:
     from sgxperf.analysis.interfaces import Binding
     from sgxperf.edl import Interface
     from sgxperf.trace.selection import SelectedTrace, Selection
 
-_UNITS_NS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "min": 60 * 10**9, "h": 3600 * 10**9}
-_MAX_TIME_NS = 1 << 61
 
-
-def parse_time_ns(text: str) -> int:
-    """`1.5s`, `200ms`, `30us`. A bare number other than 0 is refused: its unit would be a guess."""
-    words = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([a-z]*)", re.sub("[µμ]", "u", text.strip().lower()))
-    if not words or not (words[2] in _UNITS_NS or (not words[2] and not Decimal(words[1]))):
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a time: give a number and a unit ({', '.join(_UNITS_NS)}), as in 1.5s"
-        )
-    time_ns = int(Decimal(words[1]) * _UNITS_NS.get(words[2], 0))
-    if time_ns > _MAX_TIME_NS:
-        raise argparse.ArgumentTypeError(f"{text!r} is longer than any trace")
-    return time_ns
+DEFAULT_TRACE = Path("trace.db")
 
 
 def add_edl_flags(parser: argparse.ArgumentParser) -> None:
@@ -48,13 +35,18 @@ def add_edl_flags(parser: argparse.ArgumentParser) -> None:
         metavar="[ENCLAVE_FILE=]EDL",
         help="the enclave's EDL file; repeat it for several enclaves",
     )
-    group.add_argument(
+    add_search_path_flag(group)
+
+
+def add_search_path_flag(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
         "-I",
         "--search-path",
         action="append",
         default=[],
         metavar="DIR",
-        help="where the EDL's imports are, besides its own folder and $SGX_SDK/include",
+        help="a folder with files that the EDL imports, besides its own and $SGX_SDK/include; "
+        "may be repeated, or several joined by colons",
     )
 
 
@@ -80,6 +72,12 @@ def add_selection_flags(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             flag, action="append", default=[], type=value_type, metavar=metavar, help=meaning
         )
+
+
+def edl_flags_of(arguments: argparse.Namespace) -> list[str]:
+    """For the command to run next."""
+    given = {"--edl": arguments.edl, "-I": arguments.search_path}
+    return [word for flag, values in given.items() for value in values for word in (flag, value)]
 
 
 def selection_from(arguments: argparse.Namespace) -> Selection:
@@ -126,5 +124,5 @@ def open_selected(
     with open_trace(path) as trace:
         binding = bind_interfaces(trace, interfaces_from(arguments))
         for note in binding.notes:
-            print(f"sgxperf: note: {note}", file=sys.stderr)
+            say(f"note: {note}")
         yield binding, SelectedTrace(binding.trace, selection_from(arguments))

@@ -20,7 +20,10 @@ import tty
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.monitor_flags import add_monitor_flags, positive_seconds, settings_from
+from sgxperf.commands.messages import close
+from sgxperf.commands.monitor_flags import add_monitor_flags, counting_command, settings_from
+from sgxperf.commands.output_flags import add_format_flag
+from sgxperf.commands.values import seconds
 
 if TYPE_CHECKING:
     from sgxperf.monitor.rates import Rates
@@ -35,12 +38,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--once",
         action="store_true",
-        help="print one interval and exit, as it does when the output is no terminal",
+        help="print one interval and exit, as it does for JSON or when stdout is no terminal",
     )
     parser.add_argument(
-        "--interval", type=positive_seconds, default=1.0, metavar="SECONDS", help="(default: 1)"
+        "--interval",
+        type=seconds(),
+        default=1.0,
+        metavar="SECONDS",
+        help="between updates (default: 1)",
     )
-    parser.add_argument("--format", choices=["text", "json"], default="text", help="json is --once")
+    add_format_flag(parser, ["json"])
     add_monitor_flags(parser)
 
 
@@ -65,12 +72,13 @@ def run(arguments: argparse.Namespace) -> int:
         rates = next(_intervals(sources, arguments.interval, _sleep))
         if arguments.format == "json":
             print(json.dumps(dataclasses.asdict(rates), indent=2))
-        else:
-            console.print(top_screen(rates, console.width, None))
-        return 0
-    with _keyboard() as wait, Live("Measuring...", console=console, screen=True) as live:
-        for rates in _intervals(sources, arguments.interval, wait):
-            live.update(top_screen(rates, console.width, console.height), refresh=True)
+            return 0
+        console.print(top_screen(rates, console.width, None))
+    else:
+        with _keyboard() as wait, Live("Measuring...", console=console, screen=True) as live:
+            for rates in _intervals(sources, arguments.interval, wait):
+                live.update(top_screen(rates, console.width, console.height), refresh=True)
+    close(f"{counting_command(arguments)} shows a program's calls here")
     return 0
 
 

@@ -6,8 +6,8 @@ from typing import get_args
 
 from sgxperf.analysis.result import Analysis
 from sgxperf.analysis.roles import LOCK_ROLES
-from sgxperf.errors import InputError
-from sgxperf.gate.policy import Policy, suggestion
+from sgxperf.errors import InputError, suggestion
+from sgxperf.gate.policy import Policy
 from sgxperf.rules.finding import Category, Finding, Report
 from sgxperf.rules.registry import RULES
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sgxperf.edl.source import printable
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, printable
 from sgxperf.gate.bench_results import BENCH_FORMAT, baseline_fields
 from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.profile import Entry, KnownFinding, Metrics, Profile, Values

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from sgxperf.edl.source import printable
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, printable, suggestion
 from sgxperf.gate.measures import CREATION, MEASURES, RUN, WORKERS, bare_name
-from sgxperf.gate.policy import Budget, suggestion
+from sgxperf.gate.policy import Budget
 from sgxperf.gate.result import Check
 from sgxperf.gate.sides import Scaled, Sides, middle
 

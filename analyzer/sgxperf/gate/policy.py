@@ -1,13 +1,11 @@
 """The gate's part of sgxperf.toml: [check], [budgets] and [[accept]]."""
 
-import difflib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from sgxperf.edl.source import printable
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, printable, suggestion
 from sgxperf.gate.measures import MEASURES, MORE_CALLS, SLOWER_CALLS, bare_name
 from sgxperf.rules.config import Config
 from sgxperf.rules.registry import RULES
@@ -64,13 +62,6 @@ class Policy:
 
 def matches(subject: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(subject, p) or fnmatchcase(bare_name(subject), p) for p in patterns)
-
-
-def suggestion(name: str, known: Collection[str]) -> str:
-    if close := difflib.get_close_matches(name[:200], known, n=1):
-        return printable(f"Did you mean {close[0]}?")
-    more = ", ..." if len(known) > 20 else "."
-    return printable(f"Choose from: {', '.join(sorted(known)[:20])}{more}")
 
 
 def policy_from(config: Config) -> Policy:

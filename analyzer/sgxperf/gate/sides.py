@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from statistics import median
 
-from sgxperf.edl.source import printable
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, printable, suggestion
 from sgxperf.gate.measures import MEASURES, RUN, bare_name, is_function, is_unnamed
-from sgxperf.gate.policy import Policy, matches, suggestion
+from sgxperf.gate.policy import Policy, matches
 from sgxperf.gate.profile import Profile
 
 

@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from sgxperf.edl.source import printable
+from sgxperf.errors import printable
 
 _WIDEST = 110
 _NARROWEST = 40

@@ -10,10 +10,7 @@ from sgxperf.rules.weights import WEIGHTS
 
 
 def show_rules() -> None:
-    screen = Screen()
-    _show_terms(screen, {name: explanation(name).partition("\n")[0] for name in RULES})
-    screen.line()
-    screen.line("`sgxperf explain RULE` gives the reasoning.")
+    _show_terms(Screen(), {name: explanation(name).partition("\n")[0] for name in RULES})
 
 
 def show_rule(name: str) -> None:
@@ -28,10 +25,7 @@ def show_rule(name: str) -> None:
 
 
 def show_weights() -> None:
-    screen = Screen()
-    _show_weights(screen, list(WEIGHTS))
-    screen.line()
-    screen.line("Change one with --weight NAME=VALUE, or under [weights] in sgxperf.toml.")
+    _show_weights(Screen(), list(WEIGHTS))
 
 
 def show_targets() -> None:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from sgxperf.analysis import units
 from sgxperf.analysis.result import SourceLine
-from sgxperf.edl.source import printable
+from sgxperf.errors import printable
 from sgxperf.render import wording
 from sgxperf.rules.finding import Finding, Report
 

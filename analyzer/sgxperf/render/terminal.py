@@ -1,7 +1,6 @@
 """The summary of `sgxperf analyze`: what matters most comes first."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from sgxperf.analysis import units
 from sgxperf.analysis.result import Analysis, Breakdown, CallStats
@@ -48,16 +47,6 @@ def show_report(report: Report, everything: bool = False) -> None:
         gaps = "; ".join(f"{gap.topic} ({gap.reason})" for gap in analysis.not_measured)
         screen.line()
         screen.line((f"Not measured: {gaps}.", "dim"))
-
-
-def show_next_steps(report: Report, written: Path | None) -> None:
-    steps = [f"Wrote {written}."] if written else []
-    if rule := next((finding.rule for finding in report.findings if not finding.minor), None):
-        steps.append(f"`sgxperf explain {rule}` gives the reasoning.")
-    if steps:
-        screen = Screen()
-        screen.line()
-        screen.line(" ".join(steps))
 
 
 def _show_header(screen: Screen, analysis: Analysis) -> None:

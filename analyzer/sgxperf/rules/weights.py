@@ -1,11 +1,10 @@
 """Every threshold of the rules, by the name that --weight and sgxperf.toml use."""
 
-import difflib
 import re
 from collections.abc import Mapping
 
 from sgxperf.analysis.settings import Settings
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, suggestion
 
 Weights = Mapping[str, float]
 
@@ -48,10 +47,9 @@ _SHARE = re.compile(r"short\..*|.*(share|min_gain)")
 
 def checked_weight(name: str, value: object, where: str) -> float:
     if name not in WEIGHTS:
-        close = difflib.get_close_matches(name, WEIGHTS, n=1)
         raise InputError(
             f"{where}: there is no weight {name!r}",
-            f"Did you mean {close[0]}?" if close else "`sgxperf explain weights` lists them.",
+            suggestion(name, WEIGHTS, "`sgxperf explain weights` lists them."),
         )
     most = 1 if _SHARE.fullmatch(name) else _LARGEST
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from itertools import groupby
 
 from sgxperf.edl.model import Function, Interface, Location, Parameter, TypeDefinition
-from sgxperf.edl.source import printable
+from sgxperf.errors import printable
 
 
 def warning_lines(interface: Interface) -> list[str]:

@@ -11,8 +11,8 @@ from sgxperf.edl.loader import load
 from sgxperf.edl.model import Function, Interface
 from sgxperf.edl.parser import Declaration
 from sgxperf.edl.search import sdk_include_folder
-from sgxperf.edl.source import Reader, error_at, printable, quoted
-from sgxperf.errors import InputError
+from sgxperf.edl.source import Reader, error_at, quoted
+from sgxperf.errors import InputError, printable
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sgxperf.edl.model import Location, Note
-from sgxperf.errors import InputError
+from sgxperf.errors import InputError, printable
 from sgxperf.text_files import SavedText, decode
 
 # An interface with 3,500 ocalls has about 0.3 MiB.
@@ -31,11 +31,6 @@ _WORD = re.compile(
       | [^ \t\f\v\ufeff]""",
     re.ASCII | re.DOTALL | re.VERBOSE,
 )
-
-
-def printable(text: object) -> str:
-    """The text with control characters and undecodable bytes spelled as escapes."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def error_at(where: Location | Path, cause: str, hint: str) -> InputError:

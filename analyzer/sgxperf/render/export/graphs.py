@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from sgxperf.analysis.method_profile import CallPath, MethodProfile
 from sgxperf.analysis.result import Analysis
 from sgxperf.analysis.units import counted
-from sgxperf.edl.source import printable
+from sgxperf.errors import printable
 from sgxperf.trace.reading import Trace
 
 _SHAPES = {"ecall": "box", "ocall": "ellipse"}

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 
-from sgxperf.edl.source import printable
+from sgxperf.errors import printable
 from sgxperf.trace.query import Value
 
 Rows = Iterable[Sequence[Value]]

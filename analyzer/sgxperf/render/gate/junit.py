@@ -3,7 +3,7 @@
 from collections import Counter
 from xml.etree import ElementTree
 
-from sgxperf.edl.source import printable
+from sgxperf.errors import printable
 from sgxperf.gate.result import Comparison
 from sgxperf.render.gate import phrases
 

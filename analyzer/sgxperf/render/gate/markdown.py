@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sgxperf.edl.source import printable
+from sgxperf.errors import printable
 from sgxperf.gate.result import Comparison
 from sgxperf.render.gate import phrases
 

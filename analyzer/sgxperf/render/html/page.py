@@ -7,14 +7,12 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
-from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
 from sgxperf.analysis import units
 from sgxperf.render import wording
-from sgxperf.render.output_file import write_file
 
 _NAME_CHARACTERS = 100
 _TEXT_CHARACTERS = 4000
@@ -49,10 +47,6 @@ def render_page(
         version=version("sgxperf"),
     )
     return page.encode()
-
-
-def write_page(page: bytes, path: Path) -> None:
-    write_file([page], path, "the report")
 
 
 def _source(name: str) -> str:
