@@ -141,6 +141,22 @@ def test_a_repeating_chain_is_one_merge_and_nothing_counts_twice(trace):
     assert result["combined_forecast"] == merge["forecast"]
 
 
+@pytest.mark.parametrize("lone_pairs", [0, 60])
+def test_a_chain_says_when_its_saving_counts_a_part_that_is_commoner(trace, lone_pairs):
+    with trace, trace.ecall("ecall_run", tail_ns=50_000):
+        for repeats, names in ((100, ["seek", "read", "close"]), (lone_pairs, ["seek", "read"])):
+            for _ in range(repeats):
+                for name in names:
+                    trace.ocall(f"ocall_{name}", 500, gap_ns=50_000 if name == "seek" else 4_000)
+    merge = analysed(trace).finding("sdsc")
+    assert merge["forecast"]["transitions_removed"] == 200 + lone_pairs
+    assert "in this order 100 times" in merge["evidence"][0]
+    parts = [sentence for sentence in merge["evidence"] if "parts" in sentence]
+    said = "The saving also counts parts of it: ocall_read follows ocall_seek 160 times."
+    assert parts == [said] * bool(lone_pairs)
+    assert "moves into the host" in str(merge)
+
+
 def test_one_call_can_begin_two_merges(trace):
     with trace, trace.repeat(20):
         for name in ("ecall_write", "ecall_write", "ecall_write", "ecall_read", "ecall_read"):

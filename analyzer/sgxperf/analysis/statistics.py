@@ -3,6 +3,7 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping
+from os.path import normpath
 
 import numpy as np
 
@@ -156,7 +157,7 @@ class Statistics:
         for key, count in self._sites.rows():
             function_id, site_id = divmod(key, 1 << _LOW_BITS)
             row = self._trace.call_sites[site_id]
-            source = SourceLine(row.file, row.line) if row.file and row.line else None
+            source = SourceLine(normpath(row.file), row.line) if row.file and row.line else None
             site = CallSite(row.module, row.address, row.symbol, source, count)
             # An unrolled loop gives one line several addresses.
             if known := by_place[function_id].get(str(site)):

@@ -7,17 +7,19 @@ finding. If the calls are also short, the code that makes them may belong on the
 The forecast counts the merge alone. A chain that repeats back to back can then be batched too.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from sgxperf.analysis import units
-from sgxperf.analysis.result import IndirectEdge
+from sgxperf.analysis.result import CallStats, IndirectEdge
 from sgxperf.rules import advice, changes
 from sgxperf.rules.context import Context, Proposal
 from sgxperf.rules.equations import mean_gap_ns, shortness, successive_edges
 from sgxperf.rules.finding import Advice
 
 WEIGHT_GROUPS = ("successive", "short", "switchless")
+_CLEARLY_COMMONER = 1.1
+_PAIR = 2
 
 
 @dataclass(eq=False)
@@ -66,6 +68,24 @@ def _continues(first: IndirectEdge, second: IndirectEdge) -> bool:
     return first.child_id == second.parent_id and 2 * fewer >= more
 
 
+def _commoner_link(chain: _Chain, context: Context) -> Iterator[str]:
+    counts = [sum(link.gaps) for link in chain.links]
+    if max(counts) > _CLEARLY_COMMONER * min(counts):
+        link = chain.links[counts.index(max(counts))]
+        first, second = context.calls[link.parent_id].name, context.calls[link.child_id].name
+        yield (
+            f"The saving also counts parts of it: {second} follows {first} {max(counts):,} times."
+        )
+
+
+def _decision_caveat(calls: Sequence[CallStats]) -> str | None:
+    """In a pair, the first result is mostly a status. A longer chain often branches on one."""
+    if len(calls) == _PAIR:
+        return None
+    side = "the host" if calls[0].kind == "ocall" else "the enclave"
+    return f"Whatever is decided between them, from their results, moves into {side}."
+
+
 def _proposal(chain: _Chain, context: Context) -> Proposal:
     calls = [context.calls[function_id] for function_id in chain.function_ids]
     removes = {link.child_id: sum(link.gaps) for link in chain.links}
@@ -74,7 +94,8 @@ def _proposal(chain: _Chain, context: Context) -> Proposal:
         f"They come in this order {min(removes.values()):,} times, "
         f"{units.duration(gap_ns)} apart on average."
     ]
-    steps = [Advice("merge", f"Make them one {calls[0].kind}.")]
+    evidence += _commoner_link(chain, context)
+    steps = [Advice("merge", f"Make them one {calls[0].kind}.", _decision_caveat(calls))]
     if chain.repeats:
         steps.append(Advice("batch", "The sequence repeats, so the merged call can be batched."))
     if short := [sentence for call in calls if (sentence := shortness(call, context))]:
