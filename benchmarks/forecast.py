@@ -7,22 +7,21 @@ The speed-up magnifies errors: at 10x, a saving that is 1% off moves it by 10%.
 It also comes out low, because the recorded run holds the cost of recording.
 """
 
-import importlib
+import argparse
 import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness import SGXPERF, run, support, verdict
 from sgxperf.native import native_file
 
-ROOT = Path(__file__).resolve().parents[1]
-SGXPERF = Path(sys.executable).with_name("sgxperf")
 # Each example's rule and size. Many short runs are steadier than a few long ones.
 EXAMPLES = {
+    "sqlite": ("sdsc", 20),
     "store": ("sdsc", 4_000),
     "bignum": ("sisc", 4_000),
     "allocation": ("snc", 5_000),
@@ -77,7 +76,8 @@ def compare(
     projection = ["--transition-ns", str(checked_ns)] if checked_ns != recorded_ns else []
     command = [str(SGXPERF), "analyze", str(trace), "--format", "json", *projection]
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    saving_ms = sum(f["saving_ns"] for f in report["findings"] if f["rule"] == rule) / 1e6
+    # A fix applies the first finding of its rule, and no other.
+    saving_ms = next(f["saving_ns"] for f in report["findings"] if f["rule"] == rule) / 1e6
     # Speed-ups are of the workload alone, since creating the enclave would hide their errors.
     projected_ms = traced_ms + (report["run_ns"] + report["attach_ns"] - report["end_ns"]) / 1e6
     forecast = Gain(saving_ms, projected_ms / (projected_ms - saving_ms))
@@ -85,18 +85,20 @@ def compare(
 
 
 def main() -> None:
-    sys.path.insert(0, str(ROOT / "tests"))
-    programs = importlib.import_module("support.programs")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("examples", nargs="*", help=f"of {', '.join(EXAMPLES)}; by default all")
+    names = parser.parse_args().examples or list(EXAMPLES)
+    if unknown := [name for name in names if name not in EXAMPLES]:
+        parser.error(f"no example is called {unknown[0]}: use {', '.join(EXAMPLES)}")
+    programs = support("programs")
     costs = [(None, None)] if programs.ON_INTEL_SDK else STANDIN_COSTS_NS
-    print(
-        f"Forecast and measurement on {programs.RUNTIME}; target: the saving within {TOLERANCE:.0%}"
-    )
+    print(f"Forecast and measurement on {programs.RUNTIME}")
     print(f"{'':28}{'saving, ms':^26}{'speed-up':^26}")
     print(
         f"{'example':12}{'transition, ns':16}" + f"{'forecast':>9}{'measured':>9}{'error':>8}" * 2
     )
     with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or EXAMPLES:
+        for name in names:
             rule, size = EXAMPLES[name]
             commands = [
                 [str(programs.build_example(name, variant).app), str(size)]
@@ -109,8 +111,8 @@ def main() -> None:
                 for said, found in pairs:
                     row += f"{said:9.2f}{found:9.2f}{said / found - 1:+8.0%}"
                 is_met = abs(forecast.saving_ms / real.saving_ms - 1) <= TOLERANCE
-                print(row, " met" if is_met else " MISSED", flush=True)
+                print(row, verdict(f"saving within {TOLERANCE:.0%}", is_met), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    run(main)

@@ -42,6 +42,23 @@ def test_a_performance_problem_and_its_fix(tmp_path, name, rule, calls, word, re
     assert not fires(analysed_run(tmp_path, name, "fixed", 2_000), rule, calls)
 
 
+def test_merging_lseek_and_write_comes_first_for_sqlite(tmp_path):
+    inserts = 300
+    original = analysed_run(tmp_path, "sqlite", "original", inserts)
+    first, writes = original["findings"][0], original.call("ocall_write")["count"]
+    assert (first["title"], first["rule"]) == ("Merge ocall_lseek and ocall_write", "sdsc")
+    assert writes >= 5 * inserts
+    assert first["forecast"]["transitions_removed"] == pytest.approx(writes, rel=0.2)
+    assert "moves into the host" not in str(first)
+
+    fixed = analysed_run(tmp_path, "sqlite", "fixed", inserts)
+    assert first["change"]["after"] == fixed.call("ocall_lseek_write")["declaration"]
+    counts = [sum(call["count"] for call in result["calls"]) for result in (original, fixed)]
+    assert counts[0] - counts[1] == writes
+    # It is compiled as ../../build/..., which must not show.
+    assert ".." not in fixed["findings"][0]["site"]["source"]["file"].split("/")
+
+
 def test_lock_contention(tmp_path):
     result = analysed_run(tmp_path, "locks", "original", 8_000)
     if result["synchronisation"]["sleeps"] < 100:

@@ -1,7 +1,9 @@
 """Each example computes the right result, before and after its fix."""
 
 import re
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
@@ -57,6 +59,22 @@ def output(name, variant, size):
 )
 def test_the_result_is_right(model, size, variant):
     assert output(model.__name__, variant, size) == model(size)
+
+
+def test_sqlite_writes_the_same_ordinary_database_with_and_without_the_fix(tmp_path):
+    files = {variant: tmp_path / f"{variant}.sqlite" for variant in ("original", "fixed")}
+    for variant, file in files.items():
+        assert "all 5 rows right" in build_example("sqlite", variant).run(5, file).stdout
+    assert files["original"].read_bytes() == files["fixed"].read_bytes()
+    with closing(sqlite3.connect(files["fixed"])) as database:
+        rows = database.execute("SELECT * FROM commits").fetchall()
+    assert rows == [(n, f"{mix(n):016x} Change number {n}") for n in range(1, 6)]
+
+
+def test_sqlite_leaves_an_existing_file_alone(tmp_path):
+    (file := tmp_path / "mine").write_text("precious")
+    assert str(file) in build_example("sqlite").run(5, file, status=1).stderr
+    assert file.read_text() == "precious"
 
 
 def test_permissive_signs_the_same_through_the_narrow_interface():
