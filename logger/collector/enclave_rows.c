@@ -140,6 +140,11 @@ static int64_t add_enclave(struct store *store, uint32_t entry)
     int64_t process_id = enclave ? process_row(store, enclave->process_entry) : 0;
     if (!process_id)
         return 0;
+    enclave->base_address = possible_or(store, enclave->base_address, 0);
+    enclave->size_bytes = possible_or(store, enclave->size_bytes, 0);
+    enclave->create_start_ns =
+        possible_or(store, enclave->create_start_ns, store->spool->session->start_ns);
+    enclave->create_duration_ns = possible_or(store, enclave->create_duration_ns, 0);
     bool was_seen = enclave->create_start_ns;
     /* A call to an enclave that has been destroyed still has that enclave's names. */
     int64_t id = was_seen || enclave->base_address

@@ -10,6 +10,8 @@
 
 #include <string.h>
 
+#define LONGEST_STEP_BACK_NS 1000000000
+
 static const char *const sync_ocall_names[SYNC_HOOK_COUNT] = {
     [SYNC_WAIT] = "sgx_thread_wait_untrusted_event_ocall",
     [SYNC_SET] = "sgx_thread_set_untrusted_event_ocall",
@@ -57,6 +59,11 @@ static bool start_call(struct store *store, struct lane_reader *lane, const stru
     struct id_pair site = {CALL_VALUE_NULL, (int32_t)record->second};
     if (type == RECORD_ECALL)
         site = site_row(store, record->second);
+    /* This time or an earlier one is damaged. It must not become that of all later calls. */
+    if (time_ns + LONGEST_STEP_BACK_NS < lane->latest_ns) {
+        store->unreadable_events++;
+        lane->latest_ns = 0;
+    }
     struct started_call call = {.start_ns = never_backwards(lane, time_ns)};
     if (enclave.id && site.id && lane->thread_id) {
         bool is_ocall = type == RECORD_OCALL || type == RECORD_OCALL_SERVED;
@@ -200,6 +207,10 @@ static bool store_record(struct store *store, struct lane_reader *lane, const st
 {
     enum record_type type = record->head & 0xff;
     uint64_t time_ns = time_of(store, record);
+    if (!is_possible(time_ns) && type != RECORD_OCALL_TABLE) { /* which has no time */
+        store->unreadable_events++;
+        time_ns = lane->latest_ns ? lane->latest_ns : store->spool->session->start_ns;
+    }
     switch (type) {
     case RECORD_ECALL:
     case RECORD_ECALL_NO_SITE:
@@ -242,12 +253,13 @@ static bool store_record(struct store *store, struct lane_reader *lane, const st
         return store_process_event(store, record, type, time_ns);
     case RECORD_PAGING:
         lane->latest_ns = time_ns;
-        return paging_rows_add(store, record);
+        return paging_rows_add(store, record, time_ns);
     case RECORD_PAGE_WINDOW:
         return window_row_add(store, record, time_ns);
     case RECORD_PAGE_TOUCH:
         return touch_row_add(store, record, time_ns);
     default:
+        lane->depth = 0; /* it may have been a call or a return */
         return false;
     }
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define IDLE_TURNS_BETWEEN_CHECKS 25
+#define MOST_SEGMENTS_SKIPPED 16
 
 struct segment_name {
     char text[24];
@@ -51,17 +52,18 @@ static void unmap_segment(struct lane_reader *lane)
     if (lane->records)
         munmap((void *)lane->records, lane->record_count * sizeof *lane->records);
     lane->records = NULL;
+    lane->record_count = 0;
 }
 
 /* A first segment has its final size once it holds a record; a later one, once it is announced. */
-static bool map_segment(struct lane_reader *lane, const struct spool *spool)
+static bool map_segment(struct lane_reader *lane, const struct spool *spool, bool has_final_size)
 {
     int file = openat(spool->folder, name_of(lane, lane->segment).text, O_RDONLY);
     if (file < 0)
         return false;
     uint64_t first_head = 0;
     struct stat status;
-    if (pread(file, &first_head, sizeof first_head, 0) > 0 && (first_head || lane->segment > 0) &&
+    if (pread(file, &first_head, sizeof first_head, 0) > 0 && (first_head || has_final_size) &&
         fstat(file, &status) == 0) {
         lane->record_count = (size_t)status.st_size / sizeof *lane->records;
         void *records =
@@ -74,7 +76,7 @@ static bool map_segment(struct lane_reader *lane, const struct spool *spool)
 
 static uint64_t next_head(const struct lane_reader *lane)
 {
-    return lane->position < lane->record_count
+    return lane->records && lane->position < lane->record_count
                ? __atomic_load_n(&lane->records[lane->position].head, __ATOMIC_ACQUIRE)
                : 0;
 }
@@ -89,7 +91,7 @@ static void check_for_end(struct lane_reader *lane, const struct spool *spool)
 
 const struct record *lane_reader_next(struct lane_reader *lane, const struct spool *spool)
 {
-    while (lane->records || map_segment(lane, spool)) {
+    while (lane->records || map_segment(lane, spool, lane->segment > 0)) {
         uint64_t head = next_head(lane);
         enum record_type type = head & 0xff;
         size_t length =
@@ -101,15 +103,54 @@ const struct record *lane_reader_next(struct lane_reader *lane, const struct spo
             break;
         }
         lane->has_moved = true;
-        if (type != RECORD_NEXT_SEGMENT) {
-            lane->position += length;
+        lane->position += length;
+        /* The true end of a segment has no time, and nothing after it. */
+        if (head != RECORD_NEXT_SEGMENT || next_head(lane))
             return &lane->records[lane->position - length];
-        }
         unmap_segment(lane);
         lane->segment++;
         lane->position = 0;
     }
     return NULL;
+}
+
+/* Moves to the first record from here on in this segment, if there is one. */
+static bool find_record(struct lane_reader *lane, const struct spool *spool)
+{
+    if (!lane->records && !map_segment(lane, spool, true))
+        return false;
+    while (lane->position < lane->record_count && !next_head(lane))
+        lane->position++;
+    return next_head(lane);
+}
+
+bool lane_reader_skip_damage(struct lane_reader *lane, const struct spool *spool)
+{
+    /* The paging recorder may outlast the writers. */
+    if (lane->is_cut_short || spool_file_is_locked(spool, name_of(lane, lane->segment).text))
+        return false;
+    /* A logger's segment keeps room for its end. The lane of `sgxperf mark` is a single record. */
+    bool is_at_edge =
+        next_head(lane) || (lane->record_count > 1 && lane->position >= lane->record_count);
+    lane->is_cut_short = lane->records ? is_at_edge : lane->segment > 0;
+    struct lane_reader ahead = {.number = lane->number,
+                                .segment = lane->segment + is_at_edge,
+                                .position = is_at_edge ? 0 : lane->position};
+    for (int skipped = 0; !find_record(&ahead, spool); skipped++) {
+        unmap_segment(&ahead);
+        if (skipped == MOST_SEGMENTS_SKIPPED)
+            return lane->is_cut_short;
+        ahead.segment++;
+        ahead.position = 0;
+    }
+    unmap_segment(lane);
+    lane->segment = ahead.segment;
+    lane->position = ahead.position;
+    lane->records = ahead.records;
+    lane->record_count = ahead.record_count;
+    lane->is_cut_short = false;
+    lane->depth = 0; /* which calls are still open is unknown */
+    return true;
 }
 
 void lane_reader_save(struct lane_reader *lane, struct database *database)

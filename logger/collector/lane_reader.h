@@ -23,6 +23,7 @@ struct lane_reader {
     uint32_t idle_turns;
     bool has_moved; /* since the last save */
     bool has_ended;
+    bool is_cut_short; /* its last records are missing */
 
     int64_t thread_id;
     uint64_t thread_start_ns;
@@ -36,6 +37,10 @@ bool lane_reader_open(struct lane_reader *lane, uint32_t number, struct database
 
 /* The next record, followed by its payload if it has one; NULL if there is none for now. */
 const struct record *lane_reader_next(struct lane_reader *lane, const struct spool *spool);
+
+/* For when no writer is left, and there is no next record. True if the lane is damaged there, as
+ * a power cut or an unfinished copy leaves it; it then goes on with what follows the damage. */
+bool lane_reader_skip_damage(struct lane_reader *lane, const struct spool *spool);
 
 void lane_reader_save(struct lane_reader *lane, struct database *database);
 

@@ -75,16 +75,20 @@ static int64_t whole_ns(double time_ns)
     return time_ns > 0 && time_ns < LONGEST_NS ? (int64_t)(time_ns + 0.5) : 0;
 }
 
-static void read_paths(struct store *store, const volatile struct method_tree *tree,
+/* False if a path has lost its parent. */
+static bool read_paths(struct store *store, const volatile struct method_tree *tree,
                        struct path *paths, uint32_t count, double ns_per_tick)
 {
     double inner_ns = tree->inner_cost * ns_per_tick / COST_UNITS_PER_TICK;
     double outer_ns = tree->outer_cost * ns_per_tick / COST_UNITS_PER_TICK;
+    bool is_whole = true;
     paths[ROOT_NODE].is_kept = true;
     for (uint32_t index = FIRST_FREE_NODE; index < count; index++) {
         const volatile struct method_node *node = &tree->nodes[index];
         uint64_t place = node->place;
         uint32_t parent = node->parent;
+        if (place && (parent >= index || (parent >= FIRST_FREE_NODE && !tree->nodes[parent].place)))
+            is_whole = false;
         if (!place || parent >= index || !paths[parent].is_kept)
             continue;
         struct id_pair row = row_of_place(store, place);
@@ -102,6 +106,7 @@ static void read_paths(struct store *store, const volatile struct method_tree *t
         path->hooks_ns = (double)path->calls * inner_ns;
         paths[parent].hooks_ns += (double)path->calls * outer_ns;
     }
+    return is_whole;
 }
 
 static void add_up(struct path *paths, uint32_t count)
@@ -208,7 +213,7 @@ bool method_rows_store(struct store *store, int64_t tree_id,
     double ns_per_tick = rate ? (double)rate / (double)((uint64_t)1 << 32) : 1;
 
     SCOPED struct path *paths = allocate_zeroed(count, sizeof *paths);
-    read_paths(store, tree, paths, count, ns_per_tick);
+    bool is_whole = read_paths(store, tree, paths, count, ns_per_tick);
     uint64_t last_tick = tree->last_tick;
     uint32_t open = tree->current;
     if (open >= first_spare)
@@ -233,5 +238,5 @@ bool method_rows_store(struct store *store, int64_t tree_id,
         TEXT(rate ? "tsc" : "counter"), INT_IF(tree->is_calibrated, whole_ns(cost_ns)),
         INT(node_capacity), INT(lost_calls & INT64_MAX),
         INT_IF(event_capacity, (event_count - stored_events) & INT64_MAX), INT(tree_id));
-    return true;
+    return is_whole;
 }

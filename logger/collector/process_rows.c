@@ -84,8 +84,15 @@ static int64_t add_process(struct store *store, uint32_t entry)
 {
     SCOPED struct process_entry *process =
         spool_read_entry(store->spool, entry, ENTRY_PROCESS, sizeof *process, NULL);
-    if (!process || process->aex_mode > AEX_TRACE)
+    if (!process)
         return 0;
+    if (process->aex_mode > AEX_TRACE) {
+        store->unreadable_events++;
+        process->aex_mode = AEX_OFF;
+    }
+    process->start_ns = possible_or(store, process->start_ns, store->spool->session->start_ns);
+    process->attach_start_ns = possible_or(store, process->attach_start_ns, 0);
+    process->attach_duration_ns = possible_or(store, process->attach_duration_ns, 0);
     const char *const aex_methods[] = {NULL, "count", "trace"};
     SCOPED char *aex_reason =
         spool_read_entry(store->spool, process->aex_reason_entry, ENTRY_TEXT, 0, NULL);

@@ -50,7 +50,7 @@ static bool map_session(struct spool *spool)
         session = mmap(NULL, sizeof *session, PROT_READ | PROT_WRITE,
                        spool->is_read_only ? MAP_PRIVATE : MAP_SHARED, file, 0);
     close(file);
-    if (session != MAP_FAILED && session->magic == SPOOL_MAGIC)
+    if (session != MAP_FAILED && session->magic == SPOOL_MAGIC && is_possible(session->start_ns))
         spool->session = session;
     spool->writers = openat(spool->folder, SPOOL_WRITERS, spool->is_read_only ? O_RDONLY : O_RDWR);
     errno = EPROTO;
@@ -157,6 +157,20 @@ void spool_end_session(struct spool *spool)
         if (is_spool_file(file->d_name))
             unlinkat(spool->folder, file->d_name, 0);
     closedir(listing);
+}
+
+uint32_t spool_highest_lane(const struct spool *spool)
+{
+    uint32_t highest = 0;
+    DIR *listing = opendir(spool->path);
+    if (!listing)
+        return 0;
+    for (const struct dirent *file; (file = readdir(listing));) {
+        uint32_t number = (uint32_t)strtoul(file->d_name, NULL, 10);
+        highest = number > highest ? number : highest;
+    }
+    closedir(listing);
+    return highest;
 }
 
 static bool create_file(const struct spool *spool, const char *name, const void *bytes,

@@ -20,6 +20,12 @@ struct spool {
 
 uint64_t monotonic_ns(void);
 
+/* Readers refuse a whole trace for one time or address that fails this, so none may be stored. */
+static inline bool is_possible(uint64_t figure)
+{
+    return figure < (uint64_t)1 << 62;
+}
+
 /* These return false with errno set. The second makes the folder if need be, and locks its gate. */
 bool spool_open_read_only(struct spool *spool, const char *trace_path);
 bool spool_enter(struct spool *spool, const char *trace_path);
@@ -45,6 +51,9 @@ bool spool_succeed_collector(struct spool *spool);
 
 /* Also right once the folder has been deleted. */
 bool spool_has_writers(const struct spool *spool);
+
+/* The highest number of a lane that has a file; 0 if there is none. */
+uint32_t spool_highest_lane(const struct spool *spool);
 
 /* An entry of that type and at least that size, or NULL. A zero byte follows it. Free it. */
 void *spool_read_entry(const struct spool *spool, uint64_t entry, enum entry_type type,

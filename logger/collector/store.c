@@ -12,6 +12,7 @@
 
 /* Per lane and transaction: few enough that lanes take turns, and that disk space is freed. */
 #define MOST_RECORDS_PER_TURN 131072
+#define MOST_LANES_WITHOUT_FILE 4096
 #define RECORDS_PER_HEARTBEAT 4096
 #define JOURNAL_SWITCH_ATTEMPTS 20
 #define JOURNAL_SWITCH_PAUSE_US 10000
@@ -72,9 +73,18 @@ struct store *store_open(struct spool *spool, const char *trace_path)
     return store;
 }
 
-static void find_new_lanes(struct store *store)
+/* In the end the files know best, since the session's count may be damaged. */
+static uint32_t final_lane_count(const struct spool *spool)
 {
-    uint32_t newest = store->spool->session->lane_count;
+    uint32_t counted = spool->session->lane_count;
+    uint32_t listed = spool_highest_lane(spool);
+    return counted - listed <= MOST_LANES_WITHOUT_FILE ? counted : listed;
+}
+
+static void find_new_lanes(struct store *store, bool is_last_turn)
+{
+    uint32_t newest =
+        is_last_turn ? final_lane_count(store->spool) : store->spool->session->lane_count;
     while (store->highest_lane < newest && store->highest_lane < MOST_SESSION_LANES) {
         store->lanes = grown(store->lanes, store->lane_count, sizeof *store->lanes);
         if (lane_reader_open(&store->lanes[store->lane_count], ++store->highest_lane,
@@ -88,13 +98,21 @@ static bool read_lane(struct store *store, struct lane_reader *lane, uint64_t un
 {
     for (size_t count = 0; count < MOST_RECORDS_PER_TURN; count++) {
         const struct record *record = lane_reader_next(lane, store->spool);
-        if (!record)
+        if (record)
+            events_store(store, lane, record);
+        else if (until_ns == UINT64_MAX && lane_reader_skip_damage(lane, store->spool))
+            store->unreadable_events++; /* how much it held is unknown */
+        else
             return false;
-        events_store(store, lane, record);
         if (count % RECORDS_PER_HEARTBEAT == 0)
             store->spool->session->collector_heartbeat++;
     }
     return lane->latest_ns < until_ns;
+}
+
+static int64_t lost_events(const struct store *store)
+{
+    return (int64_t)((store->spool->session->lost_events + store->unreadable_events) & INT64_MAX);
 }
 
 static void commit(struct store *store)
@@ -110,7 +128,7 @@ static void commit(struct store *store)
         " WHERE row_id != ?1",
         INT(store->unreadable_events));
     SQL(database, "UPDATE meta SET value = ?1 WHERE key = 'lost_events' AND value != ?1",
-        INT(store->spool->session->lost_events + store->unreadable_events));
+        INT(lost_events(store)));
     database_run_script(database, "COMMIT");
     if (database_failed(database))
         return;
@@ -134,7 +152,7 @@ static void store_until(struct store *store, uint64_t until_ns)
          is_behind && !database_failed(&store->database);) {
         is_behind = false;
         database_run_script(&store->database, "BEGIN IMMEDIATE");
-        find_new_lanes(store);
+        find_new_lanes(store, until_ns == UINT64_MAX);
         for (size_t i = 0; i < store->lane_count; i++) {
             is_behind |= read_lane(store, &store->lanes[i], until_ns);
             store->spool->session->collector_heartbeat++;
@@ -170,16 +188,11 @@ void store_finish(struct store *store)
     struct database *database = &store->database;
     /* Not bounded by the clock: the records may be from before the machine last started. */
     store_until(store, UINT64_MAX);
-    for (size_t i = 0; i < store->lane_count; i++)
-        if (store->lanes[i].segment > 0 && !store->lanes[i].records)
-            store->unreadable_events++; /* a segment is missing; how much it held is unknown */
     if (!store->was_finished_before) {
         database_run_script(database, "BEGIN IMMEDIATE");
         paging_rows_forget_foreign_addresses(store);
         database_run_script(database, drop_progress);
-        trace_file_set_number(
-            database, "lost_events",
-            (int64_t)(store->spool->session->lost_events + store->unreadable_events));
+        trace_file_set_number(database, "lost_events", lost_events(store));
         trace_file_set_text(database, "state", "finished");
         database_run_script(database, "COMMIT");
     }

@@ -56,6 +56,13 @@ struct store {
     uint32_t flushes_seen;
 };
 
+/* A figure from the catalog, unless it is impossible: that counts as an unreadable event. */
+static inline uint64_t possible_or(struct store *store, uint64_t figure, uint64_t otherwise)
+{
+    store->unreadable_events += !is_possible(figure);
+    return is_possible(figure) ? figure : otherwise;
+}
+
 /* Check `database` for failure after each of these. */
 struct store *store_open(struct spool *spool, const char *trace_path);
 

@@ -1,12 +1,9 @@
 """Fuzzers of what the logger leaves for others to read: a spool, and a file of counters."""
 
-import contextlib
 import json
 import os
 import random
 import shutil
-import signal
-import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -23,25 +20,9 @@ from sgxperf.monitor.sources import Sources
 from sgxperf.render.top import top_screen
 from support.monitoring import counting_in
 from support.paths import NATIVE
-from support.recording import collector_pid, let_continue, rows, started_scenario, value
+from support.recording import started_scenario, value
+from support.spools import CALL_COUNT, METHODS, RECORD_BYTES, abandoned_recording
 from support.working_set import ESTIMATOR
-
-RECORD_BYTES = 16
-CALL_COUNT = 900
-METHODS = {"SGXPERF_METHODS": 1, "SGXPERF_METHOD_PATHS": 512, "SGXPERF_METHOD_EVENTS": 20}
-
-
-def abandoned_recording(folder, env=None):
-    """The trace of a program whose collector died, with every record still in the spool."""
-    folder.mkdir()
-    trace = folder / "trace.db"
-    with started_scenario(folder, "many_then_meet", 300, env=env) as program:
-        os.kill(collector_pid(trace), signal.SIGKILL)
-        let_continue(program)
-    with contextlib.closing(sqlite3.connect(trace, timeout=60)) as database, database:
-        for (table,) in rows(trace, "SELECT name FROM sqlite_master WHERE type = 'table'"):
-            database.execute(f"DELETE FROM {table}" + " WHERE key = 'spool'" * (table == "meta"))
-    return trace
 
 
 class Spools:
@@ -63,7 +44,7 @@ class Spools:
         before = file.read_bytes()
         if dice.random() < 0.02:
             file.unlink()
-            return 0
+            return len(before) // RECORD_BYTES
         # Most of a file is unused, so the damage goes near something that is not zero.
         start = dice.choice(
             [i for i in range(0, len(before), 64) if any(before[i : i + 64])] or [0]

@@ -48,5 +48,9 @@ def command(*words):
     return printed
 
 
+def gate(*words):
+    return command("check", "--allow-incomplete", *words)
+
+
 def _refuse_constant(name):
     raise AssertionError(f"the JSON holds {name}")

@@ -19,6 +19,7 @@ _ODD_JSON = [
     "\ud800",
     "\udcff",
 ]
+_LINE = re.compile(rb".*\n|.+")
 _TOKEN = re.compile(rb'"[^"\n]*"|[\w.]+|\s+|.', re.DOTALL)
 
 
@@ -42,11 +43,12 @@ def damaged_bytes(data, dice, used_bytes=None):
 
 
 def damaged_text(data, dice, vocabulary):
-    """Some tokens are dropped or repeated, or give way to others from `vocabulary`."""
-    tokens = _TOKEN.findall(data) or [b""]
+    """Tokens or lines are dropped or repeated, or give way to others from `vocabulary`."""
+    unit = dice.choice([_TOKEN, _LINE])
+    tokens = unit.findall(data) or [b""]
     start = dice.randrange(len(tokens))
     span = slice(start, start + dice.choice([1, 1, 1, 2, 8]))
-    words = _TOKEN.findall(dice.choice(vocabulary))
+    words = unit.findall(dice.choice(vocabulary))
     first = dice.randrange(len(words))
     numbers = [i for i, token in enumerate(tokens) if token[:1].isdigit()]
     if numbers and dice.random() < 0.3:

@@ -7,7 +7,7 @@ Like all here, each is made in a scratch folder, and has `seeds`, `mutate(data, 
 import json
 import re
 
-from fuzz.judge import accepts, command
+from fuzz.judge import accepts, command, gate
 from fuzz.mutations import damaged_json, damaged_text
 from fuzz.traces import write_synthetic
 from sgxperf.analysis.targets import find_target
@@ -100,7 +100,7 @@ class Configuration:
         if b"weights" in data:
             command("analyze", self.trace, "--config", path, "--format", "json")
         else:
-            command("check", self.service, self.service, "--config", path)
+            gate(self.service, self.service, "--config", path)
         return True
 
 
@@ -112,7 +112,7 @@ class Results:
         self.trace = write_synthetic(folder / "trace.db")
         runs = [write_synthetic(folder / f"{n}.db", slowdown=n) for n in range(1, 6)]
         self.baseline = folder / "baseline.json"
-        command("check", "--write-baseline", self.baseline, *runs)
+        gate("--write-baseline", self.baseline, *runs)
         self.bench = written(folder / "bench.json", {16: 100, 4096: 9000, 64: None})
         costs = {"ecall_ns": 7000, "ocall_ns": 6000, "switchless_ecall_ns": 500}
         machine = {"format": "sgxperf-machine", "version": 1, "environment": {"cpu": "X"}, **costs}
@@ -137,5 +137,5 @@ class Results:
         other = self.bench if b"sgxperf-bench" in data else self.baseline
         formats = ["text", "json", "markdown", "junit", "html"]
         for sides in ((self.path, other), (other, self.path)):
-            command("check", *sides, "--all", "--format", formats[len(data) % len(formats)])
+            gate(*sides, "--all", "--format", formats[len(data) % len(formats)])
         return True

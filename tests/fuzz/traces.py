@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import zlib
 
-from fuzz.judge import command
+from fuzz.judge import command, gate
 from fuzz.mutations import EDGES, ODD_TEXTS
 from support.methods import enclave_program, record
 from support.original import Original
@@ -143,7 +143,7 @@ class Traces:
         if command("analyze", path, "--all", *report) is None:
             return False
         if choice % 4 == 1:
-            command("check", *((seed, path) if choice % 8 == 1 else (path, seed)), "--all")
-        elif choice % 4 == 2 and command("check", "--write-baseline", f"{path}.json", path) == b"":
-            assert command("check", f"{path}.json", path) is not None, "its baseline is refused"
+            gate(*((seed, path) if choice % 8 == 1 else (path, seed)), "--all")
+        elif choice % 4 == 2 and gate("--write-baseline", f"{path}.json", path) == b"":
+            assert gate(f"{path}.json", path) is not None, "its baseline is refused"
         return True

@@ -1,13 +1,9 @@
 """Where the trace goes, and what happens when it cannot."""
 
 import json
-import os
-import random
 import resource
 import shutil
-import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -15,7 +11,6 @@ from support.paths import BIN, NATIVE, sgxperf
 from support.recording import (
     PRELOAD,
     assert_whole,
-    collector_pid,
     counts,
     let_continue,
     meta,
@@ -110,33 +105,6 @@ def test_a_full_disk_loses_only_what_is_counted(tmp_path):
     assert "the disk is full" in warning
     assert done == "done"
     assert_all_accounted_for(json.loads(result.stdout), 200_000)
-
-
-def test_a_damaged_spool_never_crashes_the_collector(tmp_path):
-    original = tmp_path / "original"
-    original.mkdir()
-    with started_scenario(original, "many_then_meet", 0) as program:
-        os.kill(collector_pid(original / "trace.db"), signal.SIGKILL)
-        let_continue(program)
-    update = [NATIVE / "sgxperf-collector", "update"]
-    finding_leaks = {"ASAN_OPTIONS": "detect_leaks=1"}
-    dice = random.Random(1)
-    for attempt in range(int(os.environ.get("SGXPERF_TEST_FUZZ_RUNS", 40))):
-        trace = shutil.copytree(original, tmp_path / str(attempt)) / "trace.db"
-        spool = Path(f"{trace}.spool")
-        victim = dice.choice([spool / "catalog", spool / "1.0", *spool.glob("image-*")])
-        content = bytearray(victim.read_bytes())
-        for _ in range(dice.choice([1, 20, 400])):
-            content[dice.randrange(len(content))] = dice.choice([0, 1, 255, dice.randrange(256)])
-        victim.write_bytes(content[: dice.choice([None, None, dice.randrange(len(content))])])
-        result = subprocess.run(
-            [*update, trace], capture_output=True, text=True, timeout=60, env=finding_leaks
-        )
-        assert (result.returncode, result.stderr) == (0, "")
-        assert meta(trace)["state"] == "finished"
-        shutil.rmtree(trace.parent)
-    subprocess.run([*update, original / "trace.db"], check=True)
-    assert counts(original / "trace.db") == usual_calls()
 
 
 def test_events_are_counted_as_lost_when_the_spool_is_deleted(tmp_path, trace):

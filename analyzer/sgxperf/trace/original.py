@@ -134,7 +134,10 @@ def convert(path: Path, source: Path, target: Path) -> Path:
         if not {"version", "start_time", "end_time"} <= general.keys():
             raise Damage("sgx-perf did not finish writing it")
         if general["version"] != 1:
-            raise InputError(f"{path}: only version 1 of sgx-perf's format can be read")
+            raise InputError(
+                f"{path}: only version 1 of sgx-perf's format can be read",
+                "Record the program again with `sgxperf record -- ./app`.",
+            )
         database.executescript(_RARE_EVENTS)
         query = f"SELECT DISTINCT eid FROM old.events WHERE type IN ({CREATE}, {ECALL}, {OCALL})"
         eids = [eid for (eid,) in database.execute(query)]

@@ -62,10 +62,11 @@ def collected(path: Path) -> Iterator[Path]:
                 shutil.copyfile(f"{trace}{suffix}", f"{copy}{suffix}")
         result = _run_collector("update", trace, copy)
         if result.returncode != 0:
+            is_damaged = b"damaged" in result.stderr or b"malformed" in result.stderr
+            remedy = "Copy it again" if is_damaged else "Make room here or in $TMPDIR"
             raise InputError(
                 f"{path}: its recording cannot be finished: {_complaint(result)}",
-                f"Make room here or in $TMPDIR. To read only what is already stored, "
-                f"move {_spool_of(path)} away.",
+                f"{remedy}. To read only what is already stored, move {_spool_of(path)} away.",
             )
         yield copy
 
