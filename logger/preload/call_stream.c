@@ -90,7 +90,7 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
         lane->unwritten[unwritten_count(lane)] = start;
     }
     *call = (struct open_call){lane, {++lane->depth}, {lane == own ? NULL : own}};
-    lane->frames[lane->depth % FRAME_SLOTS] = frame;
+    lane->frames[frame_slot(lane)] = frame;
     end_writing(lane);
 }
 

@@ -34,10 +34,16 @@ static inline void end_writing(struct lane *lane)
 
 #define HOOK_FRAME() ((uintptr_t)__builtin_frame_address(0))
 
+/* Deep calls share the slot that no depth needs: they must not spoil those of the outer calls. */
+static inline uint32_t frame_slot(const struct lane *lane)
+{
+    return USUALLY(lane->depth < FRAME_SLOTS) ? lane->depth : 0;
+}
+
 /* Stacks grow down, so a call above the innermost open one cannot be inside it. */
 static inline bool is_inside_open_calls(const struct lane *lane, uintptr_t frame)
 {
-    return !lane->depth || frame < lane->frames[lane->depth % FRAME_SLOTS];
+    return !lane->depth || frame < lane->frames[frame_slot(lane)];
 }
 
 /* `frame` is that of the hook. */
@@ -56,7 +62,7 @@ static ALWAYS_INLINE void call_begin(struct open_call *call, enum record_type ty
                     lane->depth == lane->written_depth && lane_has_room(lane, 2) &&
                     is_inside_open_calls(lane, HOOK_FRAME()))) {
             lane->written_depth = ++lane->depth;
-            lane->frames[lane->depth % FRAME_SLOTS] = HOOK_FRAME();
+            lane->frames[frame_slot(lane)] = HOOK_FRAME();
             *call = (struct open_call){lane, {lane->depth}, {NULL}};
             lane_append(lane, record_of(type, clock_now_ns(&lane->clock), enclave_entry, subject));
             end_writing(lane);

@@ -52,7 +52,7 @@ struct lane {
      * are written if recording goes on before they end, so that children keep their parents. */
     struct record unwritten[MOST_UNWRITTEN_CALLS];
 
-    /* The stack frames of the open calls' hooks, by depth; deep calls reuse the slots. */
+    /* The stack frames of the open calls' hooks, by depth; see `frame_slot`. */
     uintptr_t frames[FRAME_SLOTS];
 
     struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
