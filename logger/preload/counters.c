@@ -6,6 +6,8 @@
 #include "process.h"
 
 #define STRIPES 8
+/* The other slots are kept for functions that have none yet. */
+#define MOST_SLOTS_WITH_STRIPES 1024
 #define INDEX_BITS 14 /* twice the slots, so a search always ends */
 
 struct counters {
@@ -77,6 +79,10 @@ static uint32_t add_slot(struct counters *counters, struct counter_key key)
 static uint32_t count_call(struct counters *counters, struct counter_key key)
 {
     uint32_t number = search_for(counters, key).slot_number;
+    if (RARELY(!number) && counters->file->header.slot_count >= MOST_SLOTS_WITH_STRIPES) {
+        key.stripe = 0;
+        number = search_for(counters, key).slot_number;
+    }
     if (RARELY(!number) && !counters->is_full)
         number = add_slot(counters, key);
     if (USUALLY(number))
