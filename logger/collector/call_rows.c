@@ -3,7 +3,10 @@
 #include "memory.h"
 
 #define ROWS_PER_INSERT 64
-#define MOST_HELD_ROWS ((size_t)32 * ROWS_PER_INSERT)
+#define USUALLY_HELD_ROWS ((size_t)32 * ROWS_PER_INSERT) /* they fit in the processor's cache */
+#define MOST_HELD_ROWS ((size_t)1024 * ROWS_PER_INSERT)
+/* Each call that is still open at a flush costs an UPDATE, so deep nesting puts the flush off. */
+#define FEW_OPEN_CALLS 64
 
 /* SQLite gives each row the highest id plus one, which is faster than being told the same. */
 static char *insert_statement(int row_count)
@@ -26,8 +29,10 @@ void call_rows_open(struct call_rows *calls, struct database *database)
 
 int64_t call_rows_add(struct call_rows *calls, const struct call_row *row)
 {
-    if (calls->count == MOST_HELD_ROWS)
+    if (calls->count == MOST_HELD_ROWS ||
+        (calls->count >= USUALLY_HELD_ROWS && calls->open_count <= FEW_OPEN_CALLS))
         call_rows_flush(calls);
+    calls->open_count++;
     calls->rows[calls->count] = *row;
     return calls->first_id + (int64_t)calls->count++;
 }
@@ -43,6 +48,7 @@ void call_rows_set_return(struct call_rows *calls, int64_t id, int64_t duration_
             INT_IF(aex_count != CALL_VALUE_NULL, aex_count), INT(id));
         return;
     }
+    calls->open_count--;
     int64_t *values = calls->rows[id - calls->first_id].values;
     values[CALL_DURATION_NS] = duration_ns;
     values[CALL_STATUS] = status;
@@ -77,7 +83,7 @@ void call_rows_flush(struct call_rows *calls)
     for (; done < calls->count; done++)
         insert(calls->database, calls->insert_one, calls->rows + done, 1);
     calls->first_id += (int64_t)calls->count;
-    calls->count = 0;
+    calls->count = calls->open_count = 0;
 }
 
 void call_rows_close(struct call_rows *calls)

@@ -32,6 +32,7 @@ struct call_rows {
     struct database *database;
     struct call_row *rows;
     size_t count;
+    size_t open_count; /* of those rows */
     int64_t first_id;
     char *insert_many;
     char *insert_one;
