@@ -2,7 +2,6 @@
 
 class Timeline {
   static ROW = 22;
-  static MAX_ROWS = 6;
   static SHORTEST_VIEW_NS = 200;
   static UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
 
@@ -30,7 +29,7 @@ class Timeline {
       return gaps.map((gap, i) => {
         start += gap;
         const end = durations[i] < 0 ? this.data.run[1] : start + durations[i];
-        const row = Math.min(depths[i], Timeline.MAX_ROWS - 1);
+        const row = Math.min(depths[i], this.data.rows - 1);
         return { start, end, row, open: durations[i] < 0, name: this.data.names[names[i]] };
       });
     };
@@ -129,8 +128,9 @@ class Timeline {
     const lane = this.lanes.find((lane) => lane.canvas === event.target);
     if (!lane) return undefined;
     const [time, row] = [this.timeAt(event), Math.floor((event.offsetY - 4) / Timeline.ROW)];
+    // The last is the one drawn on top, where deep calls share a row.
     const within = (slack) =>
-      lane.spans.find((s) => s.row === row && s.start - slack <= time && time <= s.end + slack);
+      lane.spans.findLast((s) => s.row === row && s.start - slack <= time && time <= s.end + slack);
     return within(0) ?? within(2 * this.nsPerPixel);
   }
 

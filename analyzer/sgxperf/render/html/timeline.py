@@ -1,10 +1,10 @@
 """The timeline, as the data that timeline.js draws."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from sgxperf.analysis.result import Analysis
+from sgxperf.analysis.result import Analysis, EnclaveSummary
 from sgxperf.analysis.thinning import Spans
 from sgxperf.analysis.timeline import Density, Lane, Timeline
 from sgxperf.analysis.units import counted
@@ -12,7 +12,8 @@ from sgxperf.render.html.page import short
 
 _NAME_CHARACTERS = 60
 _MAX_PHASES = 200
-_MAX_CREATIONS = 1000
+_MAX_CREATIONS = 5000
+_MAX_ROWS = 6  # of a lane; deeper calls share the last
 _SLICES_IN_ALL = 40_000
 _CLOSE_UP_CALLS = 24
 _CREATION = -1  # stands in for a function id
@@ -28,7 +29,8 @@ def timeline_data(
     if not lanes:
         return None
     threads = {thread.id: thread for thread in analysis.threads}
-    creations = _creations(analysis)
+    enclaves = analysis.enclaves[: max(1, round(share * _MAX_CREATIONS))]
+    creations = _creations(enclaves)
     name_places: dict[int, int] = {}
     lane_data: list[dict[str, object]] = []
     for lane in lanes:
@@ -74,6 +76,9 @@ def timeline_data(
             [short(phase.name, _NAME_CHARACTERS), phase.start_ns, phase.end_ns]
             for phase in analysis.phases[:_MAX_PHASES]
         ],
+        "creations": len(enclaves),
+        "rows": _MAX_ROWS,
+        "deepest": max(int(lane.exact.depth.max()) for lane in lanes) + 1,
         "names": names,
         "lanes": lane_data,
     }
@@ -103,9 +108,9 @@ def _rows(spans: Spans) -> list[_Span]:
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def _creations(analysis: Analysis) -> dict[int | None, list[_Span]]:
+def _creations(enclaves: Sequence[EnclaveSummary]) -> dict[int | None, list[_Span]]:
     by_thread: dict[int | None, list[_Span]] = {}
-    for enclave in analysis.enclaves[:_MAX_CREATIONS]:
+    for enclave in enclaves:
         if enclave.create_start_ns is not None and enclave.create_ns is not None:
             span = (enclave.create_start_ns, enclave.create_ns, _CREATION, 0)
             by_thread.setdefault(enclave.create_thread_id, []).append(span)
