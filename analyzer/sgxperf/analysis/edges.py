@@ -1,15 +1,21 @@
 """The call graph: direct and indirect parents, with the distances that the paper's tests need."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
 from sgxperf.analysis.batch import Batch
-from sgxperf.analysis.result import DirectEdge, IndirectEdge
+from sgxperf.analysis.frequent_pairs import FrequentPairs
+from sgxperf.analysis.result import DirectEdge, IndirectEdge, NotMeasured
 from sgxperf.analysis.scope import Scope
 from sgxperf.analysis.tally import Tally
 from sgxperf.trace.columns import NONE, Column
 
+# Any function can follow any other, so thousands of them can make millions of pairs.
+MOST_INDIRECT_EDGES = 50_000
+RARE_EDGES = "rare pairs of successive calls"
+_FEWEST_PREDECESSORS = 10
 _CLOSE_US = 20
 # By whole microseconds. The last bucket of each is "further, or unknown".
 _EDGE_BUCKETS = np.searchsorted([10, 20], np.arange(_CLOSE_US + 1), "right")
@@ -21,6 +27,8 @@ class Edges:
         self._scope = scope
         self._direct = Tally(np.add)
         self._indirect = Tally(np.add)
+        self._frequent: FrequentPairs | None = None  # stands in once there are too many pairs
+        self._quota = max(MOST_INDIRECT_EDGES // scope.function_slots, _FEWEST_PREDECESSORS)
 
     def add(self, batch: Batch) -> None:
         calls, size = batch.calls, self._scope.function_slots
@@ -35,10 +43,47 @@ class Edges:
         buckets = _EDGE_BUCKETS[to_start_ns // 1000] * 3 + _EDGE_BUCKETS[to_end_ns // 1000]
         self._direct.add(pairs * 9 + buckets, to_start_ns - to_end_ns)
 
-        rows = np.flatnonzero(made & self._scope.functions[calls.previous_function_id])
-        gaps_ns = calls.gap_ns[rows]
-        pairs = calls.previous_function_id[rows] * size + calls.function_id[rows]
+        pairs, gaps_ns = self._successions(batch)
+        if self._frequent:
+            self._frequent.add(pairs, np.ones_like(pairs))
+            return
+        self._count_indirect(pairs, gaps_ns)
+        if self._indirect.fewest_keys > 5 * MOST_INDIRECT_EDGES:
+            self._stop_counting_all()
+
+    def finish(self, all_batches: Iterable[Batch]) -> tuple[NotMeasured, ...]:
+        """With too many pairs, it reads the batches again to count the frequent ones exactly."""
+        if len(np.unique(self._indirect.columns()[0] // 5)) > MOST_INDIRECT_EDGES:
+            self._stop_counting_all()
+        if not self._frequent:
+            return ()
+        kept = self._frequent.result()
+        for batch in all_batches:
+            pairs, gaps_ns = self._successions(batch)
+            rows = np.isin(pairs, kept)
+            self._count_indirect(pairs[rows], gaps_ns[rows])
+        reason = (
+            f"there are over {MOST_INDIRECT_EDGES:,} different pairs, so each function keeps at "
+            f"most {self._quota:,} of its predecessors, among them all its usual ones"
+        )
+        return (NotMeasured(RARE_EDGES, reason),)
+
+    def _successions(self, batch: Batch) -> tuple[Column, Column]:
+        """Each call that follows another: the pair of functions, and the gap."""
+        calls, scope = batch.calls, self._scope
+        made = batch.selected & ~batch.failed
+        rows = np.flatnonzero(made & scope.functions[calls.previous_function_id])
+        pairs = calls.previous_function_id[rows] * scope.function_slots + calls.function_id[rows]
+        return pairs, calls.gap_ns[rows]
+
+    def _count_indirect(self, pairs: Column, gaps_ns: Column) -> None:
         self._indirect.add(pairs * 5 + _GAP_BUCKETS[_close_ns(gaps_ns) // 1000], gaps_ns)
+
+    def _stop_counting_all(self) -> None:
+        keys, counts, _ = self._indirect.columns()
+        self._frequent = FrequentPairs(self._scope.function_slots, self._quota)
+        self._frequent.add(keys // 5, counts)
+        self._indirect = Tally(np.add)
 
     def direct(self, called: set[int]) -> tuple[DirectEdge, ...]:
         starts: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 3)

@@ -114,6 +114,7 @@ def analyse(
                 picture.add(shown)
         advance(len(chunk))
 
+    rare_edges = edges.finish(Batch.of(*each, scope) for each in selection.masked_calls(chunk_rows))
     cost, entries = estimator.result(), inventory.interface_entries(binding)
     calls = statistics.result(entries, cost, aex.result())
     called = {call.id for call in calls}
@@ -139,7 +140,11 @@ def analyse(
             live=not trace.is_finished,
             lost_function_calls=methods.lost_calls if methods else 0,
         ),
-        not_measured=(*inventory.not_measured(binding, selection), *paging.not_measured()),
+        not_measured=(
+            *inventory.not_measured(binding, selection),
+            *paging.not_measured(),
+            *rare_edges,
+        ),
         origin_ns=trace.start_ns,
         start_ns=window_start_ns - trace.start_ns,
         end_ns=window_end_ns - trace.start_ns,

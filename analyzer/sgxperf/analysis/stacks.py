@@ -9,6 +9,10 @@ from sgxperf.trace.columns import NONE, Calls, Column
 from sgxperf.trace.reading import CHUNK_ROWS
 from sgxperf.trace.selection import Advance, SelectedTrace
 
+# Each stack is written out whole, so a recursion's stacks grow with the square of its depth.
+DEEPEST_STACK = 256
+DEEPER_CALLS = -1  # in a stack, it stands for the calls between that depth and the innermost
+
 
 def own_time_by_stack(
     selected: SelectedTrace, chunk_rows: int = CHUNK_ROWS, advance: Advance | None = None
@@ -31,34 +35,35 @@ class _StackTree:
     """Numbers each distinct stack. Node 0 is the empty one."""
 
     def __init__(self, function_slots: int) -> None:
-        self._function_slots = function_slots
-        self._keys = [0]  # by node: parent node * function_slots + function id
+        self._deeper = function_slots
+        self._frame_slots = function_slots + 1
+        self._keys = [0]  # by node: parent node * frame_slots + function id
         self._nodes: dict[int, int] = {}  # by key
         self._latest: dict[tuple[int, int], int] = {}  # by thread and depth, in earlier chunks
 
     def stack(self, node: int) -> list[int]:
         function_ids = []
         while node:
-            node, function_id = divmod(self._keys[node], self._function_slots)
-            function_ids.append(function_id)
+            node, frame = divmod(self._keys[node], self._frame_slots)
+            function_ids.append(DEEPER_CALLS if frame == self._deeper else frame)
         return function_ids[::-1]
 
     def place(self, calls: Calls) -> tuple[Column, Column]:
         """Each call's node, and its direct parent's."""
         nodes, parents = np.zeros((2, len(calls)), np.int64)
         latest = {}
-        order = np.argsort(calls.depth, kind="stable")
-        for depth, span in runs(calls.depth[order]):
+        depths = np.minimum(calls.depth, DEEPEST_STACK)
+        order = np.argsort(depths, kind="stable")
+        for depth, span in runs(depths[order]):
+            if depth == DEEPEST_STACK:
+                self._place_deep(calls, nodes, parents)
+                break
             rows = order[span]
             if depth:
                 parents[rows] = nodes[np.searchsorted(calls.id, calls.parent_id[rows])]
                 earlier = rows[calls.parent_id[rows] < calls.id[0]]
-                threads, which = np.unique(calls.thread_id[earlier], return_inverse=True)
-                open_nodes = [self._latest[thread, depth - 1] for thread in threads.tolist()]
-                parents[earlier] = np.array(open_nodes, np.int64)[which]
-            keys = parents[rows] * self._function_slots + calls.function_id[rows]
-            distinct, which = np.unique(keys, return_inverse=True)
-            nodes[rows] = np.array([self._node(key) for key in distinct.tolist()])[which]
+                parents[earlier] = self._open_nodes(calls.thread_id[earlier], depth - 1)
+            nodes[rows] = self._children(parents[rows], calls.function_id[rows])
             threads, from_end = np.unique(calls.thread_id[rows[::-1]], return_index=True)
             last_nodes = nodes[rows[::-1][from_end]].tolist()
             latest.update(
@@ -66,6 +71,30 @@ class _StackTree:
             )
         self._latest.update(latest)
         return nodes, parents
+
+    def _place_deep(self, calls: Calls, nodes: Column, parents: Column) -> None:
+        """A deep call lies in its thread's latest call of the last depth that is kept."""
+        rows = np.flatnonzero(calls.depth >= DEEPEST_STACK - 1)
+        rows = rows[np.argsort(calls.thread_id[rows], kind="stable")]
+        is_deep = calls.depth[rows] >= DEEPEST_STACK
+        places = np.maximum.accumulate(np.where(is_deep, -1, np.arange(len(rows))))[is_deep]
+        kept_rows, rows = rows[places], rows[is_deep]
+        threads, kept = calls.thread_id[rows], nodes[kept_rows]
+        earlier = (places < 0) | (calls.thread_id[kept_rows] != threads)
+        kept[earlier] = self._open_nodes(threads[earlier], DEEPEST_STACK - 1)
+        deeper = self._children(kept, np.full_like(kept, self._deeper))
+        nodes[rows] = self._children(deeper, calls.function_id[rows])
+        deep_parents = self._children(deeper, calls.parent_function_id[rows])
+        parents[rows] = np.where(calls.depth[rows] > DEEPEST_STACK, deep_parents, kept)
+
+    def _open_nodes(self, thread_ids: Column, depth: int) -> Column:
+        threads, which = np.unique(thread_ids, return_inverse=True)
+        nodes = [self._latest[thread, depth] for thread in threads.tolist()]
+        return np.array(nodes, np.int64)[which]
+
+    def _children(self, parents: Column, frames: Column) -> Column:
+        distinct, which = np.unique(parents * self._frame_slots + frames, return_inverse=True)
+        return np.array([self._node(key) for key in distinct.tolist()], np.int64)[which]
 
     def _node(self, key: int) -> int:
         if key not in self._nodes:

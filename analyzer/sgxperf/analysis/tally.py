@@ -52,6 +52,11 @@ class Tally:
         if self._unmerged_rows > max(len(self._parts[0][0]), 1 << 16):
             self.columns()
 
+    @property
+    def fewest_keys(self) -> int:
+        """A lower bound that costs nothing. It lags by no more than a doubling."""
+        return len(self._parts[0][0])
+
     def columns(self) -> list[Column]:
         """The sorted keys, their counts, and the reduced columns."""
         if len(self._parts) > 1:

@@ -1,6 +1,7 @@
 """The report as JSON. analysis.schema.json describes it."""
 
 import dataclasses
+import io
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -63,7 +64,9 @@ def render_json(report: Report) -> str:
         "methods": methods_document(analysis.methods),
         "working_set": analysis.working_set,
     }
-    return json.dumps(document, indent=2, default=vars, allow_nan=False)
+    text = io.StringIO()  # json.dumps would hold each token as a string of its own
+    json.dump(document, text, indent=2, default=vars, allow_nan=False)
+    return text.getvalue()
 
 
 def _breakdown(breakdown: Breakdown) -> _Object:

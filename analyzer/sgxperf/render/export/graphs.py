@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from sgxperf.analysis.edges import RARE_EDGES
 from sgxperf.analysis.method_profile import CallPath, MethodProfile
 from sgxperf.analysis.result import Analysis
+from sgxperf.analysis.stacks import DEEPER_CALLS
 from sgxperf.analysis.units import counted
 from sgxperf.errors import printable
 from sgxperf.trace.reading import Trace
@@ -27,6 +29,7 @@ def _names(trace: Trace) -> dict[int, str]:
 def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iterator[bytes]:
     # The format has no way to escape its separator.
     frames = {id_: name.replace(";", ":") for id_, name in _names(trace).items()}
+    frames[DEEPER_CALLS] = "[deeper calls]"
     for function_ids, own_ns in stacks:
         yield f"{';'.join(frames[id_] for id_ in function_ids)} {own_ns}\n".encode()
 
@@ -52,6 +55,9 @@ def render_dot(trace: Trace, analysis: Analysis) -> Iterator[bytes]:
     edges = [(edge.parent_id, edge.child_id, edge.count, "solid") for edge in analysis.direct_edges]
     edges += [(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.indirect_edges]
     yield b"digraph calls {\n"
+    for gap in analysis.not_measured:
+        if gap.topic == RARE_EDGES:
+            yield f'  label="Without {gap.topic}: {gap.reason}.";\n'.encode()
     for call in analysis.calls:
         # Graphviz expands both backslash escapes and HTML entities in a plain label.
         name = names[call.id].replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
