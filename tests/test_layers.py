@@ -1,14 +1,12 @@
-"""Imports run one way, and only the trace package speaks SQL."""
+"""Imports run one way, only the trace package speaks SQL, and analysis never prints."""
 
 import ast
-
-import pytest
 
 from support.paths import ROOT
 
 # A package may import those on later lines.
 LAYERS = [
-    {"commands"},
+    {"commands", "api"},
     {"render"},
     {"monitor", "bench"},
     {"gate", "doctor"},
@@ -16,34 +14,57 @@ LAYERS = [
     {"analysis"},
     {"trace", "edl"},
     {"text_files"},
-    {"errors", "native"},
+    {"native"},
+    {"errors"},
 ]
+PRINTING = {"print", "sys.stdout", "sys.stderr"}
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+PACKAGES = (ROOT / "analyzer" / "sgxperf", ROOT / "edl-parser" / "sgxperf")
 
 
-def imports_of(package):
-    folder = ROOT / ("edl-parser" if package == "edl" else "analyzer") / "sgxperf" / package
-    for path in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                yield from ((path.name, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from ((path.name, f"{node.module}.{alias.name}") for alias in node.names)
+def imports_in(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path}: a relative import would escape this check"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("package", ["render", "gate", "rules", "analysis", "trace", "edl"])
-def test_imports_run_one_way(package):
-    ours = [(file, name.split(".")[1]) for file, name in imports_of(package) if "sgxperf." in name]
-    assert ours
-    assert not [
-        (file, other)
-        for file, other in ours
-        if other != package and DEPTH.get(other, -1) <= DEPTH[package]
-    ]
+# Each file's top-level package or module, its name, and something that it imports.
+IMPORTS = [
+    (path.relative_to(folder).parts[0].removesuffix(".py"), path.name, name)
+    for folder in PACKAGES
+    for path in folder.rglob("*.py")
+    if path != folder / "__init__.py"
+    for name in imports_in(path)
+]
+
+
+def test_imports_run_one_way():
+    ours = {
+        (package, file, name.split(".")[1])
+        for package, file, name in IMPORTS
+        if name.startswith("sgxperf.")
+    }
+    assert {package for package, _, _ in IMPORTS} == set(DEPTH)
+    assert not {
+        (package, file, other)
+        for package, file, other in ours
+        if other != package and DEPTH[other] <= DEPTH[package]
+    }
 
 
 def test_only_the_trace_package_speaks_sql():
-    speakers = {
-        package for package in DEPTH for _, name in imports_of(package) if "sqlite3" in name
+    assert {package for package, _, name in IMPORTS if "sqlite3" in name} == {"trace"}
+
+
+def test_only_commands_and_renderers_print():
+    printers = {
+        path.relative_to(folder).parts[0]
+        for folder in PACKAGES
+        for path in folder.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Name | ast.Attribute) and ast.unparse(node) in PRINTING
     }
-    assert speakers == {"trace"}
+    assert printers == {"commands", "render"}
