@@ -26,7 +26,7 @@ OWN_WORDING = {
 
 
 def parse(line):
-    _, command, *words = shlex.split(line)
+    _, command, *words = shlex.split(line, comments=True)
     return parser_of(command).parse_args(words)
 
 
@@ -108,6 +108,8 @@ def test_the_last_line_says_what_was_written_and_what_is_next(folder, line, writ
     result = sgxperf(*shlex.split(line), cwd=folder, status=None)
     state, _, advice = result.stderr.splitlines()[-1].partition("Next: ")
     assert next_step in advice
+    if advice.startswith("sgxperf "):
+        parse(advice)
     assert state.startswith(f"sgxperf: wrote {written}" if written else "sgxperf: ")
     new_files = {path.name for path in set(folder.iterdir()) - before}
     assert new_files == set(shlex.split(written)) - {"and"}

@@ -147,10 +147,7 @@ def _write(report: Report, path: Path, format_name: str, arguments: argparse.Nam
 def _next_step(report: Report, trace: Path, arguments: argparse.Namespace) -> str:
     analysis = report.analysis
     if rule := next((finding.rule for finding in report.findings if not finding.minor), None):
-        return (
-            f"sgxperf explain {rule} gives the reasoning. "
-            f"After the fix, record new.db and run sgxperf check {typed(trace)} new.db"
-        )
+        return f"sgxperf explain {rule}  # after the fix: sgxperf check {typed(trace)} new.db"
     if not (analysis.calls or analysis.working_set or analysis.methods):
         return "sgxperf doctor ./app"
     return baseline_step([trace], arguments)
@@ -203,7 +200,10 @@ def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights
     for note in notes:
         say(note)
     if any(rewrite.diff for rewrite in rewrites):
-        close("review it, then apply it with patch -p0", state="this diff depends on the workload")
+        close(
+            "patch -p0 < FILE  # once you have reviewed it",
+            state="this diff depends on the workload",
+        )
     else:
-        close("sgxperf analyze --fail-on security keeps it so", state="there is nothing to narrow")
+        close(baseline_step(traces, arguments), state="there is nothing to narrow")
     return 0

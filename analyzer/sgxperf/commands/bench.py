@@ -158,8 +158,10 @@ def _measure(session: Session, arguments: argparse.Namespace) -> int:
 def _step_after(outputs: dict[Path, str]) -> str:
     for path, format_name in outputs.items():
         if format_name == "json":
-            return f"after a change, -o new.json and sgxperf check {typed(path)} new.json"
-    return "sgxperf bench --calibrate fits the forecasts to this machine"
+            return (
+                f"sgxperf check {typed(path)} new.json  # after a change and a run with -o new.json"
+            )
+    return "sgxperf bench --calibrate  # fits the forecasts to this machine"
 
 
 def _calibrate(session: Session, arguments: argparse.Namespace) -> int:
@@ -217,5 +219,5 @@ def _write_template(path: Path) -> int:
     if path.exists():
         raise InputError(f"{path}: already exists", "Name a new file.")
     path.write_bytes(packaged_sources()[TEMPLATE].replace(b"THIS_FILE.c", path.name.encode()))
-    close(f"edit it, then {typed('sgxperf', 'bench', path)}", [path])
+    close(f"sgxperf bench {typed(path)}  # once you have edited it", [path])
     return 0

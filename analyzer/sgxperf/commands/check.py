@@ -124,20 +124,24 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             sys.stdout.buffer.write(render(comparison, arguments.format))
     if outputs or arguments.format == "text":
-        close(_next_step(comparison, words[1], new_files[0], arguments), list(outputs))
+        close(_next_step(comparison, words, new_files[0], arguments), list(outputs))
     return 1 if comparison.failures else 0
 
 
 def _next_step(
-    comparison: Comparison, new_words: list[str], new_file: Path, arguments: argparse.Namespace
+    comparison: Comparison,
+    words: Sequence[list[str]],
+    new_file: Path,
+    arguments: argparse.Namespace,
 ) -> str:
     from sgxperf.gate.inputs import is_baseline
 
     if is_baseline(new_file):
-        return "-o comparison.html shows the two sides in full"
+        sides = [*words[0], *words[1]]
+        return f"sgxperf check {typed(*sides)} -o comparison.html  # the two sides in full"
     if comparison.failures:
-        return f"{typed('sgxperf', 'analyze', new_file, *edl_flags_of(arguments))} says what to fix"
-    return baseline_step(new_words, arguments)
+        return f"{typed('sgxperf', 'analyze', new_file, *edl_flags_of(arguments))}  # what to fix"
+    return baseline_step(words[1], arguments)
 
 
 class _Loader:
@@ -259,6 +263,6 @@ def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
         profile = profile.without_timings()
     write_file([encode_baseline(profile)], path, "the baseline")
     runs = units.counted(profile.runs, "run")
-    later = f"commit it; after a change, record new.db and run sgxperf check {typed(path)} new.db"
+    later = f"sgxperf check {typed(path)} new.db  # on each later recording"
     close(later, state=f"wrote {typed(path)} from {runs}")
     return 0

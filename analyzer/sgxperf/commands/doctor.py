@@ -43,9 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
             if fact.remedy:
                 screen.line((fact.remedy, "dim"), indent=len(label))
         if arguments.program is None:
-            close("sgxperf doctor ./app says whether that program can be recorded")
+            close("sgxperf doctor ./app  # whether that program can be recorded")
         elif is_unseen:
-            close(f"mend that, then {typed('sgxperf', 'doctor', arguments.program)}")
+            close(f"sgxperf doctor {typed(arguments.program)}  # once that is mended")
         else:
             close(typed("sgxperf", "record", "--", arguments.program))
     return _EXIT_UNSEEN if is_unseen else 0

@@ -30,16 +30,16 @@ def run(arguments: argparse.Namespace) -> int:
     name = arguments.rule
     if name is None:
         explanations.show_rules()
-        close("sgxperf explain RULE gives the reasoning")
+        close("sgxperf explain RULE  # the reasoning")
     elif name == "weights":
         explanations.show_weights()
-        close("sgxperf analyze --weight NAME=VALUE, or set it under [weights] in sgxperf.toml")
+        close("sgxperf analyze --weight NAME=VALUE  # or under [weights] in sgxperf.toml")
     elif name == "targets":
         explanations.show_targets()
-        close("sgxperf analyze --target NAME; sgxperf bench --calibrate measures this machine")
+        close("sgxperf analyze --target NAME  # or a profile from sgxperf bench --calibrate")
     elif name in RULES:
         explanations.show_rule(name)
-        close(f"once it is fixed, sgxperf analyze --fail-on {name} keeps it so")
+        close(f"sgxperf analyze --fail-on {name}  # keeps it fixed")
     else:
         raise InputError(
             f"there is no rule {name!r}",

@@ -44,10 +44,10 @@ _ENDINGS = {
     ".csv": "csv",
 }
 _NEXT_STEPS = {
-    "perfetto": "open {} at https://ui.perfetto.dev",
-    "folded": "flamegraph.pl --countname ns {} > flames.svg, or open it in speedscope",
+    "perfetto": "xdg-open https://ui.perfetto.dev  # and open {} there",
+    "folded": "flamegraph.pl --countname ns {} > flames.svg  # or open it in speedscope",
     "dot": "dot -Tsvg -O {}",
-    "csv": "open {} in a spreadsheet",
+    "csv": "xdg-open {}",
 }
 
 

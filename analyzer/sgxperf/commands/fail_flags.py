@@ -36,7 +36,7 @@ def add_incomplete_flag(parser: argparse._ActionsContainer) -> None:
 
 def baseline_step(traces: Sequence[Word], arguments: argparse.Namespace) -> str:
     words = ("--write-baseline", "baseline.json", *traces, *edl_flags_of(arguments))
-    return f"{typed('sgxperf', 'check', *words)} holds this state in CI"
+    return f"{typed('sgxperf', 'check', *words)}  # to hold this state in CI"
 
 
 def chosen_from(arguments: argparse.Namespace) -> set[str]:

@@ -24,7 +24,10 @@ def typed(*words: Word) -> str:
 
 
 def close(next_step: str, written: Sequence[Word] = (), state: str = "") -> None:
-    """A command's last line: what it wrote or did, and what to run next."""
+    """A command's last line: what it wrote or did, and what to run next.
+
+    `next_step` can be pasted into a shell: any reason follows a #.
+    """
     if written:
         state = f"wrote {' and '.join(map(typed, written))}"
     say(f"{state}. Next: {next_step}" if state else f"Next: {next_step}")

@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
                     protect_inputs(path)
                     write_file(pieces, path, "the rows")
     if files:
-        close(f"{typed('sgxperf', 'analyze', arguments.trace)} says what to fix", list(files))
+        close(f"sgxperf analyze {typed(arguments.trace)}  # what to fix", list(files))
     elif arguments.format == "text":
-        close("-o rows.csv keeps these rows")
+        close(f"sgxperf query {typed(arguments.trace)} SQL -o rows.csv  # to keep the rows")
     return 0

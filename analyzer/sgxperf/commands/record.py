@@ -153,7 +153,9 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         place = ("--metrics-dir", arguments.metrics_dir) if arguments.metrics_dir else ()
         watching = typed("sgxperf", "top", *place)
-        close(f"{watching}, while the program runs", state="counted its calls, and wrote no trace")
+        close(
+            f"{watching}  # while the program runs", state="counted its calls, and wrote no trace"
+        )
     return status if status >= 0 else launching.die_of(-status)
 
 

@@ -78,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
         with _keyboard() as wait, Live("Measuring...", console=console, screen=True) as live:
             for rates in _intervals(sources, arguments.interval, wait):
                 live.update(top_screen(rates, console.width, console.height), refresh=True)
-    close(f"{counting_command(arguments)} shows a program's calls here")
+    close(f"{counting_command(arguments)}  # to see a program's calls here")
     return 0
 
 
