@@ -130,3 +130,18 @@ def test_a_real_trace_of_locks(tmp_path):
     }
     assert len(timeline.arrows()) == 3_839
     assert all(start[0] != end[0] and start[1] <= end[1] for start, end in timeline.arrows())
+
+
+def test_paging_of_the_selected_enclaves_has_a_track(tmp_path):
+    with TraceBuilder(tmp_path / "trace.db") as trace:
+        trace.ecall("ecall_scan", 1_000)
+        trace.measurement("paging", "bpf")
+        for enclave_id in (1, None):
+            trace.insert("epc_enclaves", seen_ns=enclave_id or 0, enclave_id=enclave_id)
+        for at_ns, is_page_in, owner in ((10, 0, 1), (20, 1, 1), (30, 1, 2), (900, 1, 1)):
+            row = {"is_page_in": is_page_in, "epc_enclave_id": owner}
+            trace.insert("page_events", time_ns=ORIGIN_NS + at_ns, **row)
+    moves = [("page-out", 10), ("page-in", 20), ("page-in", 900)]
+    expected = [("EPC paging", *move) for move in moves]
+    assert Timeline(trace.path).instants == expected
+    assert Timeline(trace.path, "--to", "500ns").instants == expected[:2]

@@ -1,4 +1,4 @@
-"""What a timeline shows besides calls: enclave lifetimes, phases, signals and wake-ups."""
+"""What a timeline shows besides calls: enclave lifetimes, phases, signals, wake-ups and paging."""
 
 import signal
 from collections.abc import Iterator
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgxperf.analysis.wake_pairs import pair_up
-from sgxperf.trace.columns import NONE, Column, Columns
+from sgxperf.trace.columns import NONE, Column, Columns, by_id
+from sgxperf.trace.paging import PageEvents, page_events, paging_source, read_epc_enclaves
 from sgxperf.trace.selection import SelectedTrace
 
 
@@ -63,3 +64,15 @@ def wake_ups(selected: SelectedTrace, chunk_rows: int) -> Iterator[WakeUps]:
         if rows.any():
             resume_ns = sleeps.start_ns + sleeps.duration_ns
             yield WakeUps(wakes.thread_id, wakes.time_ns, sleeps.thread_id, resume_ns).take(rows)
+
+
+def page_moves(selected: SelectedTrace) -> Iterator[PageEvents]:
+    """The loads and evictions of the selected enclaves' pages."""
+    if not paging_source(selected.trace):
+        return
+    owners = read_epc_enclaves(selected.trace)
+    is_selected = by_id(owners, lambda owner: owner.enclave_id in selected.enclave_ids) == 1
+    for events in page_events(selected.trace, len(owners)):
+        rows = is_selected[events.epc_enclave_id] & selected.in_windows(events.time_ns)
+        if rows.any():
+            yield events.take(rows)

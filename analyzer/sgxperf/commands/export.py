@@ -114,7 +114,7 @@ def _export(
 ) -> Iterator[bytes]:
     from sgxperf.analysis.call_table import ROWS_AT_A_TIME, Call, CallTable
     from sgxperf.analysis.methods import profile_methods
-    from sgxperf.analysis.moments import moments, wake_ups
+    from sgxperf.analysis.moments import moments, page_moves, wake_ups
     from sgxperf.analysis.run import analyse
     from sgxperf.analysis.stacks import own_time_by_stack
     from sgxperf.render.export.graphs import render_dot, render_folded, render_folded_methods
@@ -136,4 +136,4 @@ def _export(
         rows = map(CallTable(binding.trace, spreadsheet_safe).rows, calls)
         return render_safe_csv(Call._fields, itertools.chain.from_iterable(rows))
     pairs, exits = wake_ups(selected, ROWS_AT_A_TIME), selected.aex_events(ROWS_AT_A_TIME)
-    return render_perfetto(selected, calls, moments(selected), pairs, exits)
+    return render_perfetto(selected, calls, moments(selected), pairs, exits, page_moves(selected))

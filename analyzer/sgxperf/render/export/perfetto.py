@@ -11,6 +11,7 @@ import numpy as np
 from sgxperf.analysis.moments import Moment, WakeUps
 from sgxperf.render.export.protobuf import Encoded, fixed64, joined, message, number, text
 from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, by_id
+from sgxperf.trace.paging import PageEvents
 from sgxperf.trace.selection import SelectedTrace
 
 # Trace and TracePacket
@@ -34,7 +35,7 @@ _KINDS = ("ecall", "ocall")
 _ANNOTATIONS = ("id", "enclave_id", "status", "dispatch", "aex_count")
 
 # 0 is neither a track nor an interned id, so ids gain an offset.
-_MARKS_TRACK, _FIRST_THREAD_TRACK, _FIRST_PROCESS_TRACK = 1, 2, 1 << 32
+_MARKS_TRACK, _PAGING_TRACK, _FIRST_THREAD_TRACK, _FIRST_PROCESS_TRACK = 1, 2, 3, 1 << 32
 # Perfetto takes 0, which sgx-perf's traces can hold, for the idle task. No real pid is this high.
 _UNKNOWN_PID = 1 << 22
 _MAX_PID = (1 << 31) - 1
@@ -46,6 +47,7 @@ def render_perfetto(
     moments: Iterable[Moment],
     wake_ups: Iterable[WakeUps],
     exits: Iterable[AexEvents],
+    page_moves: Iterable[PageEvents],
 ) -> Iterator[bytes]:
     yield bytes(_packet(number(_SEQUENCE_FLAGS, _CLEARS_STATE)))
     yield from map(bytes, _tracks(selected))
@@ -63,6 +65,13 @@ def render_perfetto(
         yield bytes(_instant("woken", pairs.sleeper_thread_id, pairs.resume_ns, end))
     for events in exits:
         yield bytes(_instant("AEX", events.thread_id, events.time_ns))
+    for index, moves in enumerate(page_moves):
+        if index == 0:
+            yield bytes(_track(_PAGING_TRACK, text(_TRACK_NAME, "EPC paging")))
+        for name, rows in (("page-in", moves.is_page_in != 0), ("page-out", moves.is_page_in == 0)):
+            yield bytes(
+                _event(_INSTANT, _PAGING_TRACK, moves.time_ns, text(_NAME, name)).where(rows)
+            )
 
 
 def _packet(*fields: Encoded) -> Encoded:
@@ -81,21 +90,22 @@ def _instant(name: str, thread_ids: Column, times_ns: Column, *more: Encoded) ->
     return _event(_INSTANT, _FIRST_THREAD_TRACK + thread_ids, times_ns, text(_NAME, name), *more)
 
 
-def _tracks(selected: SelectedTrace) -> Iterator[Encoded]:
-    def track(uuid: int, description: Encoded) -> Encoded:
-        return _packet(message(_TRACK_DESCRIPTOR, number(_UUID, uuid), description))
+def _track(uuid: int, description: Encoded) -> Encoded:
+    return _packet(message(_TRACK_DESCRIPTOR, number(_UUID, uuid), description))
 
-    yield track(_MARKS_TRACK, text(_TRACK_NAME, "marks"))
+
+def _tracks(selected: SelectedTrace) -> Iterator[Encoded]:
+    yield _track(_MARKS_TRACK, text(_TRACK_NAME, "marks"))
     pids = {}
     for process in (selected.trace.processes[id_] for id_ in sorted(selected.process_ids)):
         pids[process.id] = pid = process.pid & _MAX_PID or _UNKNOWN_PID
         name = text(_PROCESS_NAME, process.executable or "")
-        yield track(_FIRST_PROCESS_TRACK + process.id, message(_PROCESS, number(_PID, pid), name))
+        yield _track(_FIRST_PROCESS_TRACK + process.id, message(_PROCESS, number(_PID, pid), name))
     for thread in (selected.trace.threads[id_] for id_ in sorted(selected.thread_ids)):
         pid = pids[thread.process_id]
         ids = number(_PID, pid), number(_TID, thread.tid & _MAX_PID or pid)
         name = text(_THREAD_NAME, thread.name or thread.start_routine or "")
-        yield track(_FIRST_THREAD_TRACK + thread.id, message(_THREAD, *ids, name))
+        yield _track(_FIRST_THREAD_TRACK + thread.id, message(_THREAD, *ids, name))
 
 
 def _interned(selected: SelectedTrace) -> Iterator[Encoded]:
