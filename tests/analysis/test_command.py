@@ -31,10 +31,11 @@ def summary(path, *flags, **environment):
 
 
 def test_the_first_screen(busy):
-    assert summary(busy).splitlines()[:18] == [
+    assert summary(busy).splitlines()[:19] == [
         "app: 101 ecalls and 0 ocalls in 540 µs (hardware). The trace is complete.",
         "",
         "Transitions take at most 75% of the run.",
+        "First, batch the calls of ecall_add: that saves about 396 µs.",
         "",
         "Where the time went",
         "  enclave creation    not measured",
@@ -43,8 +44,8 @@ def test_the_first_screen(busy):
         "  ocall work            0 ns    0%",
         "  lock waits            0 ns    0%",
         "  outside            50.0 µs    9%  ███",
-        "  A transition costs at most 4.00 µs for an ecall and 3.48 µs for an ocall,",
-        "  estimated from the quickest calls of ecall_add.",
+        "  A transition costs at most 4.00 µs, estimated from the quickest calls of",
+        "  ecall_add.",
         "",
         "What to fix",
         "  1. Batch the calls of ecall_add [sisc]",

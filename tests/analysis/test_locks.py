@@ -76,6 +76,32 @@ def test_short_sleeps_are_contention_and_fire_no_other_rule(trace, latency_ns):
     assert "lock contention" in result["verdict"]["headline"]
 
 
+@pytest.mark.parametrize(("waits", "advice"), [(3, "hand-over"), (1, "spin")])
+def test_sleeps_that_also_wake_show_a_condition_variable(trace, waits, advice):
+    with trace, trace.ecall("ecall_take", tail_ns=1_000):
+        for name in ["sgx_thread_setwait_untrusted_events_ocall"] * waits + [WAIT_OCALL] * 100:
+            trace.ocall(name, 5_000, gap_ns=2_000).sync(False, trace.main.tcs_address)
+    finding = analysed(trace).finding("ssc")
+    assert finding["advice"][0] == advice
+    assert ("trylock" in finding["change"]["after"]) == (advice == "spin")
+
+
+def test_a_brief_lock_whose_owner_is_sometimes_preempted_is_still_contention(trace):
+    with trace:
+        threads = [trace.main, trace.thread()]
+        for turn, held_ns in enumerate([3_000] * 200 + [400_000] * 20):
+            owner, waiter = threads[turn % 2], threads[1 - turn % 2]
+            at_ns = max(owner.now_ns, waiter.now_ns)
+            with waiter.ecall("ecall_update", at_ns=at_ns, tail_ns=2_000):
+                waiter.sleep(held_ns + 9_000, gap_ns=2_000)
+            with owner.ecall("ecall_update", at_ns=at_ns, tail_ns=2_000):
+                owner.wake(waiter, 1_000, gap_ns=held_ns + 2_000)
+    result = analysed(trace)
+    assert {"ssc", "long-lock"} <= set(result.performance_rules())
+    assert "lock contention" in result["verdict"]["headline"]
+    assert result["verdict"]["details"][0].startswith("First, reduce lock contention in ecall_up")
+
+
 def test_long_sleeps_are_just_waiting(trace):
     assert contend(trace, 50_000, 5_000).performance_rules() == []
 

@@ -4,6 +4,7 @@ import pytest
 
 from support.analysis import FAR_NS, analysed, show_transition
 from support.paths import sgxperf
+from support.traces import ORIGIN_NS, TraceBuilder
 
 
 def verdict(trace, edl=None, **options):
@@ -19,8 +20,8 @@ def test_after_a_long_set_up_findings_are_judged_by_the_rest(trace):
     assert not analysed(trace).finding("sisc")["minor"]
     assert verdict(trace) == [
         "Transitions take at most 98% of the time after the first ecall.",
+        "First, batch the calls of ecall_add: that saves about 4.00 ms.",
         "Most of the run, >99%, passes before the first ecall.",
-        "First, batch the calls of ecall_add.",
     ]
 
 
@@ -100,3 +101,73 @@ def test_the_slowest_ecall_may_be_copying(trace, size, hints):
     declaration = f"public void ecall_load([in, size={size}] char *data, size_t size);"
     said = verdict(trace, f"enclave {{ trusted {{ {declaration} }}; }};")
     assert ("copying data" in said[-1]) == hints
+
+
+@pytest.mark.parametrize(("size_mib", "hints"), [(512, True), (8, False)])
+def test_a_slow_creation_of_a_large_enclave_points_to_its_size(trace, size_mib, hints):
+    with trace:
+        trace.update(
+            "enclaves",
+            1,
+            size_bytes=size_mib << 20,
+            create_thread_id=trace.main.id,
+            create_start_ns=ORIGIN_NS,
+            create_duration_ns=10**9,
+        )
+        trace.ecall("ecall_add", 4_000, at_ns=10**9)
+    said = verdict(trace)
+    assert "mainly in creating the enclave" in said[1]
+    assert ("--working-set" in said[-1]) == hints
+
+
+@pytest.mark.parametrize(("work_ns", "is_larger"), [(2 * 10**6, True), (10**5, False)])
+def test_the_best_fix_is_named_and_so_is_a_larger_part_than_transitions(trace, work_ns, is_larger):
+    with trace:
+        with trace.repeat(101):
+            trace.ecall("ecall_add", 4_000)
+        trace.ecall("ecall_sort", work_ns, gap_ns=FAR_NS)
+    _, first, *rest = verdict(trace)
+    assert first == "First, batch the calls of ecall_add: that saves about 400 µs."
+    larger = "ecall_sort has the most of it; `sgxperf record --methods` shows which functions."
+    assert rest[1:] == [larger] * is_larger
+
+
+@pytest.mark.parametrize(
+    ("cores", "fallbacks", "loses"), [(2, 10, True), (3, 10, False), (2, 9, False)]
+)
+def test_switchless_ocalls_whose_workers_lack_cores(trace, cores, fallbacks, loses):
+    with trace:
+        trace.meta(cpu_count=cores)
+        for worker in (trace.thread(), trace.thread()):
+            with worker.repeat(500):
+                worker.ocall("ocall_fast", 100, gap_ns=FAR_NS, dispatch=1)
+        with trace.ecall("ecall_loop", tail_ns=1_000), trace.repeat(fallbacks):
+            trace.ocall("ocall_fast", 100, gap_ns=10**6)
+        with trace.repeat(1_000):
+            trace.ecall("ecall_add", 4_000)
+    result = analysed(trace)
+    found = [(f["title"], f["forecast"]) for f in result.findings("switchless-wait")]
+    assert found == [("Make ocall_fast an ordinary ocall", None)] * loses
+    assert not loses or "of ecall_loop" in result.finding("switchless-wait")["evidence"][1]
+    assert "thread time" not in str(result.finding("sisc")["evidence"])  # workers are no callers
+
+
+def test_an_ocall_is_placed_by_its_ecall_and_printing_needs_no_new_ocall(trace):
+    with trace:
+        site = trace.site("app.c", 7, "main")
+        with trace.ecall("ecall_list", tail_ns=1_000, site_id=site), trace.repeat(100):
+            trace.ocall("ocall_print", 100, gap_ns=1_000)
+    text = sgxperf("analyze", trace.path, "--no-report").stdout
+    assert "ecall_list is called at app.c:7 in main" in text
+    assert "ocall_print(buffer)" in text
+    assert "ocall_print_batch" not in text
+
+
+@pytest.mark.parametrize(
+    ("mode", "reason"), [("simulation", "only on SGX hardware"), ("hardware", "record with --aex")]
+)
+def test_no_flag_is_suggested_for_what_simulation_lacks(tmp_path, mode, reason):
+    with TraceBuilder(tmp_path / "trace.db", mode=mode) as trace:
+        trace.measurement("aex", None, "record with --aex")
+        trace.ecall("ecall_add", 4_000)
+    assert {"topic": "asynchronous exits", "reason": reason} in analysed(trace)["not_measured"]

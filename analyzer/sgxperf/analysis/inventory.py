@@ -52,12 +52,18 @@ def environment(trace: Trace) -> Environment:
 
 def not_measured(binding: Binding, selection: SelectedTrace) -> Iterator[NotMeasured]:
     trace = binding.trace
+    # Where the recorder's reason is a flag to add, that flag would gain nothing in simulation.
+    modes = {process.mode for process in trace.processes.values()} - {None}
+    is_simulated = bool(modes) and modes <= {"simulation", "stand-in"}
     for measurement in trace.measurements.values():
         if measurement.method is None and not (
             measurement.topic == "allow_lists" and binding.interfaces
         ):
             topic = _TOPICS.get(measurement.topic, measurement.topic)
-            yield NotMeasured(topic, measurement.reason or "the trace gives no reason")
+            reason = measurement.reason or "the trace gives no reason"
+            is_absent = measurement.topic in ("aex", "paging") and is_simulated
+            is_absent &= reason.startswith("record with")
+            yield NotMeasured(topic, "only on SGX hardware" if is_absent else reason)
     if has_working_set(trace):
         yield NotMeasured("true timings", "the working-set estimator distorts them")
     enclaves = [trace.enclaves[id_] for id_ in selection.enclave_ids]

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sgxperf.analysis import cpp_names
+
 FrameKind = Literal["enclave", "host", "ecall", "ocall"]
 
 
@@ -22,6 +24,10 @@ class Frame:
     @property
     def is_function(self) -> bool:
         return self.kind in ("enclave", "host")
+
+    @property
+    def brief_name(self) -> str:
+        return cpp_names.brief(self.name)
 
     @property
     def source(self) -> str | None:

@@ -50,6 +50,11 @@ def role_of(kind: Kind, name: str) -> Role:
     return "ordinary"
 
 
+def waits_on_condition(name: str) -> bool:
+    """Only a wait on a condition variable wakes one thread and sleeps in a single ocall."""
+    return name in _LOCK_OCALLS and "_setwait_" in name
+
+
 def frees_memory(name: str) -> bool:
     """Of the allocation ocalls, those that give memory back."""
     return any(word.startswith(("free", "dealloc")) for word in _words(name))

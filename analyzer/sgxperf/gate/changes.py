@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from sgxperf.gate import noise
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, Measure
+from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, RUN, Measure
 from sgxperf.gate.result import Check, Status
 from sgxperf.gate.sides import Sides
 
@@ -107,10 +107,20 @@ def _judge(metric: _Metric, p_values: tuple[float, float] | None, sides: Sides) 
     p_value = p_values and p_values[0 if is_rise else 1]
     if p_value is not None and is_large and p_value <= sides.policy.significance + _ROUNDING:
         return replace(_check(metric, confirmed, sides), p_value=p_value)
-    if is_rise and (is_large or is_deterministic):
+    if is_rise and (is_large or is_deterministic) and not _is_trifling(metric, sides):
         why = "too few runs to tell it from noise" if p_value is None else "within the noise"
         return replace(_check(metric, "warn", sides, why), p_value=p_value)
     return None
+
+
+def _is_trifling(metric: _Metric, sides: Sides) -> bool:
+    """A call that is made once takes many times longer whenever a cache is cold."""
+    run_ns = sides.base.typical("duration_ns", RUN)
+    count = max(count or 0 for count in sides.new.profile.counts(metric.subject))
+    if metric.measure.kind != "timing" or not run_ns or not 0 < count < _FEW_CALLS:
+        return False
+    added_ns = count * (median(metric.new) - median(metric.base))
+    return added_ns < sides.policy.finding_share * run_ns
 
 
 def _check(metric: _Metric, status: Status, sides: Sides, remark: str | None = None) -> Check:

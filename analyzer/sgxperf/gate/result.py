@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sgxperf.analysis.result import SourceLine
+from sgxperf.gate.measures import RUN, is_function
+
+_NOTABLE_SHARE = 0.001
 
 # The most urgent first.
 Status = Literal["fail", "warn", "accepted", "improved", "pass"]
@@ -74,3 +77,25 @@ class Comparison:
     @property
     def failures(self) -> list[Check]:
         return [check for check in self.checks if check.status == "fail"]
+
+    @property
+    def run(self) -> CallChange | None:
+        return next((call for call in self.calls if call.name == RUN), None)
+
+    @property
+    def notable_calls(self) -> tuple[CallChange, ...]:
+        """Those with a check, another count, or a change in time that the run would show."""
+        least_ns = _NOTABLE_SHARE * ((self.run and self.run.base_median_ns) or 0)
+        return tuple(
+            call
+            for call in self.calls
+            if call.changes
+            or call.base_count != call.new_count
+            or abs(call.duration_effect_ns or 0) > least_ns
+        )
+
+    @property
+    def call_totals(self) -> tuple[float, float]:
+        """The ecalls and ocalls of BASE and of NEW."""
+        calls = [c for c in self.calls if not (c.name.startswith("(") or is_function(c.name))]
+        return sum(c.base_count or 0 for c in calls), sum(c.new_count or 0 for c in calls)

@@ -14,6 +14,7 @@ from sgxperf.errors import printable
 
 _WIDEST = 110
 _NARROWEST = 40
+_ROWS_AFTER_OUTPUT = 2  # the closing line and the prompt
 _PROGRESS_FROM_CALLS = 1_000_000
 
 Span = str | tuple[str, str]  # text, or text and its style
@@ -36,7 +37,7 @@ def _encodable(words: str) -> str:
 
 class Screen:
     def __init__(self) -> None:
-        columns = shutil.get_terminal_size((100, 0)).columns
+        columns, self._rows_left = shutil.get_terminal_size((100, 0))
         self.width = max(_NARROWEST, min(columns, _WIDEST))
         self._console = Console(width=self.width, highlight=False)
 
@@ -47,6 +48,13 @@ class Screen:
             row.rstrip()
             self._console.print(prefix + row, soft_wrap=True)
             prefix = Text(" " * prefix.cell_len)
+            self._rows_left -= 1
+
+    def recap(self, *spans: Span) -> None:
+        """Says the most important thing again, if it has scrolled out of the terminal."""
+        if sys.stdout.isatty() and self._rows_left < _ROWS_AFTER_OUTPUT:
+            self.line()
+            self.line(*spans)
 
     def heading(self, title: str, note: str = "") -> None:
         self.line()
@@ -63,6 +71,7 @@ class Screen:
         for row in rows:
             table.add_row(*map(text, row))
         self._console.print(Padding(table, (0, 0, 0, 2), expand=False))
+        self._rows_left -= len(rows) + any(headers)
 
 
 @contextlib.contextmanager

@@ -84,11 +84,11 @@ def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
         screen.line(
             advice.text, caveat, indent=_INDENT, label=("Or:  " if index else "Fix: ", "cyan")
         )
-    places = [str(finding.location)] * bool(finding.location)
     if finding.site:
-        places.append(f"called at {str(finding.site).removeprefix(f'{Path.cwd()}/')}")
-    if places:
-        screen.line((", ".join(places), "dim"), indent=_INDENT)
+        site = str(finding.site).removeprefix(f"{Path.cwd()}/")
+        screen.line((f"{finding.site_ecall} is called at {site}", "dim"), indent=_INDENT)
+    if finding.location:
+        screen.line((str(finding.location), "dim"), indent=_INDENT)
     if finding.change:
         for sign, style, lines in (
             ("- ", "red", finding.change.before),

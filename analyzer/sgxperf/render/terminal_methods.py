@@ -22,7 +22,7 @@ def show_methods(screen: Screen, profile: MethodProfile | None, everything: bool
     rows: list[list[Span]] = []
     for method in shown:
         frame, figures = method.frame, method.figures
-        name = frame.name
+        name = frame.name if everything else frame.brief_name
         if len(name) > _NAME_CHARACTERS and not everything:
             name = f"{name[: _NAME_CHARACTERS - 3]}..."
         rows.append(
@@ -52,7 +52,7 @@ def _show_ocalls(screen: Screen, profile: MethodProfile, everything: bool) -> No
         share = cause.total_ns / max(profile.total_ns, 1)
         if everything or share >= 0.01:
             screen.line(
-                f"{cause.frame.name} spends {units.duration(cause.total_ns)}, "
+                f"{cause.frame.brief_name} spends {units.duration(cause.total_ns)}, "
                 f"{units.percent(share)} of the profile, in {cause.path.frame.name}.",
                 label="  - ",
             )

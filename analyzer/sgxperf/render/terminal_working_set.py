@@ -37,7 +37,9 @@ def _show_classes(screen: Screen, enclave: EnclaveWorkingSet) -> None:
         if use.pages or use.name not in ("guard", "padding")
     ]
     screen.table(["", "touched", "of", ""], rows or [["range", f"{enclave.pages:,}", "", ""]])
-    if names := [f"{use.name} ({use.pages:,})" for use in enclave.symbols[:_NAMES_SHOWN]]:
+    if names := [
+        f"{use.name} ({units.counted(use.pages, 'page')})" for use in enclave.symbols[:_NAMES_SHOWN]
+    ]:
         screen.line("; ".join(names), ".", indent=2, label=("Most touched:  ", "dim"))
     stretches = [
         f"{words.page_size(stretch.size_pages)} of {stretch.region}"

@@ -55,7 +55,8 @@ def projection(analysis: Analysis) -> str:
 def transition_cost(analysis: Analysis) -> str:
     cost = analysis.transition
     each = units.duration(cost.ecall_ns)
-    if units.duration(cost.ocall_ns) != each:
+    has_ocalls = any(call.kind == "ocall" for call in analysis.calls)
+    if has_ocalls and units.duration(cost.ocall_ns) != each:
         each += f" for an ecall and {units.duration(cost.ocall_ns)} for an ocall"
     note = f"A transition costs {cost.qualifier}{each}, {cost.basis}."
     if cost.is_projection:

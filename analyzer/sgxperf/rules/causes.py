@@ -35,7 +35,7 @@ def _sentence(causes: tuple[OcallCause, ...]) -> str:
     first = causes[0]
     text = f"{first.path.frame.name} is made by {_located(first.frame)}"
     outwards = first.path.frames[-2::-1]
-    if callers := [frame.name for frame in takewhile(lambda f: f.is_function, outwards)][1:]:
+    if callers := [f.brief_name for f in takewhile(lambda f: f.is_function, outwards)][1:]:
         skipped = ["…"] * (len(callers) > _CHAIN_LENGTH)
         how = "reached" if first.path.figures.calls == first.calls else "for instance"
         text += f", {how} through {' > '.join(skipped + callers[:_CHAIN_LENGTH][::-1])}"
@@ -47,4 +47,4 @@ def _sentence(causes: tuple[OcallCause, ...]) -> str:
 
 
 def _located(frame: Frame) -> str:
-    return f"{frame.name} ({frame.short_source})" if frame.file else frame.name
+    return f"{frame.brief_name} ({frame.short_source})" if frame.file else frame.brief_name

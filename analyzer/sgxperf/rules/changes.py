@@ -21,6 +21,12 @@ def edited(declaration: Function | None, **changes: Any) -> Change | None:
 
 
 def batched(call: CallStats) -> Change:
+    if call.role == "print":  # a longer text needs no new ocall
+        return Change(
+            f"{call.name}(text);",
+            f"if (!fits(buffer, text)) {{ {call.name}(buffer); clear(buffer); }}\n"
+            "append(buffer, text); /* print the rest when the ecall ends */",
+        )
     name = f"{call.name}_batch"
     if not (declaration := call.declaration):
         return Change(f"for (...) {call.name}(...);", f"{name}(items, count);")

@@ -7,7 +7,6 @@ from typing import Any
 
 from sgxperf.analysis.result import (
     Analysis,
-    CallSite,
     CallStats,
     DirectEdge,
     ImageSummary,
@@ -71,11 +70,14 @@ class Context:
     def about_calls(self, rule: str, calls: Sequence[CallStats], **fields: Any) -> Finding:
         """A finding that points at the first call's declaration and at its call site."""
         own = [call for call in calls if call.id not in self.sdk_ids]
-        defaults = {
+        # The enclave hides where an ocall is made, so its ecall's site stands for it.
+        ecall = calls[0] if calls[0].kind == "ecall" else self.main_parent(calls[0])
+        defaults: dict[str, Any] = {
             "category": "performance",
             "location": own[0].location if own else None,
-            "site": self._site_of(calls[0]),
         }
+        if ecall and ecall.sites:
+            defaults.update(site=ecall.sites[0], site_ecall=ecall.name)
         return Finding(
             rule=rule,
             calls=tuple(call.name for call in calls),
@@ -86,11 +88,6 @@ class Context:
     def main_parent(self, call: CallStats) -> CallStats | None:
         edge = max(self.parents[call.id], key=lambda edge: edge.count, default=None)
         return self.calls[edge.parent_id] if edge else None
-
-    def _site_of(self, call: CallStats) -> CallSite | None:
-        """The enclave hides where an ocall is made, so its ecall's site stands for it."""
-        caller = call if call.kind == "ecall" else self.main_parent(call)
-        return caller.sites[0] if caller and caller.sites else None
 
 
 def about_entries(

@@ -7,6 +7,8 @@ from sgxperf.analysis.working_set_result import WorkingSet
 from sgxperf.rules.context import Proposal
 from sgxperf.rules.finding import Verdict
 
+_WORTH_SHRINKING_BYTES = 16 << 20
+
 DISTORTED = (
     "Watching pages slows the enclave, so this trace's timings are distorted and give no advice: "
     "record without --working-set for that."
@@ -33,6 +35,10 @@ def judge_working_set(working_set: WorkingSet) -> Verdict:
 def _details(working_set: WorkingSet) -> Iterator[str]:
     for reason in working_set.failures:
         yield f"Measuring stopped early: {reason}."
+    for sizing in working_set.sizing:
+        if sizing.saved_bytes >= _WORTH_SHRINKING_BYTES:
+            saved = units.size(sizing.saved_bytes)
+            yield f"With the suggested configuration, {sizing.name} would be {saved} smaller."
     largest = working_set.enclaves[0]
     if len(working_set.enclaves) == 1 and largest.last_pages < largest.pages:
         yield f"The last window in which it ran needs {units.pages(largest.last_pages)}."

@@ -44,6 +44,7 @@ class Finding:
     advice: tuple[Advice, ...]  # the best first
     location: SourceLine | None = None  # in the EDL
     site: CallSite | None = None
+    site_ecall: str | None = None  # the ecall that is made at `site`
     change: Change | None = None
     forecast: Forecast | None = None  # None where the gain is not time
     minor: bool = False  # folded away: worth under 1% of the run, or covered

@@ -91,7 +91,8 @@ def _judged(finding: Finding, scale: float, context: Context) -> Finding:
 def _thread_time_caveat(finding: Finding, context: Context) -> Iterator[str]:
     """The trace does not show which thread the run waits for."""
     callers = [context.calls[id_].thread_count for id_ in finding.function_ids]
-    busy = sum(bool(thread.ecalls or thread.ocalls) for thread in context.analysis.threads)
+    # Switchless workers have no breakdown, and nobody waits for them to end.
+    busy = sum(bool(t.breakdown and (t.ecalls or t.ocalls)) for t in context.analysis.threads)
     if finding.saving_ns and finding.rule != "ssc" and 0 < max(callers, default=0) < busy:
         yield (
             f"The saving is thread time, on {max(callers):,} of {busy:,} threads: "

@@ -6,34 +6,55 @@ transitions and the wake-up take far longer than waiting inside would.
 
 Spin for a moment before sleeping, or use lock-free structures. A sleep is short when the lock was
 really held for little of it; the time that woken threads took to run again does not count. The
-forecast is that time, with the transitions. These ocalls fire no other rule. The enclave does not
-say which lock it waits for, nor whether it is a condition variable.
+forecast is that time, with the transitions. These ocalls fire no other rule.
+
+The enclave does not say which lock it waits for. But a thread that passes a mutex on and sleeps in
+one ocall is waiting on a condition variable. Where such sleeps are common, spinning on the mutex
+gains nothing, and the advice is to hand over more work with each signal.
 """
 
 from collections.abc import Iterator
 
 from sgxperf.analysis import units
-from sgxperf.analysis.roles import LOCK_ROLES
+from sgxperf.analysis.roles import LOCK_ROLES, waits_on_condition
 from sgxperf.rules.context import Context, Proposal
 from sgxperf.rules.equations import reaches
 from sgxperf.rules.finding import Advice, Change
 
 WEIGHT_GROUPS = ("ssc",)
 
-_ADVICE = (
-    Advice(
-        "spin",
-        "Spin briefly before sleeping; for a few instructions, use sgx_spin_lock.",
-        "Spinning pays only while the lock's owner has a core to run on.",
-    ),
-    Advice("lock-free", "Use atomics, lock-free structures, or data for each thread."),
+# Most waits on a condition variable find the mutex uncontended, and look like any other sleep.
+_TELLING_SHARE = 0.02
+
+_SPIN = Advice(
+    "spin",
+    "Spin briefly before sleeping; for a few instructions, use sgx_spin_lock.",
+    "Spinning pays only while the lock's owner has a core to run on.",
+)
+_LOCK_FREE = Advice("lock-free", "Use atomics, lock-free structures, or data for each thread.")
+_FOR_MUTEX = (
+    _SPIN,
+    _LOCK_FREE,
     Advice(
         "hand-over",
         "If it is a condition variable, hand over more work with each signal, "
         "or poll the condition briefly before waiting.",
     ),
 )
-_CHANGE = Change(
+_FOR_CONDITION = (
+    Advice(
+        "hand-over",
+        "Hand over more work with each signal: put and take many items under one lock, "
+        "and make the queue long enough for that.",
+    ),
+    _LOCK_FREE,
+    Advice("spin", "Poll the condition briefly, without the mutex, before waiting.", _SPIN.caveat),
+)
+_HANDING_OVER = Change(
+    "lock(&m); wait_for_items(); take_one(); signal(&c); unlock(&m);",
+    "lock(&m); wait_for_items(); take_all(); signal(&c); unlock(&m);",
+)
+_SPINNING = Change(
     "sgx_thread_mutex_lock(&m);",
     "for (int n = 0; sgx_thread_mutex_trylock(&m) != 0; n++)\n"
     "    if (n == 1000) { sgx_thread_mutex_lock(&m); break; }",
@@ -55,6 +76,8 @@ def find(context: Context) -> Iterator[Proposal]:
     share = locks.short_sleeps / locks.sleeps
     place = f" in {units.listed([call.name for call in ecalls], 3)}" if ecalls else ""
     held = f"{context.weights['ssc.sleep_ns'] / 1000:g} µs"
+    condition_waits = _condition_waits({call.id for call in ecalls}, context)
+    is_condition = condition_waits >= max(_TELLING_SHARE * locks.sleeps, 1)
     finding = context.about_calls(
         "ssc",
         [*ecalls, *ocalls],
@@ -63,10 +86,20 @@ def find(context: Context) -> Iterator[Proposal]:
             f"Threads left the enclave {locks.sleeps:,} times to sleep, "
             f"for {units.duration(locks.slept_ns)} in all.",
             f"In {units.percent(share)} of those sleeps the lock was held for under {held}.",
-            "Short waits on a condition variable look the same.",
+            f"At least {condition_waits:,} were waits on a condition variable."
+            if is_condition
+            else "Short waits on a condition variable look the same.",
         ),
-        advice=_ADVICE,
-        change=_CHANGE,
+        advice=_FOR_CONDITION if is_condition else _FOR_MUTEX,
+        change=_HANDING_OVER if is_condition else _SPINNING,
     )
     removes = {call.id: round(call.transitions * share) for call in ocalls}
     yield Proposal(finding, removes, removes, other_saving_ns=locks.handover_ns)
+
+
+def _condition_waits(ecall_ids: set[int], context: Context) -> int:
+    return sum(
+        edge.count
+        for edge in context.analysis.direct_edges
+        if edge.parent_id in ecall_ids and waits_on_condition(context.calls[edge.child_id].name)
+    )

@@ -1,4 +1,4 @@
-"""Switchless ecalls that wait longer for a worker than a transition would take.
+"""Switchless calls that wait longer for a worker than a transition would take.
 
 A served call makes no transition, but its caller spins until a worker has run it. With fewer cores
 than callers and workers, that is slower than an ordinary call. Make the calls ordinary, or give
@@ -6,17 +6,21 @@ each worker a core. No other finding of such a run advises switchless calls.
 
 The function's quickest call stands for its work, and the rest counts as waiting. So that work which
 varies is not mistaken for it, the calls must be short, and either most of them are slow or some
-fell back. The wait of a switchless ocall lies in its ecall, and cannot be told from the work there.
+fell back.
+
+The wait of a switchless ocall lies in its ecall, and cannot be told from the work there, so it has
+no forecast. It is reported when some calls fell back and the workers had no cores of their own:
+they and the caller outnumber the cores, or the switchless ecalls of the same run lose.
 """
 
 from collections.abc import Iterator
 
 from sgxperf.analysis import units
-from sgxperf.analysis.result import CallStats
+from sgxperf.analysis.result import CallStats, Switchless
 from sgxperf.rules import changes
 from sgxperf.rules.context import Context, Proposal
 from sgxperf.rules.equations import shortness
-from sgxperf.rules.finding import Advice, Change
+from sgxperf.rules.finding import Advice, Change, Finding
 
 WEIGHT_GROUPS = ("short",)
 
@@ -28,12 +32,23 @@ _ADVICE = (
 
 def loses(call: CallStats, context: Context) -> bool:
     outcome = call.switchless
-    if call.kind != "ecall" or not outcome or outcome.served < context.min_calls:
+    if not outcome or outcome.served < context.min_calls:
         return False
+    if call.kind == "ocall":
+        were_workers_late = outcome.fallback >= context.min_calls
+        return bool(were_workers_late and shortness(call, context) and _lack_cores(context))
     ordinary_ns = _ordinary_ns(call, context)
-    were_workers_late = outcome.fallback or (outcome.served_median_ns or 0) > ordinary_ns
+    were_workers_late = bool(outcome.fallback) or (outcome.served_median_ns or 0) > ordinary_ns
     is_slower = (outcome.served_mean_ns or 0) > ordinary_ns
     return bool(is_slower and were_workers_late and shortness(call, context))
+
+
+def _lack_cores(context: Context) -> bool:
+    analysis = context.analysis
+    workers = sum(bool(thread.ocalls and not thread.breakdown) for thread in analysis.threads)
+    if analysis.environment.cpu_count and workers >= analysis.environment.cpu_count:
+        return True
+    return any(call.kind == "ecall" and loses(call, context) for call in context.switchless)
 
 
 def _ordinary_ns(call: CallStats, context: Context) -> int:
@@ -41,22 +56,44 @@ def _ordinary_ns(call: CallStats, context: Context) -> int:
 
 
 def find(context: Context) -> Iterator[Proposal]:
-    for call in context.calls.values():
+    for call in context.switchless:
         if not (call.switchless and call.latency and loses(call, context)):
             continue
+        if call.kind == "ocall":
+            yield Proposal(_finding(call, _late_workers(call, call.switchless, context), context))
+            continue
         ordinary_ns = _ordinary_ns(call, context)
-        finding = context.about_calls(
-            "switchless-wait",
-            [call],
-            title=f"Make {call.name} an ordinary ecall",
-            evidence=(
-                f"Its served calls take {units.duration(call.switchless.served_mean_ns or 0)} on "
-                f"average; its quickest call and a transition take {units.duration(ordinary_ns)}.",
-                "Unless its work varies that much, the rest is waiting for a worker.",
-            ),
-            advice=_ADVICE,
-            change=changes.edited(call.declaration, transition_using_threads=False)
-            or Change(f"{call.name}(...) transition_using_threads;", f"{call.name}(...);"),
+        evidence = (
+            f"Its served calls take {units.duration(call.switchless.served_mean_ns or 0)} on "
+            f"average; its quickest call and a transition take {units.duration(ordinary_ns)}.",
+            "Unless its work varies that much, the rest is waiting for a worker.",
         )
         waited_ns = max(call.latency.total_ns - call.latency.count * ordinary_ns, 0)
-        yield Proposal(finding, other_saving_ns=waited_ns / call.parallelism)
+        saving_ns = waited_ns / call.parallelism
+        yield Proposal(_finding(call, evidence, context), other_saving_ns=saving_ns)
+
+
+def _late_workers(call: CallStats, outcome: Switchless, context: Context) -> tuple[str, ...]:
+    # Only the calls that fell back have a parent: the others ran on a worker.
+    parent = context.main_parent(call)
+    place = "its ecall"
+    if parent and parent.latency:
+        place = f"the {units.duration(parent.latency.own_ns)} of {parent.name}"
+    ordinary_ns = outcome.served * context.analysis.transition.ocall_ns
+    return (
+        f"Its workers had no cores of their own, and {outcome.fallback:,} calls gave up waiting.",
+        f"The waits are not measured: they are part of {place}.",
+        f"As ordinary calls, the served ones would cost {units.duration(ordinary_ns)}.",
+    )
+
+
+def _finding(call: CallStats, evidence: tuple[str, ...], context: Context) -> Finding:
+    return context.about_calls(
+        "switchless-wait",
+        [call],
+        title=f"Make {call.name} an ordinary {call.kind}",
+        evidence=evidence,
+        advice=_ADVICE,
+        change=changes.edited(call.declaration, transition_using_threads=False)
+        or Change(f"{call.name}(...) transition_using_threads;", f"{call.name}(...);"),
+    )

@@ -12,6 +12,7 @@ from sgxperf.rules.ranking import transitions_ns
 from sgxperf.rules.unbounded_buffer import variable_length
 
 _NOTICEABLE_SHARE = 0.05
+_LARGE_ENCLAVE_BYTES = 32 << 20
 _PLACES = {
     "creation_ns": "creating and destroying enclaves",
     "inside_ns": "work inside the enclave",
@@ -32,16 +33,16 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
     top = next((f for f in major if f.forecast), None)
     problem = _other_problem(major, top, analysis)
     is_noticeable = crossing_ns >= _NOTICEABLE_SHARE * context.judged_ns
+    failures = list(_failures(findings, context))
     sentences = [
-        *_failures(findings, context),
+        *failures,
         problem or _transitions(crossing_ns, is_noticeable or top is not None, context),
+        *(f"{'Then' if failures else 'First,'} {fix}." for fix in _best_fix(major, top, analysis)),
         *_left_out(analysis),
         *_late_start(context),
     ]
-    if top and (context.starts_late or top.rule == "switchless-wait"):
-        sentences.append(f"First, {_remedy(top)}.")
-    if not (problem or is_noticeable or context.starts_late or analysis.left_out):
-        sentences += _largest_part(analysis)
+    if not (problem or context.starts_late or analysis.left_out):
+        sentences += _largest_part(analysis, has_fix=top is not None)
     if not major and (best := next((f for f in findings if f.saving_ns and not f.accepted), None)):
         saving = units.duration(best.saving_ns)
         sentences.append(f"The best of the minor findings saves {saving}: {_remedy(best)}.")
@@ -50,6 +51,23 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
 
 def _remedy(finding: Finding) -> str:
     return finding.title[0].lower() + finding.title[1:]
+
+
+def _best_fix(major: Sequence[Finding], top: Finding | None, analysis: Analysis) -> Iterator[str]:
+    if held := _long_lock(major, top, analysis):
+        yield _remedy(held)
+    elif top:
+        yield f"{_remedy(top)}: that saves about {units.duration(top.saving_ns)}"
+
+
+def _long_lock(major: Sequence[Finding], top: Finding | None, analysis: Analysis) -> Finding | None:
+    """It has no forecast to rank it by, so its waits stand for one."""
+    if analysis.breakdown.lock_waits_ns <= analysis.breakdown.transitions_ns:
+        return None
+    # A lock that is nearly always held briefly is held for long whenever its owner is preempted.
+    contended = top.function_ids if top and top.rule == "ssc" else ()
+    held = (f for f in major if f.rule == "long-lock" and f.function_ids[0] not in contended)
+    return next(held, None)
 
 
 def _failures(findings: Sequence[Finding], context: Context) -> Iterator[str]:
@@ -64,8 +82,7 @@ def _other_problem(major: Sequence[Finding], top: Finding | None, analysis: Anal
     """The main problem, unless it is transitions."""
     parts = analysis.breakdown
     waits = f"{units.percent(parts.lock_waits_ns / max(parts.total_ns, 1))} of thread time"
-    # It has no forecast to rank it by, so its waits stand for one.
-    if any(f.rule == "long-lock" for f in major) and parts.lock_waits_ns > parts.transitions_ns:
+    if _long_lock(major, top, analysis):
         return f"The main problem is locks that are held for long: {waits} is lock waits."
     if top and top.rule == "ssc":
         return f"The main problem is lock contention: {waits} is lock waits."
@@ -99,27 +116,41 @@ def _left_out(analysis: Analysis) -> Iterator[str]:
         )
 
 
-def _largest_part(analysis: Analysis) -> Iterator[str]:
+def _largest_part(analysis: Analysis, has_fix: bool) -> Iterator[str]:
     parts = vars(analysis.breakdown)
     name = max(_PLACES, key=parts.__getitem__)
+    if parts[name] <= analysis.breakdown.transitions_ns:
+        return
     share = units.percent(parts[name] / max(analysis.breakdown.total_ns, 1))
     yield f"The largest part of the time, {share}, goes to {_PLACES[name]}."
-    instances = max((image.instances for image in analysis.images), default=0)
-    if name == "creation_ns" and instances > 1:
-        yield f"The same enclave was created {instances:,} times: keep one and reuse it."
+    if name == "creation_ns":
+        yield from _cheaper_creation(analysis)
     elif name == "inside_ns" and (sentence := costliest_function(analysis.methods)):
         yield sentence
     elif name in ("inside_ns", "ocall_work_ns"):
         kind = "ecall" if name == "inside_ns" else "ocall"
         timed = (call for call in analysis.calls if call.kind == kind and call.latency)
         if call := next((call for call in timed if call.role not in ("sleep", "wake")), None):
-            yield f"Look at {call.name} first."
+            lead = f"{call.name} has the most of it" if has_fix else f"Look at {call.name} first"
+            is_opaque = kind == "ecall" and not analysis.methods
+            yield lead + "; `sgxperf record --methods` shows which functions" * is_opaque + "."
             yield from _copies(call)
     elif name == "lock_waits_ns":
         names = {call.id: call.name for call in analysis.calls}
         waiting = (names.get(id_) for id_ in analysis.synchronisation.long_slept_ns_by_ecall)
         if ecall := next(filter(None, waiting), None):
             yield f"{ecall} waits most: unless it is idle, shorten or split the critical section."
+
+
+def _cheaper_creation(analysis: Analysis) -> Iterator[str]:
+    instances = max((image.instances for image in analysis.images), default=0)
+    if instances > 1:
+        yield f"The same enclave was created {instances:,} times: keep one and reuse it."
+    elif any((enclave.size_bytes or 0) >= _LARGE_ENCLAVE_BYTES for enclave in analysis.enclaves):
+        yield (
+            "A smaller enclave is created sooner: "
+            "`sgxperf record --working-set` shows how much heap and stack it needs."
+        )
 
 
 def _copies(call: CallStats) -> Iterator[str]:
@@ -135,6 +166,8 @@ def _late_start(context: Context) -> Iterator[str]:
         creating = 2 * analysis.breakdown.creation_ns > analysis.setup_ns
         cause = ", mainly in creating the enclave" if creating else ""
         yield f"Most of the run, {share}, passes before the first ecall{cause}."
+        if creating:
+            yield from _cheaper_creation(analysis)
 
 
 def _switchless(analysis: Analysis) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What every format of a comparison says, so that they say it alike."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from sgxperf.analysis import units
 from sgxperf.gate.budgets import BUDGET
@@ -49,7 +49,19 @@ def scope(comparison: Comparison) -> str:
         sentences.append(f"Selected: {comparison.selection}.")
     if comparison.per:
         sentences.append(f"Counts are per {comparison.per}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *_totals(comparison)])
+
+
+def _totals(comparison: Comparison) -> Iterator[str]:
+    """The figures that a change is made for, whether or not they moved enough to be a check."""
+    totals: list[tuple[str, float, float, Callable[[float], str]]]
+    totals = [("All calls", *comparison.call_totals, count)]
+    if run := comparison.run:
+        totals.append(("The run", run.base_median_ns or 0, run.new_median_ns or 0, units.duration))
+    for label, base, new, show in totals:
+        if base and new:
+            figures = _pair(base, new, show)
+            yield f"{label}: {figures}{f' ({change(base, new)})' if ' -> ' in figures else ''}."
 
 
 def sentence(check: Check) -> str:

@@ -11,7 +11,8 @@ _STYLES = {"fail": "red", "warn": "yellow", "accepted": "dim", "improved": "gree
 
 def show_comparison(comparison: Comparison, everything: bool = False) -> None:
     screen = Screen()
-    screen.line((phrases.headline(comparison), "bold red" if comparison.failures else "bold green"))
+    headline = (phrases.headline(comparison), "bold red" if comparison.failures else "bold green")
+    screen.line(headline)
     screen.line(phrases.scope(comparison))
     checks = comparison.checks if everything else comparison.checks[:_CHECKS_SHOWN]
     if checks:
@@ -29,10 +30,15 @@ def show_comparison(comparison: Comparison, everything: bool = False) -> None:
     screen.line()
     for note in filter(None, [*comparison.notes, phrases.next_step(comparison)]):
         screen.line(note)
+    screen.recap(headline)
 
 
 def _show_calls(screen: Screen, comparison: Comparison, everything: bool) -> None:
-    calls = comparison.calls if everything else comparison.calls[:_CALLS_SHOWN]
+    calls = comparison.calls
+    if not everything and len(calls) > _CALLS_SHOWN:
+        calls = comparison.notable_calls[:_CALLS_SHOWN]
+    if not calls:
+        return
     is_cut = len(calls) < len(comparison.calls)
     screen.heading("Calls", f"({len(calls)} of {len(comparison.calls):,})" if is_cut else "")
     headers = ["", "change", "count", "median", "from count", "from duration"]
@@ -49,5 +55,6 @@ def _show_calls(screen: Screen, comparison: Comparison, everything: bool) -> Non
     ]
     screen.table([headers[i] for i in columns], rows, left=1 + (1 in columns))
     if 4 in columns:
-        words = "The last two columns estimate the time added. A dash is not measured."
+        words = "The last two columns estimate the time added by more calls, and by longer ones."
+        words += " A dash is not measured." * any("-" in row for row in cells)
         screen.line((words, "dim"), indent=2)

@@ -46,7 +46,7 @@ def flame_data(analysis: Analysis, share: float) -> dict[str, object] | None:
         own = {path: path.by_thread[id_] for path in paths if id_ in path.by_thread}
         views.append(view(f"Thread {labels.get(id_, id_)}", own, _PATHS_OF_A_THREAD))
     return {
-        "frames": [[f.kind, short(f.name, 300), short(f.short_source or "")] for f in frames],
+        "frames": [[f.kind, short(f.brief_name, 300), short(f.short_source or "")] for f in frames],
         "views": views,
         "is_cut": len(profile.paths) > min(len(paths), round(_PATHS * share)),
     }
