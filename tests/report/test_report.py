@@ -241,4 +241,4 @@ def test_matplotlib_stays_quiet_without_a_home(trace, tmp_path):
     environment = {name: value for name, value in os.environ.items() if name not in names}
     environment.update(HOME=str(trace))
     result = sgxperf("analyze", trace, "-o", tmp_path / "report.html", env=environment)
-    assert "matplotlib" not in result.stderr.lower()
+    assert "matplotlib" not in result.stderr.replace(str(tmp_path), "").lower()
