@@ -23,6 +23,9 @@ static inline void check_status(sgx_status_t status, const char *call)
     }
 }
 
+/* Two arguments of the create functions, in C. From SDK 2.4 both may be NULL. */
+#define FRESH_TOKEN (&(sgx_launch_token_t){0}), (&(int){0})
+
 /* Fills `path` with the enclave file that lies next to this program or library. */
 static inline const char *find_enclave(char path[PATH_MAX])
 {
@@ -45,7 +48,9 @@ static inline sgx_enclave_id_t create_enclave(void)
 {
     char path[PATH_MAX];
     sgx_enclave_id_t enclave = 0;
-    CHECK(sgx_create_enclave(find_enclave(path), 1, NULL, NULL, &enclave, NULL));
+    sgx_launch_token_t token = {0};
+    int token_was_updated = 0;
+    CHECK(sgx_create_enclave(find_enclave(path), 1, &token, &token_was_updated, &enclave, NULL));
     return enclave;
 }
 

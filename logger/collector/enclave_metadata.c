@@ -5,7 +5,10 @@
 #define METADATA_MAGIC 0x86A80294635D0E4C
 #define NOTE_HEADER_BYTES 25 /* not padded, unlike any other note's */
 #define LAYOUT_TCS 4
+#define LAYOUT_GUARD 10
 #define LAYOUT_DYNAMIC_TCS 14
+#define FIRST_LAYOUT_TCS 2
+#define PAGE_TYPE_TCS 1
 
 struct __attribute__((packed)) metadata_block {
     uint64_t magic;
@@ -23,15 +26,43 @@ struct __attribute__((packed)) metadata_block {
 };
 _Static_assert(offsetof(struct metadata_block, layout_offset) == 1880, "as the SDK lays it out");
 
-static uint64_t count_in_layout(const struct layout_record *records, size_t count, uint16_t id)
+uint16_t layout_id(const struct layout *layout, const struct layout_record *record)
 {
+    /* Heap, TCS, thread data, SSA, stack; 6 is a group's; guard. */
+    static const uint16_t renumbered[] = {0, 1, LAYOUT_TCS, 5, 6, 8, 0, LAYOUT_GUARD};
+    if (!layout->has_first_ids)
+        return record->id;
+    return record->id < sizeof renumbered / sizeof *renumbered ? renumbered[record->id] : 0;
+}
+
+static struct layout layout_of(const struct metadata_block *block)
+{
+    struct layout layout = {
+        .records = (const struct layout_record *)((const char *)block + block->layout_offset),
+        .count = block->layout_bytes / sizeof *layout.records,
+        .enclave_bytes = block->enclave_bytes,
+    };
+    /* The version cannot tell: SDK 1.9 and 2.0 both write 1.4, each with its own ids. */
+    for (size_t i = 0; i < layout.count; i++)
+        if (layout.records[i].id == FIRST_LAYOUT_TCS &&
+            layout.records[i].page_type == PAGE_TYPE_TCS)
+            layout.has_first_ids = true;
+    /* Older SDKs list the padding at the end as a guard. */
+    if (layout.count && layout_id(&layout, &layout.records[layout.count - 1]) == LAYOUT_GUARD)
+        layout.count--;
+    return layout;
+}
+
+static uint64_t count_in_layout(const struct layout *layout, uint16_t id)
+{
+    const struct layout_record *records = layout->records;
     uint64_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        total += records[i].id == id;
+    for (size_t i = 0; i < layout->count; i++) {
+        total += layout_id(layout, &records[i]) == id;
         if (!(records[i].id & LAYOUT_GROUP_FLAG) || records[i].group_entry_count > i)
             continue;
         for (size_t member = i - records[i].group_entry_count; member < i; member++)
-            total += records[member].id == id ? records[i].group_repeat_count : 0;
+            total += layout_id(layout, &records[member]) == id ? records[i].group_repeat_count : 0;
     }
     return total;
 }
@@ -39,11 +70,9 @@ static uint64_t count_in_layout(const struct layout_record *records, size_t coun
 /* There is a block for runtimes without EDMM (major version 1), and maybe one for those with it. */
 static void read_block(const struct metadata_block *block, struct enclave_metadata *metadata)
 {
-    const struct layout_record *records =
-        (const struct layout_record *)((const char *)block + block->layout_offset);
-    size_t count = block->layout_bytes / sizeof *records;
-    uint64_t tcs_count = count_in_layout(records, count, LAYOUT_TCS);
-    uint64_t tcs_max = tcs_count + count_in_layout(records, count, LAYOUT_DYNAMIC_TCS);
+    struct layout own = layout_of(block);
+    uint64_t tcs_count = count_in_layout(&own, LAYOUT_TCS);
+    uint64_t tcs_max = tcs_count + count_in_layout(&own, LAYOUT_DYNAMIC_TCS);
     if (!metadata->is_present || block->major_version % 10 == 1) {
         metadata->tcs_count = tcs_count;
         metadata->tcs_binds = block->tcs_policy == 0;
@@ -52,7 +81,7 @@ static void read_block(const struct metadata_block *block, struct enclave_metada
     struct layout *layout =
         block->major_version % 10 == 1 ? &metadata->fixed_layout : &metadata->edmm_layout;
     if (!layout->records) /* the newest version comes first */
-        *layout = (struct layout){records, count, block->enclave_bytes};
+        *layout = own;
     if (tcs_max > metadata->tcs_max)
         metadata->tcs_max = tcs_max;
     metadata->is_present = true;

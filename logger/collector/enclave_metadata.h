@@ -23,7 +23,9 @@ struct __attribute__((packed)) layout_record {
             uint64_t group_step_bytes;
         };
     };
-    unsigned char rest[16];
+    unsigned char content[9];
+    uint8_t page_type;
+    unsigned char rest[6];
 };
 
 /* It points into the image. */
@@ -31,7 +33,11 @@ struct layout {
     const struct layout_record *records; /* NULL if the file has no such layout */
     size_t count;
     uint64_t enclave_bytes;
+    bool has_first_ids; /* those of SDK 1.x */
 };
+
+/* What a record is for, as SDK 2.0 and later number it. */
+uint16_t layout_id(const struct layout *layout, const struct layout_record *record);
 
 struct enclave_metadata {
     bool is_present;

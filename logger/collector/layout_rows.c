@@ -99,11 +99,13 @@ static void add_segments(struct region_writer *writer, const struct symbols *ima
                                        segment.p_flags & PF_X ? "code" : "data", NO_SLOT, false});
 }
 
-static void add_record(struct region_writer *writer, const struct layout_record *record,
-                       uint64_t shift_bytes)
+static void add_record(struct region_writer *writer, const struct layout *layout,
+                       const struct layout_record *record, uint64_t shift_bytes)
 {
     writer->range_count++;
-    size_t id = record->id >= 11 && record->id <= 18 ? record->id - 10U : record->id;
+    size_t id = layout_id(layout, record);
+    if (id >= 11 && id <= 18)
+        id -= 10;
     if (id >= sizeof purposes / sizeof *purposes || !purposes[id].kind)
         return;
     const struct purpose *purpose = &purposes[id];
@@ -124,13 +126,14 @@ static void add_layout(struct region_writer *writer, const struct layout *layout
     for (size_t i = 0; i < layout->count; i++) {
         const struct layout_record *record = &layout->records[i];
         if (!(record->id & LAYOUT_GROUP_FLAG))
-            add_record(writer, record, 0);
+            add_record(writer, layout, record, 0);
         else if (record->group_entry_count && record->group_entry_count <= i)
             for (uint64_t repeat = 1;
                  repeat <= record->group_repeat_count && writer->range_count < MOST_RANGES;
                  repeat++)
                 for (size_t member = i - record->group_entry_count; member < i; member++)
-                    add_record(writer, &layout->records[member], repeat * record->group_step_bytes);
+                    add_record(writer, layout, &layout->records[member],
+                               repeat * record->group_step_bytes);
     }
 }
 

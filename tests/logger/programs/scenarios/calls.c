@@ -63,7 +63,7 @@ SCENARIO(failures)
     EXPECT(sgx_ecall(enclave, 0x7fffffff, NULL, NULL) == SGX_ERROR_INVALID_FUNCTION);
     CHECK(sgx_destroy_enclave(enclave));
     EXPECT(ecall_empty(enclave) == SGX_ERROR_INVALID_ENCLAVE_ID);
-    EXPECT(sgx_create_enclave("missing.so", 1, NULL, NULL, &enclave, NULL) != SGX_SUCCESS);
+    EXPECT(sgx_create_enclave("missing.so", 1, FRESH_TOKEN, &enclave, NULL) != SGX_SUCCESS);
 }
 
 static long long monotonic_ns(void)

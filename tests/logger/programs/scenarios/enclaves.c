@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#ifdef SGX_CREATE_ENCLAVE_EX_KSS /* from SDK 2.4, as is creation from a buffer */
 SCENARIO(every_create_function)
 {
     char path[PATH_MAX];
@@ -25,6 +26,12 @@ SCENARIO(every_create_function)
     EXPECT(sgx_create_encrypted_enclave(path, 1, NULL, NULL, &enclave, NULL, NULL) != SGX_SUCCESS);
     for (int i = 0; i < 6; i++)
         CHECK(ecall_tick(enclaves[i % 3], 1 + i % 3));
+}
+#endif
+
+SCENARIO(create_refused)
+{
+    EXPECT(sgx_create_enclave("refused.so", 1, FRESH_TOKEN, &enclave, NULL) != SGX_SUCCESS);
 }
 
 SCENARIO(enclave_per_request)
