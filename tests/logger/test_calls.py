@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.paths import ROOT
-from support.programs import ON_INTEL_SDK, build_program
+from support.programs import ON_INTEL_SDK, build_program, require_sdk, sdk_version
 from support.recording import (
     PROGRAMS,
     assert_whole,
@@ -54,8 +54,7 @@ def test_the_machine_and_the_runtime_are_recorded(tmp_path, trace):
     assert rows(trace, "SELECT executable, runtime, mode, exit_status FROM processes") == [
         (str(scenarios().app), *runtime, 0)
     ]
-    version = value(trace, "SELECT runtime_version FROM processes")
-    assert re.fullmatch(r"2(\.\d+)+", version) if ON_INTEL_SDK else version is None
+    assert value(trace, "SELECT runtime_version FROM processes") == sdk_version()
 
 
 @pytest.mark.parametrize("depth", [3, 100])
@@ -105,6 +104,7 @@ def test_failed_calls_and_creations_keep_their_status(tmp_path, trace):
 
 
 def test_every_create_function_is_seen(tmp_path, trace):
+    require_sdk(2, 4, feature="creation from a buffer")
     run_scenario(tmp_path, "every_create_function")
     assert_whole(trace, {"ecall_tick": 6, "ocall_tick": 12})
     assert rows(trace, "SELECT enclave_id, count(*) FROM calls GROUP BY 1") == [

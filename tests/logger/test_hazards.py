@@ -172,7 +172,8 @@ def test_an_enclave_created_behind_the_hooks(tmp_path, trace):
     script = """if True:
         import ctypes, sys
         plugin, enclave = ctypes.CDLL(sys.argv[1]), ctypes.c_uint64()
-        plugin.sgx_create_enclave(sys.argv[2].encode(), 1, None, None, ctypes.byref(enclave), None)
+        token = ctypes.create_string_buffer(1024), ctypes.byref(ctypes.c_int())
+        plugin.sgx_create_enclave(sys.argv[2].encode(), 1, *token, ctypes.byref(enclave), None)
         plugin.make_calls(enclave)"""
     run_traced([sys.executable, "-c", script, plugin.app, plugin.enclave], tmp_path)
     assert_whole(trace, {"ecall#0": 100, "ocall_tick": 200})

@@ -12,7 +12,7 @@ import pytest
 
 from support.monitoring import counting_in, exporter
 from support.paths import sgxperf
-from support.programs import build_program
+from support.programs import build_program, require_sdk
 from support.recording import (
     PROGRAMS,
     counts,
@@ -70,6 +70,8 @@ def news(served):
     ],
 )
 def test_it_counts_what_a_trace_holds_and_writes_none(tmp_path, folder, news, words):
+    if words == "every_create_function":
+        require_sdk(2, 4, feature="creation from a buffer")
     counted = run_scenario(tmp_path, *words.split(), env=counting_in(folder))
     assert (counted.stderr, list(tmp_path.iterdir())) == ("", [])
     run_scenario(tmp_path, *words.split())

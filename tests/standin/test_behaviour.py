@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import ON_INTEL_SDK, build_program
+from support.programs import ON_INTEL_SDK, build_program, recent_habit, require_sdk
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -32,6 +32,7 @@ def facts(program, *arguments, env=None, **make_variables):
     return {name: int(value) for name, value in map(str.split, result.stdout.splitlines())}
 
 
+@recent_habit
 def test_arguments_are_copied_as_the_edl_says():
     assert facts("marshalling") == {
         "in_sum": 6,
@@ -76,6 +77,7 @@ def test_private_ecalls_and_allow_lists():
 
 
 def test_bad_indices_and_ids():
+    require_sdk(2, 2, feature="switchless calls")
     assert facts("lifecycle", "bad_calls") == {
         "negative_index": INVALID_FUNCTION,
         "large_index": INVALID_FUNCTION,
@@ -88,6 +90,7 @@ def test_bad_indices_and_ids():
     }
 
 
+@recent_habit
 def test_the_first_ocall_table_is_kept():
     assert facts("lifecycle", "tables") == {
         "ocall_without_table": INVALID_FUNCTION,
@@ -111,6 +114,7 @@ def test_a_forked_child_loses_the_enclave_and_can_make_its_own():
 
 
 def test_the_create_functions():
+    require_sdk(2, 4, feature="creation from a buffer")
     assert facts("lifecycle", "creation") == {
         "from_buffer": 101,
         "ex": 101,
@@ -180,6 +184,7 @@ def test_signal_wakes_one_and_broadcast_the_rest():
     }
 
 
+@recent_habit
 def test_mutex_errors_and_cpuid():
     assert facts("threads", "library") == {
         "unlock_unowned": errno.EPERM,
@@ -191,6 +196,7 @@ def test_mutex_errors_and_cpuid():
 
 
 @pytest.mark.parametrize(("trusted", "untrusted"), [(1, 1), (1, 0), (0, 1)])
+@recent_habit
 def test_switchless_calls_run_on_workers_or_fall_back(trusted, untrusted):
     found = facts("switchless", trusted, untrusted)
     ecall_misses, ocall_misses = found.pop("ecall_misses"), found.pop("ocall_misses")
@@ -209,6 +215,7 @@ def test_switchless_calls_run_on_workers_or_fall_back(trusted, untrusted):
     }
 
 
+@recent_habit
 def test_switchless_needs_a_worker():
     assert facts("switchless", 0, 0) == {"create": INVALID_PARAMETER}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.paths import ROOT
-from support.programs import EXAMPLES, ON_INTEL_SDK, build_program
+from support.programs import EXAMPLES, ON_INTEL_SDK, build_program, recent_habit
 
 PROGRAMS = Path(__file__).parent / "programs"
 TOOLS = ROOT / "standin" / "tools"
@@ -61,6 +61,7 @@ def test_bridges_have_the_sdks_names_and_linkage():
     assert enclave["g_dyn_entry_table"].islower()
 
 
+@recent_habit
 def test_marshalling_structs_have_the_sdks_members_in_order():
     source = (build_program(PROGRAMS / "marshalling").directory / "enclave_u.c").read_text()
     members = {
@@ -73,6 +74,7 @@ def test_marshalling_structs_have_the_sdks_members_in_order():
     assert "ocall_plain" not in members
 
 
+@recent_habit
 def test_the_enclave_is_one_mapping_laid_out_as_its_metadata_says():
     program = build_program(PROGRAMS / "lifecycle")
     result = program.run("layout")
@@ -101,6 +103,7 @@ def test_the_enclave_is_one_mapping_laid_out_as_its_metadata_says():
     ("name", "config"),
     [("lifecycle", EXAMPLES / "default.config.xml"), ("threads", "enclave.config.xml")],
 )
+@recent_habit
 def test_the_layout_equals_intels(name, config, tmp_path):
     program = build_program(PROGRAMS / name)
     image, signed = tmp_path / "image.so", tmp_path / "signed.so"

@@ -9,7 +9,7 @@ from sgxperf.bench.program import Outcome, Sample
 from sgxperf.bench.result import Benchmark, results_of
 from sgxperf.render.bench.data import render_json
 from support.paths import ROOT, sgxperf
-from support.programs import RUNTIME
+from support.programs import RUNTIME, require_sdk
 
 MODE = {"standin": "stand-in", "intel-sim": "simulation", "intel-hw": "hardware"}[RUNTIME]
 CACHE = ROOT / "build" / "bench cache"
@@ -18,6 +18,7 @@ JITTER = (1.0, 1.04, 0.97, 1.02, 0.99, 1.06)
 
 
 def bench(*words, **options):
+    require_sdk(2, 8, feature="the switchless library, which bench needs")
     return sgxperf("bench", "--cache", CACHE, *words, **options)
 
 

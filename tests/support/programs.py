@@ -9,9 +9,12 @@ import fcntl
 import functools
 import hashlib
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from support.paths import ROOT
 
@@ -20,6 +23,30 @@ EXAMPLES = ROOT / "examples"
 # Where `from "sgx_tstdc.edl" import *` is found: the folder to give sgxperf with -I.
 SDK_INCLUDE = Path(os.environ["SGX_SDK"] if ON_INTEL_SDK else ROOT / "standin") / "include"
 RUNTIME = f"intel-{os.environ.get('SGX_MODE', 'SIM').lower()}" if ON_INTEL_SDK else "standin"
+
+
+@functools.cache
+def sdk_version():
+    """Such as "2.26.100.0"; None on the stand-in."""
+    if not ON_INTEL_SDK:
+        return None
+    library = Path(os.environ["SGX_SDK"], "lib64", "libsgx_trts.a").read_bytes()
+    return re.search(rb"SGX_TRTS_VERSION_([0-9.]+)", library)[1].decode()
+
+
+def sdk_is_before(*release):
+    return ON_INTEL_SDK and tuple(map(int, sdk_version().split("."))) < release
+
+
+def require_sdk(*release, feature):
+    __tracebackhide__ = True  # so that the summary names the caller
+    if sdk_is_before(*release):
+        pytest.skip(f"SDK {sdk_version()} lacks {feature}")
+
+
+recent_habit = pytest.mark.skipif(
+    sdk_is_before(2, 8), reason="the stand-in imitates a later SDK, which differs in this"
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +73,8 @@ class Program:
 
 
 def build_program(folder, **make_variables) -> Program:
+    if make_variables.get("SWITCHLESS"):
+        require_sdk(2, 8, feature="the switchless library")
     settings = tuple(sorted((name, str(value)) for name, value in make_variables.items()))
     return _build(Path(folder).resolve(), settings)
 

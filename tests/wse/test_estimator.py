@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.paths import BIN, NATIVE
-from support.programs import ON_INTEL_SDK, build_example, compile_c
+from support.programs import ON_INTEL_SDK, build_example, compile_c, require_sdk
 from support.recording import let_continue, meta, rows, started_scenario, value
 from support.working_set import (
     ESTIMATOR,
@@ -115,6 +115,7 @@ def test_a_crash_stays_a_crash_and_keeps_the_pages(tmp_path):
 
 @pytest.mark.skipif(not ON_INTEL_SDK, reason="the stand-in has no exceptions in enclaves")
 def test_an_exception_is_handled_inside_the_enclave(tmp_path):
+    require_sdk(2, 14, feature="exceptions in simulation mode")
     assert pages_by_enclave(record_pages(tmp_path, "exception"))[0] > 100
 
 

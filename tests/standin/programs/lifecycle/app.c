@@ -63,7 +63,9 @@ static void bad_calls(void)
     print("large_index", sgx_ecall(enclave, 99, NULL, NULL));
     print("missing_struct", sgx_ecall(enclave, 0, NULL, NULL));
     print("unknown_id", ecall_count(enclave + 9, NULL));
+#ifdef SGX_CREATE_ENCLAVE_EX_SWITCHLESS
     print("switchless_without_workers", sgx_ecall_switchless(enclave, 0, NULL, &(int){0}));
+#endif
     print("destroy", sgx_destroy_enclave(enclave));
     print("destroy_again", sgx_destroy_enclave(enclave));
     print("ecall_after_destroy", ecall_count(enclave, NULL));
@@ -127,6 +129,7 @@ static void destroyed_in_ocall(void)
 
 static void creation(void)
 {
+#ifdef SGX_CREATE_ENCLAVE_EX_KSS /* from SDK 2.4, as is creation from a buffer */
     char path[PATH_MAX];
     sgx_enclave_id_t id = 0;
     int file = open(find_enclave(path), O_RDONLY);
@@ -146,6 +149,7 @@ static void creation(void)
     print("unsigned", sgx_create_enclave(path, 1, NULL, NULL, &id, NULL));
     memcpy(strrchr(path, '/'), "/settings", sizeof "/settings");
     print("not_elf", sgx_create_enclave(path, 1, NULL, NULL, &id, NULL));
+#endif
 }
 
 static void layout(void)
