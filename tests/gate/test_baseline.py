@@ -82,6 +82,7 @@ def test_the_selection_must_be_the_baselines(base, new):
         (": 1000\n", ": [1, 2]\n", "count of ocall_write has 2 values for 1 runs"),
         (": 1000\n", ": NaN\n", "count of ocall_write must be a number"),
         (": 1000\n", ": -1\n", "count of ocall_write must be a number"),
+        (": 1000\n", ": 1e-320\n", "count of ocall_write is impossibly small"),
         ('"count"', '"cuont"', "count is missing"),
         ('  "runs"', '<<<<<<< HEAD\n  "runs"', "merge conflict"),
         ("\n}\n", "", r"not a valid baseline: .* line \d+"),

@@ -16,8 +16,10 @@ FORMAT = "sgxperf-baseline"
 VERSION = 1
 MAX_RUNS = 1000
 _LARGEST_VALUE = 1 << 63
+# One call for each 2**63 of another; below it, a ratio of two values could overflow or vanish.
+_SMALLEST_VALUE = 1 / _LARGEST_VALUE
 _HOW_TO_WRITE = "Write one with `sgxperf check --write-baseline FILE TRACE`."
-_TYPE_WORDS = {dict: "an object", list: "a list", str: "text", int: "a number", bool: "a boolean"}
+_TYPE_WORDS = {dict: "an object", list: "a list", str: "text", int: "an integer", bool: "a boolean"}
 
 _T = TypeVar("_T")
 
@@ -142,6 +144,8 @@ def _values(value: Any, runs: int, measure: str, subject: str) -> Values:
     if len(values) != runs:
         raise _Malformed(f"{measure} of {subject} has {len(values)} values for {runs} runs")
     numbers = [v for v in values if type(v) in (int, float) and 0 <= v <= _LARGEST_VALUE]
+    if any(0 < number < _SMALLEST_VALUE for number in numbers):
+        raise _Malformed(f"{measure} of {subject} is impossibly small")
     unmeasured = values.count(None) if MEASURES[measure].kind == "timing" else 0
     if len(numbers) + unmeasured != runs:
         raise _Malformed(f"{measure} of {subject} must be a number, 0 or more")
