@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.analysis import analyze_command
+from support.analysis import analyze_command, show_transition
 from support.gate import check, run_check, service
 from support.traces import ORIGIN_NS
 
@@ -40,3 +40,19 @@ def test_a_long_table_keeps_only_the_calls_that_changed(tmp_path):
     base, new = (service(tmp_path / f"{ns}.db", also=more_calls(ns)) for ns in (10**6, 2 * 10**6))
     assert re.findall(r"^  (ecall_\w+)", run_check(base, new)[1], re.MULTILINE) == ["ecall_7"]
     assert "ecall_19" in run_check(base, new, "--all")[1]
+
+
+@pytest.mark.parametrize(("served_ns", "fails"), [(9_000, False), (600, True)])
+def test_giving_up_switchless_calls_fails_only_if_they_paid(tmp_path, served_ns, fails):
+    def loop(duration_ns, dispatch):
+        def add(trace):
+            show_transition(trace, 4_000)
+            trace.ecall("ecall_add", 500 if dispatch else duration_ns, dispatch=dispatch)
+            with trace.repeat(1_000):
+                trace.ecall("ecall_add", duration_ns, dispatch=dispatch)
+
+        return add
+
+    base = service(tmp_path / "base.db", requests=2, also=loop(served_ns, 1))
+    new = service(tmp_path / "new.db", requests=2, also=loop(4_500, 0))
+    assert check(base, new).failed == [("sisc", "ecall_add")] * fails

@@ -4,9 +4,11 @@ import contextlib
 import json
 import shutil
 import sqlite3
+from dataclasses import replace
 
 import pytest
 
+from sgxperf.rules.causes import costliest_function
 from support.analysis import Result
 from support.methods import profile, record
 from support.paths import sgxperf
@@ -106,3 +108,11 @@ def test_check_compares_functions(app, tmp_path):
     check("base.db", "other.db", status=0)
     (tmp_path / "sgxperf.toml").write_text('[budgets."descend()"]\ncount = 2\n')
     assert "descend(): calls 3, over its budget of 2" in check("base.db", "other.db", status=1)
+
+
+@pytest.mark.parametrize(("own_ns", "is_named"), [(50, True), (49, False)])
+def test_a_function_is_pointed_to_only_if_it_stands_out(trace, own_ns, is_named):
+    found = profile(trace)
+    first = replace(found.methods[0], figures=replace(found.methods[0].figures, own_ns=own_ns))
+    sentence = costliest_function(replace(found, methods=(first,), total_ns=1_000))
+    assert (first.frame.name in sentence) == is_named

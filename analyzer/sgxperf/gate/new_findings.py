@@ -14,6 +14,8 @@ from sgxperf.gate.sides import Sides
 _JUDGED_ELSEWHERE = (FAILED_CALL, "tcs-exhausted", "user-check")
 # A call near a threshold moves between these from run to run, though its problem is the same.
 _TRANSITION_RULES = ("sisc", "sdsc", "snc", "short-call")
+# Those rules skip switchless calls, so they fire once the user makes them ordinary, as advised.
+_SWITCHLESS_RULES = ("switchless-wait", "switchless-fallback")
 
 
 def judge_findings(sides: Sides) -> Iterator[Check]:
@@ -44,6 +46,8 @@ def _calls_by_problem(profile: Profile) -> dict[str, set[str]]:
     calls: dict[str, set[str]] = defaultdict(set)
     for finding in profile.findings:
         calls[_problem(finding)].update(_affected(finding))
+        if finding.rule in _SWITCHLESS_RULES:
+            calls["transitions"].update(finding.calls)
     return calls
 
 

@@ -60,6 +60,11 @@ class Screen:
         self.line()
         self.line((title, "bold"), (f" {note}" if note else "", "dim"))
 
+    def fits(self, headers: Sequence[str], rows: Sequence[Sequence[Span]]) -> bool:
+        """Whether a table needs no folding."""
+        columns = zip(headers, *rows, strict=True)
+        return sum(max(text(cell).cell_len for cell in each) + 2 for each in columns) <= self.width
+
     def table(self, headers: Sequence[str], rows: Sequence[Sequence[Span]], left: int = 1) -> None:
         """The first `left` columns hold words, and fold if they must; the others hold figures."""
         table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headers))

@@ -36,7 +36,10 @@ def show_methods(screen: Screen, profile: MethodProfile | None, everything: bool
             ]
         )
     if rows:
-        screen.table(["", "", "calls", "own", "share", "total"], rows, left=2)
+        headers = ["", "", "calls", "own", "share", "total"]
+        # Better to lose a column than to fold names.
+        columns = len(headers) - (not screen.fits(headers, rows) and not everything)
+        screen.table(headers[:columns], [row[:columns] for row in rows], left=2)
         _show_ocalls(screen, profile, everything)
         screen.line((wording.hook_cost(profile), "dim"), indent=2)
     for sentence in profile.notes:

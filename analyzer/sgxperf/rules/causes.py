@@ -11,6 +11,7 @@ from sgxperf.rules.finding import Finding
 _OCALLS_EXPLAINED = 3
 _CAUSES_NAMED = 3
 _CHAIN_LENGTH = 6
+_OUTSTANDING_SHARE = 0.05
 
 
 def with_causes(finding: Finding, analysis: Analysis) -> Finding:
@@ -27,8 +28,11 @@ def costliest_function(profile: MethodProfile | None) -> str | None:
     if not profile or not profile.methods or not profile.total_ns:
         return None
     method = profile.methods[0]
-    share = units.percent(method.figures.own_ns / profile.total_ns)
-    return f"{_located(method.frame)} has the most own time: {share} of the profile."
+    share = method.figures.own_ns / profile.total_ns
+    if share < _OUTSTANDING_SHARE:
+        limit = units.percent(_OUTSTANDING_SHARE)
+        return f"No function stands out: the own time of each is under {limit} of the profile."
+    return f"{_located(method.frame)} has the most own time: {units.percent(share)} of the profile."
 
 
 def _sentence(causes: tuple[OcallCause, ...]) -> str:

@@ -43,11 +43,10 @@ def _show_calls(screen: Screen, comparison: Comparison, everything: bool) -> Non
     screen.heading("Calls", f"({len(calls)} of {len(comparison.calls):,})" if is_cut else "")
     headers = ["", "change", "count", "median", "from count", "from duration"]
     cells = [phrases.call_cells(call) for call in calls]
-    widths = [max(map(len, column)) + 2 for column in zip(headers, *cells, strict=True)]
     columns = [i for i in range(len(headers)) if i != 1 or any(call.changes for call in calls)]
     # Better to lose columns than to fold names.
     for spared in ((4, 5), (1,)):
-        if sum(widths[i] for i in columns) > screen.width:
+        if not screen.fits([headers[i] for i in columns], [[r[i] for i in columns] for r in cells]):
             columns = [i for i in columns if i not in spared]
     rows: list[list[Span]] = [
         [(row[i], _STYLES[call.status] if i < 2 else "") for i in columns]
