@@ -1,6 +1,6 @@
 """Finds where the interface of NEW lets the host do more than that of BASE."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from sgxperf.analysis import units
 from sgxperf.gate.policy import WIDER_INTERFACE
@@ -9,10 +9,18 @@ from sgxperf.gate.result import Check, Status
 
 Interface = Mapping[str, Entry]
 
+_INHERITED = "like the calls that it replaces"
+
 
 def judge_interface(base: Interface, new: Interface) -> Iterator[Check]:
     for kind in ("ecall", "ocall"):
         yield from _added_and_removed(kind, base, new)
+    gone = [entry for name, entry in base.items() if name not in new]
+    were_allowed = {ecall for entry in gone for ecall in entry.allow or ()}
+    come = [entry for name, entry in new.items() if name not in base]
+    has_more_pointers = {
+        kind: _pointer_count(kind, come) > _pointer_count(kind, gone) for kind in ("ecall", "ocall")
+    }
     for name, entry in sorted(new.items()):
         # A new call starts from nothing; its being there at all is judged above.
         earlier = base.get(name, Entry(entry.kind, allow=(), user_check=()))
@@ -20,17 +28,28 @@ def judge_interface(base: Interface, new: Interface) -> Iterator[Check]:
             words = "public" if entry.public else "private"
             yield _check(name, "fail" if entry.public else "improved", f"is now {words}")
         if added := _beyond(entry.allow, earlier.allow):
-            yield _check(name, "fail", f"now allows {added}")
+            if name not in base and were_allowed.issuperset(entry.allow or ()):
+                yield _check(name, "warn", f"allows {added}, {_INHERITED}")
+            else:
+                yield _check(name, "fail", f"now allows {added}")
         if removed := _beyond(earlier.allow, entry.allow):
             yield _check(name, "improved", f"no longer allows {removed}")
         # By number, since renaming a parameter changes nothing.
         if entry.user_check is not None and earlier.user_check is not None:
             if len(entry.user_check) > len(earlier.user_check):
                 pointers = _beyond(entry.user_check, earlier.user_check)
-                yield _check(name, "fail", f"now takes {pointers} as user_check", "user-check")
+                words = f"takes {pointers} as user_check"
+                if name in base or has_more_pointers[entry.kind]:
+                    yield _check(name, "fail", f"now {words}", "user-check")
+                else:
+                    yield _check(name, "warn", f"{words}, {_INHERITED}", "user-check")
             elif len(entry.user_check) < len(earlier.user_check):
                 pointers = _beyond(earlier.user_check, entry.user_check)
                 yield _check(name, "improved", f"no longer takes {pointers} as user_check")
+
+
+def _pointer_count(kind: str, entries: Iterable[Entry]) -> int:
+    return sum(len(entry.user_check or ()) for entry in entries if entry.kind == kind)
 
 
 def _added_and_removed(kind: str, base: Interface, new: Interface) -> Iterator[Check]:

@@ -1,0 +1,32 @@
+"""A batched or merged call may keep what the calls that it replaces permitted, and no more."""
+
+import pytest
+
+from sgxperf.gate.profile import Entry
+from sgxperf.gate.widening import judge_interface
+
+
+def statuses(base, new):
+    return {check.status for check in judge_interface(base, new)}
+
+
+@pytest.mark.parametrize(("pointers", "fails"), [(("items",), False), (("items", "out"), True)])
+def test_unchecked_pointers(pointers, fails):
+    base = {"ecall_put": Entry("ecall", public=True, user_check=("item",))}
+    new = {"ecall_put_batch": Entry("ecall", public=True, user_check=pointers)}
+    assert statuses(base, new) == ({"warn", "fail"} if fails else {"warn"})
+
+
+def test_an_ocall_s_pointer_does_not_excuse_an_ecall_s():
+    base = {
+        "ecall_put": Entry("ecall", public=True, user_check=()),
+        "ocall_log": Entry("ocall", allow=(), user_check=("text",)),
+    }
+    assert "fail" in statuses(base, {"ecall_set": Entry("ecall", public=True, user_check=("p",))})
+
+
+@pytest.mark.parametrize(("allow", "fails"), [(("a", "b"), False), (("a", "c"), True)])
+def test_allow_lists(allow, fails):
+    base = {f"ocall_{name}": Entry("ocall", allow=(name,), user_check=()) for name in "ab"}
+    new = {"ocall_a_b": Entry("ocall", allow=allow, user_check=())}
+    assert statuses(base, new) == ({"warn", "fail"} if fails else {"warn"})
