@@ -1,6 +1,9 @@
 // Sorting and filtering for every table made by tables.html.j2.
 // A cell sorts by its data-v where it has one; cells without a value come last.
 
+// Laying out thousands of rows takes seconds. base.css holds back the same rows while the page loads.
+const FIRST_ROWS = 300;
+
 for (const frame of document.querySelectorAll(".table")) {
   const body = frame.querySelector("tbody");
   const headers = [...frame.querySelectorAll("th")];
@@ -35,18 +38,30 @@ for (const frame of document.querySelectorAll(".table")) {
   const filter = frame.querySelector("input");
   if (!filter) continue;
   const output = frame.querySelector("output");
+  const showAll = element("button", "", "Show all");
+  showAll.type = "button";
+  output.after(showAll);
   const allRows = `${body.rows.length.toLocaleString("en")} row${body.rows.length === 1 ? "" : "s"}`;
-  output.value = allRows;
-  filter.addEventListener("input", () => {
+  const searched = headers.filter((header) => header.classList.contains("text"));
+  let mostRows = FIRST_ROWS;
+  const chooseRows = () => {
     const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const searched = headers.filter((header) => header.classList.contains("text"));
-    let shown = 0;
-    for (const row of body.rows) {
+    let matches = 0;
+    for (const row of [...body.rows]) {
       const texts = searched.map((header) => row.cells[header.cellIndex].textContent);
       const text = texts.join(" ").toLowerCase();
-      row.hidden = !words.every((word) => text.includes(word));
-      shown += !row.hidden;
+      row.hidden = !words.every((word) => text.includes(word)) || ++matches > mostRows;
     }
-    output.value = words.length ? `${shown.toLocaleString("en")} of ${allRows}` : allRows;
+    const counted = words.length ? `${matches.toLocaleString("en")} of ${allRows}` : allRows;
+    output.value = matches > mostRows ? `${counted}; the first ${mostRows} are shown` : counted;
+    showAll.hidden = matches <= mostRows;
+  };
+  filter.addEventListener("input", chooseRows);
+  frame.querySelector("thead").addEventListener("click", chooseRows);
+  showAll.addEventListener("click", () => {
+    mostRows = Infinity;
+    chooseRows();
   });
+  chooseRows();
+  frame.classList.add("has-chosen-rows");
 }

@@ -239,3 +239,24 @@ def test_the_flame_graph_zooms_and_searches(visit):
     expect(matches).to_contain_text("of the time, on 2 paths")
     page.get_by_label("Search functions and calls").fill("no such name")
     expect(matches).to_have_text("No match")
+
+
+def test_a_long_table_shows_its_first_rows_and_sorts_and_filters_them_all(browser, tmp_path):
+    with TraceBuilder(tmp_path / "wide.db") as trace:
+        for number in range(400):
+            trace.ecall(f"ecall_{number:03}", 1_000, status=1)
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto(write_report(trace.path).as_uri())
+        table = page.locator("#statistics")
+        shown = table.locator("tbody tr:visible")
+        expect(shown).to_have_count(300)
+        expect(table.locator("output")).to_have_text("400 rows; the first 300 are shown")
+        for _ in range(2):
+            table.get_by_role("button", name="Name").click()
+        expect(shown.first).to_contain_text("ecall_399")
+        table.locator("input").fill("ecall_000")
+        expect(shown).to_have_count(1)
+        table.locator("input").fill("")
+        table.get_by_role("button", name="Show all").click()
+        expect(shown).to_have_count(400)
