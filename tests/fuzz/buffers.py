@@ -7,13 +7,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from prometheus_client import generate_latest
 from rich.console import Console
 
 from fuzz.judge import command
 from fuzz.mutations import damaged_bytes
 from sgxperf.monitor.counter_file import FILE_PREFIX
-from sgxperf.monitor.exporter import _SnapshotCollector
+from sgxperf.monitor.exposition import render_exposition
 from sgxperf.monitor.rates import rates_between
 from sgxperf.monitor.settings import Settings
 from sgxperf.monitor.sources import Sources
@@ -100,7 +99,7 @@ class Counters:
             sound.write_bytes(self.seeds[0])
             fuzzed.write_bytes(data)
             after = sources.snapshot()
-            assert b'name="ecall_tick"' in generate_latest(_SnapshotCollector(sources))
+            assert b'name="ecall_tick"' in render_exposition(sources.snapshot())
         finally:
             sound.unlink()
             fuzzed.unlink()

@@ -1,5 +1,8 @@
 """`sgxperf monitor`: labels, limits, filters, health and bad input."""
 
+import contextlib
+import gzip
+import http.client
 import os
 import shutil
 import signal
@@ -10,7 +13,7 @@ from pathlib import Path, PurePosixPath
 import pytest
 
 from sgxperf.monitor.cgroups import container_of
-from support.monitoring import counting_in, eventually, exporter
+from support.monitoring import Metrics, counting_in, eventually, exporter
 from support.paths import sgxperf
 from support.recording import let_continue, run_scenario, run_traced, scenarios, started_scenario
 
@@ -145,3 +148,15 @@ def test_a_port_that_is_taken(tmp_path):
         flags = ["--listen", address, "--sources", "calls", "--metrics-dir", tmp_path]
         result = sgxperf("monitor", *flags, status=2)
     assert f"cannot listen on {address}: Address already in use" in result.stderr
+
+
+def test_a_scrape_is_compressed_for_a_client_that_asks(tmp_path):
+    with exporter(tmp_path) as served:
+        run_as("app", tmp_path, "usual")
+        with contextlib.closing(http.client.HTTPConnection(served.address)) as connection:
+            connection.request("GET", "/metrics", headers={"Accept-Encoding": "gzip"})
+            response = connection.getresponse()
+            assert response.getheader("Content-Encoding") == "gzip"
+            metrics = Metrics(gzip.decompress(response.read()).decode())
+    assert metrics.total("calls_total") == 300
+    assert "process_cpu_seconds_total" in metrics.text
