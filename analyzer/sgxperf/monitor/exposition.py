@@ -5,7 +5,7 @@ of thousands of series take a third of a second.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from prometheus_client.utils import floatToGoString
 
@@ -14,6 +14,7 @@ from sgxperf.monitor.metrics import BUCKET_LIMITS_NS, Metric, Program, Snapshot,
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _BUCKET_LABELS = [*(f'le="{limit_ns / 1e9!r}"' for limit_ns in BUCKET_LIMITS_NS), 'le="+Inf"']
+_number: Callable[[float], str] = floatToGoString
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 _SOURCE_UP = Metric(
@@ -60,7 +61,7 @@ def _samples(metric: Metric, labels: list[str], values: Values) -> Iterator[str]
     """Labels come in the order of their names."""
 
     def line(suffix: str, value: float) -> str:
-        return f"{metric.name}{suffix}{braced} {floatToGoString(value)}\n"
+        return f"{metric.name}{suffix}{braced} {_number(value)}\n"
 
     labels = sorted(labels)
     braced = f"{{{','.join(labels)}}}" if labels else ""
@@ -70,6 +71,6 @@ def _samples(metric: Metric, labels: list[str], values: Values) -> Iterator[str]
     before = "".join(f"{label}," for label in labels if label < "le=")
     after = "".join(f",{label}" for label in labels if label > "le=")
     for limit, count in zip(_BUCKET_LABELS, itertools.accumulate(values[1:]), strict=True):
-        yield f"{metric.name}_bucket{{{before}{limit}{after}}} {floatToGoString(count)}\n"
+        yield f"{metric.name}_bucket{{{before}{limit}{after}}} {_number(count)}\n"
     yield line("_count", sum(values[1:]))
     yield line("_sum", values[0] * metric.unit_size)
