@@ -13,7 +13,8 @@ from sgxperf.analysis.frequent_pairs import FrequentPairs
 from sgxperf.analysis.stacks import DEEPER_CALLS, DEEPEST_STACK, own_time_by_stack
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace
-from support.analysis import analysed
+from support.analysis import FAR_NS, analysed, show_transition
+from support.gate import run_check
 from support.traces import TraceBuilder
 
 
@@ -98,3 +99,39 @@ def test_stacks_past_the_deepest_keep_the_innermost_call(tmp_path, chunk_rows, b
         if beyond:
             expected |= {f"{kept}…{name}": beyond // 2, f"{kept}…o": 10 * (beyond // 2)}
     assert found == expected
+
+
+def test_a_chain_of_hundreds_is_one_finding_in_its_order(trace):
+    names, chance = [f"ocall_{number}" for number in range(500)], random.Random(1)
+    with trace, trace.repeat(100), trace.ecall("ecall_all", gap_ns=FAR_NS):
+        for name in names:
+            trace.ocall(name, 100, gap_ns=chance.randrange(1_000, 4_000))
+    assert analysed(trace).finding("sdsc")["calls"] == names
+
+
+@pytest.mark.parametrize(("functions", "is_said"), [(4, False), (30, True)])
+def test_many_minor_findings_are_added_up(trace, functions, is_said):
+    with trace:
+        show_transition(trace)
+        for number in range(functions):
+            with trace.repeat(101):
+                trace.ecall(f"ecall_{number}", 1_000)
+        trace.ecall("ecall_sort", 30_000_000, gap_ns=FAR_NS)
+    result = analysed(trace)
+    assert {finding["minor"] for finding in result.findings("sisc")} == {True}
+    said = f"Together, {functions} minor findings would save 3.00 ms, 9% of the run"
+    together = [s for s in result["verdict"]["details"] if s.startswith("Together")]
+    assert [sentence.partition(":")[0] for sentence in together] == [said] * is_said
+
+
+def test_many_failures_of_one_rule_do_not_hide_one_of_another(tmp_path):
+    names = [f"ecall_{number:02}" for number in range(60)]
+    for side, count, ecalls in (("base", 100, names), ("new", 200, [*names, "ecall_debug"])):
+        with TraceBuilder(tmp_path / f"{side}.db", ecalls=ecalls) as trace:
+            for name in names:
+                with trace.repeat(count):
+                    trace.ecall(name, FAR_NS, gap_ns=FAR_NS)
+    status, text = run_check(tmp_path / "base.db", tmp_path / "new.db")
+    assert status == 1
+    assert "more: see --all" in text
+    assert "[wider-interface]" in text

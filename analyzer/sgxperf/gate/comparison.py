@@ -17,6 +17,7 @@ from sgxperf.gate.profile import DISTORTION, Profile
 from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Side, Status
 from sgxperf.gate.sides import Scaled, Sides
 from sgxperf.gate.widening import judge_interface, unknown_aspects
+from sgxperf.rules.variety import few_of_each_first
 
 INCOMPLETE = "incomplete"
 _STATUSES: tuple[Status, ...] = get_args(Status)
@@ -61,6 +62,7 @@ def compare(
         *judge_budgets(sides, Scaled(measured, policy.per, "NEW")),
         *(_with_acceptance(check, policy) for check in found),
     ]
+    checks = few_of_each_first(checks, lambda check: (check.status, check.rule))
     checks.sort(key=lambda check: _STATUSES.index(check.status))
     topics = dict.fromkeys(["SDK", *_MACHINE, *sorted({*base.environment, *new.environment})])
     has_timings = with_timings and base.has_timings() and new.has_timings()

@@ -30,7 +30,7 @@ def show_findings(screen: Screen, report: Report, everything: bool) -> None:
         and not main
         and not any(finding.accepted and finding.saving_ns for finding in minor)
     ):
-        screen.line("No change to the calls would gain much.", indent=2)
+        screen.line("No single change to the calls would gain much.", indent=2)
     if not everything and (folded := _folded(len(main) - _LISTED, minor)):
         screen.line((f"{folded}: see --all.", "dim"), indent=2)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sgxperf.rules.context import Context, Proposal
 from sgxperf.rules.finding import Finding, Forecast
+from sgxperf.rules.variety import few_of_each_first
 
 # The estimate of a transition includes some work, so no forecast may claim the whole run.
 _LARGEST_SHARE = 0.99
@@ -34,6 +35,7 @@ def rank(proposals: Iterable[Proposal], context: Context) -> tuple[Finding, ...]
         findings.append(finding)
     scale = _scale(findings, context)
     findings = [_judged(finding, scale, context) for finding in findings]
+    findings = few_of_each_first(findings, lambda finding: finding.rule)
     return tuple(sorted(findings, key=lambda finding: (-finding.saving_ns, finding.minor)))
 
 

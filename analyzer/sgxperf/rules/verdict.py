@@ -46,7 +46,20 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
     if not major and (best := next((f for f in findings if f.saving_ns and not f.accepted), None)):
         saving = units.duration(best.saving_ns)
         sentences.append(f"The best of the minor findings saves {saving}: {_remedy(best)}.")
+    sentences += _many_small_savings(findings, context)
     return Verdict(sentences[0], (*sentences[1:], *_switchless(analysis)))
+
+
+def _many_small_savings(findings: Sequence[Finding], context: Context) -> Iterator[str]:
+    """In a wide interface no one call matters, and all of them together can."""
+    small = [f for f in findings if f.minor and f.saving_ns and not f.accepted]
+    saving_ns = sum(finding.saving_ns for finding in small)
+    if len(small) > 1 and saving_ns >= _NOTICEABLE_SHARE * context.judged_ns:
+        share = units.percent(saving_ns / max(context.analysis.run_ns, 1))
+        yield (
+            f"Together, {len(small):,} minor findings would save {units.duration(saving_ns)}, "
+            f"{share} of the run: look for one change that serves them all, such as a queue."
+        )
 
 
 def _remedy(finding: Finding) -> str:
