@@ -4,17 +4,20 @@
 
 On the stand-in, each is also recorded at one transition cost and checked at another.
 The speed-up magnifies errors: at 10x, a saving that is 1% off moves it by 10%.
-It also comes out low, because the recorded run holds the cost of recording.
+It also comes out low, because the recorded run holds the hooks' cost for each call.
 """
 
 import argparse
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import tempfile
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness import SGXPERF, run, support, verdict
 from sgxperf.native import native_file
@@ -50,6 +53,23 @@ def workload_ms(command: list[str], cost_ns: int | None, trace: Path | None = No
     return 1000 * float(re.findall(r"workload: ([\d.]+) s", result.stderr)[0])
 
 
+def analysis_of(trace: Path, *flags: str) -> Any:
+    command = [str(SGXPERF), "analyze", str(trace), "--format", "json", *flags]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def stalled_ms(trace: Path, traced_ms: float) -> float:
+    """What the analysis leaves out of the workload, which ends with its commonest ecall."""
+    with closing(sqlite3.connect(trace)) as database:
+        (end_ns,) = database.execute(
+            "SELECT max(start_ns + duration_ns) - (SELECT min(start_ns) FROM processes) FROM calls"
+            " WHERE kind = 'ecall' GROUP BY name ORDER BY count(*) DESC"
+        ).fetchone()
+    start_ns = max(end_ns - round(traced_ms * 1e6), 0)
+    report = analysis_of(trace, "--from", f"{start_ns}ns", "--to", f"{end_ns}ns")
+    return float(report["stall_ns"] / 1e6)
+
+
 def compare(
     rule: str,
     commands: list[list[str]],
@@ -74,12 +94,13 @@ def compare(
     after_ms = sorted(after)[rank]
 
     projection = ["--transition-ns", str(checked_ns)] if checked_ns != recorded_ns else []
-    command = [str(SGXPERF), "analyze", str(trace), "--format", "json", *projection]
-    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    report = analysis_of(trace, *projection)
     # A fix applies the first finding of its rule, and no other.
     saving_ms = next(f["saving_ns"] for f in report["findings"] if f["rule"] == rule) / 1e6
     # Speed-ups are of the workload alone, since creating the enclave would hide their errors.
-    projected_ms = traced_ms + (report["run_ns"] + report["attach_ns"] - report["end_ns"]) / 1e6
+    recorded_run_ns = report["end_ns"] - report["attach_ns"] - report["stall_ns"]
+    projected_ms = traced_ms - stalled_ms(trace, traced_ms)
+    projected_ms += (report["run_ns"] - recorded_run_ns) / 1e6
     forecast = Gain(saving_ms, projected_ms / (projected_ms - saving_ms))
     return forecast, Gain(before_ms - after_ms, before_ms / after_ms)
 

@@ -254,6 +254,10 @@ static bool store_record(struct store *store, struct lane_reader *lane, const st
     case RECORD_PAGING:
         lane->latest_ns = time_ns;
         return paging_rows_add(store, record, time_ns);
+    case RECORD_STALL:
+        SQL(&store->database, "INSERT INTO recorder_stalls VALUES (?, ?)", INT(time_ns),
+            INT(record->first));
+        return true;
     case RECORD_PAGE_WINDOW:
         return window_row_add(store, record, time_ns);
     case RECORD_PAGE_TOUCH:

@@ -174,6 +174,13 @@ CREATE TABLE signals (
     number     INTEGER NOT NULL
 );
 
+-- The rare slow steps of the logger, in which one thread of the program waited for it: a new
+-- buffer, a new call site, a new ocall table. They can overlap. Earlier traces lack this table.
+CREATE TABLE recorder_stalls (
+    start_ns    INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL
+);
+
 -- A phase lasts until the next one. Calls that start and end between a pause and the next
 -- resume are not recorded.
 CREATE TABLE marks (

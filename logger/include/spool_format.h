@@ -106,6 +106,7 @@ enum record_type {
     RECORD_PAGING,      /* followed by a struct paging_event */
     RECORD_PAGE_WINDOW, /* enclave entry   enum window_cause */
     RECORD_PAGE_TOUCH,  /* enclave entry   page */
+    RECORD_STALL,       /* duration in ns, of a slow step of the logger's own */
 };
 
 static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,

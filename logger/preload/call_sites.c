@@ -3,6 +3,7 @@
 #include "catalog.h"
 #include "ecall_route.h"
 #include "process.h"
+#include "stalls.h"
 
 #include <errno.h>
 #include <execinfo.h>
@@ -106,6 +107,7 @@ uint32_t call_site_learn(const uintptr_t *return_slot, int ecall_index)
 {
     if (site_count >= MOST_SITES)
         return 0;
+    uint64_t start_ns = monotonic_ns();
     uintptr_t address = stack_word(return_slot);
     const struct call_site *site = call_site_find(address, ecall_index);
     if (!site)
@@ -113,6 +115,8 @@ uint32_t call_site_learn(const uintptr_t *return_slot, int ecall_index)
                         returns_into_wrapper(address) ? distance_to_caller(return_slot) : 0);
     if (site && site->caller_distance)
         site = add_site(stack_word(return_slot + site->caller_distance), address, ecall_index, 0);
+    if (site)
+        stall_record_alone(start_ns);
     return site ? site->entry : 0;
 }
 

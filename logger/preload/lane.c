@@ -3,6 +3,7 @@
 #include "kernel.h"
 #include "process.h"
 #include "session.h"
+#include "stalls.h"
 #include "text.h"
 
 #include <errno.h>
@@ -139,9 +140,12 @@ bool lane_make_room(struct lane *lane, size_t records)
         return true;
     if (!session_may_try_disk())
         return false;
+    uint64_t start_ns = monotonic_ns();
     /* A handler that forked or jumped away here would leave the lane half moved. */
     uint64_t signal_mask = kernel_set_signal_mask(UINT64_MAX);
     long error = begin_segment(lane, next_segment_bytes(lane, records));
+    if (!error) /* a new segment has twice the room that was asked for */
+        lane_append(lane, stall_since(start_ns));
     kernel_set_signal_mask(signal_mask);
     if (error)
         session_report_disk_error(error);

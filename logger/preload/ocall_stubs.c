@@ -7,6 +7,7 @@
 #include "options.h"
 #include "process.h"
 #include "session.h"
+#include "stalls.h"
 #include "teaclave.h"
 #include "warning.h"
 
@@ -120,6 +121,7 @@ const struct ocall_table *stub_table_add(struct enclave *enclave,
     while (table && table->original != original && table->substitute != original)
         table = table->next;
     if (!table) {
+        uint64_t start_ns = monotonic_ns();
         table = take_spare(original);
         if (!table)
             table = build(original);
@@ -130,6 +132,7 @@ const struct ocall_table *stub_table_add(struct enclave *enclave,
             table->next = enclave->stub_tables;
             lane_record_alone(record_of(RECORD_OCALL_TABLE, 0, enclave->entry, table->entry), NULL);
             enclave->stub_tables = table;
+            stall_record_alone(start_ns);
         }
     }
     process_unlock(signal_mask);

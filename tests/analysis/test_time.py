@@ -180,6 +180,34 @@ def test_a_trace_from_before_the_recorders_start_was_timed(trace):
     assert analysed(trace)["attach_ns"] == 0
 
 
+@pytest.mark.parametrize(
+    ("other_thread_ends_ns", "stall_ns"), [(None, 30_000), (500, 30_000), (60_000, 10_000)]
+)
+def test_the_recorders_stalls_are_no_part_of_the_run_while_it_has_one_thread(
+    trace, other_thread_ends_ns, stall_ns
+):
+    with trace:
+        # One before the ecall, with another inside it; and one during the ecall.
+        for start_ns, duration_ns in ((1_000, 20_000), (5_000, 5_000), (70_000, 10_000)):
+            trace.insert("recorder_stalls", start_ns=ORIGIN_NS + start_ns, duration_ns=duration_ns)
+        trace.ecall("ecall_sort", 78_000, gap_ns=22_000)
+        if other_thread_ends_ns:
+            trace.thread(end_ns=ORIGIN_NS + other_thread_ends_ns)
+    result = analysed(trace)
+    assert (result["stall_ns"], result["run_ns"]) == (stall_ns, 100_000 - stall_ns)
+    assert result["breakdown"]["outside_ns"] == 22_000 - (stall_ns - 10_000)
+    assert result["breakdown"]["total_ns"] == result["run_ns"]
+    assert result.call("ecall_sort")["mean_ns"] == 78_000
+    assert result["complete"]
+
+
+def test_a_trace_from_before_the_recorders_stalls_were_timed(trace):
+    with trace:
+        trace.database.execute("DROP TABLE recorder_stalls")
+        trace.ecall("ecall_sort", 98_000)
+    assert (analysed(trace)["stall_ns"], analysed(trace)["run_ns"]) == (0, 98_000)
+
+
 def test_an_enclave_made_for_each_request_is_pointed_out(trace):
     with trace:
         for _ in range(5):

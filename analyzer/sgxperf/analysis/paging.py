@@ -56,7 +56,7 @@ class PagingAnalyser:
         """Yields the page-ins, and counts the page-outs."""
         for events in page_events(self._trace, len(self._epc_enclaves)):
             wanted = self._scope.enclaves[self._enclave_of[events.epc_enclave_id]]
-            wanted &= self._scope.observed.overlap_ns(events.time_ns, events.time_ns + 1) > 0
+            wanted &= self._scope.recorded.overlap_ns(events.time_ns, events.time_ns + 1) > 0
             outs = events.take(wanted & (events.is_page_in == 0))
             self._out_times.append(outs.time_ns)
             self._evictions.update(

@@ -409,6 +409,7 @@ class Analysis:
     start_ns: int  # of the selection
     end_ns: int
     attach_ns: int  # the recorder's own start-up, which is no part of the run
+    stall_ns: int  # nor are its later slow steps, where the whole program waited for them
     # The length of the run, without pauses; in a projection, what it would be.
     run_ns: int
     first_call_ns: int | None

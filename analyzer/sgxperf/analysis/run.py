@@ -125,6 +125,7 @@ def analyse(
     last_ns = max([first_ns, *ends])
     observed_ns = scope.observed.overlap_with(first_ns, last_ns)
     window_start_ns, window_end_ns = scope.chosen.hull(first_ns, last_ns)
+    attached_ns = scope.attached.overlap_with(first_ns, last_ns)
     window_ns = scope.window.overlap_with(first_ns, last_ns)
     first_call_ns = statistics.first_call_ns()
     methods = profile_methods(selection)
@@ -148,7 +149,8 @@ def analyse(
         origin_ns=trace.start_ns,
         start_ns=window_start_ns - trace.start_ns,
         end_ns=window_end_ns - trace.start_ns,
-        attach_ns=scope.chosen.overlap_with(first_ns, last_ns) - window_ns,
+        attach_ns=scope.chosen.overlap_with(first_ns, last_ns) - attached_ns,
+        stall_ns=attached_ns - window_ns,
         run_ns=_projected_run_ns(observed_ns, calls, cost),
         first_call_ns=None if first_call_ns is None else first_call_ns - trace.start_ns,
         setup_ns=scope.observed.overlap_with(first_ns, first_call_ns or first_ns),

@@ -24,8 +24,10 @@ class Scope:
         self.enclaves = _chosen(trace.enclaves, selection.enclave_ids)
         self.function_slots, self.thread_slots = len(self.functions), len(self.threads)
         self.chosen = Periods.of((start, min(end, FOREVER)) for start, end in selection.windows)
-        self.window = self.chosen.without(_recorder_start(trace))
-        self.observed = self.window.without(Periods.of(_pauses(trace)))
+        self.attached = self.chosen.without(_recorder_start(trace))
+        self.window = self.attached.without(_recorder_stalls(trace))
+        pauses = Periods.of(_pauses(trace))
+        self.recorded, self.observed = self.attached.without(pauses), self.window.without(pauses)
 
 
 def _chosen(table: Mapping[int, object], ids: frozenset[int]) -> Mask:
@@ -42,6 +44,19 @@ def _recorder_start(trace: Trace) -> Periods:
             waits.append((process.attach_start_ns, start_ns))
         runs.append((start_ns, process.end_ns or FOREVER))
     return Periods.of(waits).without(Periods.of(runs))
+
+
+def _recorder_stalls(trace: Trace) -> Periods:
+    """When the program's only thread waited for the logger. With more, the others went on."""
+    starts, ends = [], []
+    for thread in trace.threads.values():
+        process = trace.processes[thread.process_id]
+        starts.append(process.start_ns if thread.tid == process.pid else thread.start_ns)
+        ends.append(thread.end_ns or process.end_ns or FOREVER)
+    # Two are alive wherever the (n + 1)th start comes before the nth end.
+    with_others = Periods.of(zip(sorted(starts)[1:], sorted(ends), strict=False))
+    stalls = ((s.start_ns, min(s.start_ns + s.duration_ns, FOREVER)) for s in trace.stalls)
+    return Periods.of(stalls).without(with_others)
 
 
 def _pauses(trace: Trace) -> Iterator[tuple[int, int]]:

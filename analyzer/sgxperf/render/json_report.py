@@ -41,6 +41,7 @@ def render_json(report: Report) -> str:
         "start_ns": analysis.start_ns,
         "end_ns": analysis.end_ns,
         "attach_ns": analysis.attach_ns,
+        "stall_ns": analysis.stall_ns,
         "run_ns": analysis.run_ns,
         "first_call_ns": analysis.first_call_ns,
         "transition": {

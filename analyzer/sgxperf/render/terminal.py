@@ -56,7 +56,7 @@ def _show_header(screen: Screen, analysis: Analysis) -> None:
         units.counted(sum(call.count for call in analysis.calls if call.kind == kind), kind)
         for kind in ("ecall", "ocall")
     )
-    length_ns = analysis.end_ns - analysis.start_ns - analysis.attach_ns
+    length_ns = analysis.end_ns - analysis.start_ns - analysis.attach_ns - analysis.stall_ns
     facts = f"{ecalls} and {ocalls} in {units.duration(length_ns)}"
     if analysis.methods and analysis.methods.calls and not analysis.calls:
         calls = units.counted(analysis.methods.calls, "function call")

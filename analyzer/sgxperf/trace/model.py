@@ -146,6 +146,14 @@ class Signal:
 
 
 @dataclass(frozen=True)
+class Stall:
+    """A slow step of the logger, for which one thread waited."""
+
+    start_ns: int
+    duration_ns: int
+
+
+@dataclass(frozen=True)
 class Mark:
     time_ns: int
     kind: Literal["phase", "pause", "resume"]

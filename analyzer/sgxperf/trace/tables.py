@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from sgxperf.trace.database import Damage, decoded, require_tables
+from sgxperf.trace.database import Damage, decoded, has_table, require_tables
 from sgxperf.trace.model import (
     CallSite,
     Enclave,
@@ -19,6 +19,7 @@ from sgxperf.trace.model import (
     Measurement,
     Process,
     Signal,
+    Stall,
     Thread,
 )
 
@@ -47,6 +48,7 @@ class SmallTables:
     call_sites: Mapping[int, CallSite]
     marks: tuple[Mark, ...]  # in time order
     signals: tuple[Signal, ...]  # in time order
+    stalls: tuple[Stall, ...]
 
 
 def read(connection: sqlite3.Connection) -> SmallTables:
@@ -74,9 +76,16 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         call_sites=by_id(connection, "call_sites", CallSite),
         marks=tuple(typed_rows(connection, "marks", Mark, "ORDER BY time_ns, rowid")),
         signals=tuple(typed_rows(connection, "signals", Signal, "ORDER BY time_ns, rowid")),
+        stalls=_stalls(connection),
     )
     _check_references(tables)
     return tables
+
+
+def _stalls(connection: sqlite3.Connection) -> tuple[Stall, ...]:
+    """Earlier traces of the same format version lack the table."""
+    is_stored = has_table(connection, "recorder_stalls")
+    return tuple(typed_rows(connection, "recorder_stalls", Stall)) if is_stored else ()
 
 
 def _count(meta: Mapping[str, object], key: str) -> int | None:
