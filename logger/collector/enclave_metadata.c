@@ -3,7 +3,8 @@
 #include <string.h>
 
 #define METADATA_MAGIC 0x86A80294635D0E4C
-#define NOTE_HEADER_BYTES 25 /* not padded, unlike any other note's */
+#define NOTE_HEADER_BYTES 25                      /* not padded, unlike any other note's */
+#define LARGEST_ENCLAVE_BYTES ((uint64_t)1 << 47) /* a whole address space */
 #define LAYOUT_TCS 4
 #define LAYOUT_GUARD 10
 #define LAYOUT_DYNAMIC_TCS 14
@@ -112,6 +113,7 @@ struct enclave_metadata enclave_metadata_read(const struct symbols *image)
             (const struct metadata_block *)((const char *)note->d_buf + offset);
         if (block->magic != METADATA_MAGIC || block->size_bytes < sizeof *block ||
             block->size_bytes > note->d_size - offset ||
+            block->enclave_bytes > LARGEST_ENCLAVE_BYTES ||
             (uint64_t)block->layout_offset + block->layout_bytes > block->size_bytes)
             break;
         read_block(block, &metadata);

@@ -52,6 +52,15 @@ static const struct started_call *innermost_call(const struct lane_reader *lane)
     return lane->depth ? &lane->open_calls[lane->depth - 1] : &none;
 }
 
+/* A call that could not be stored leaves its children to its own parent. 0 if there is none. */
+static int64_t innermost_stored_id(const struct lane_reader *lane)
+{
+    size_t depth = lane->depth;
+    while (depth && !lane->open_calls[depth - 1].id)
+        depth--;
+    return depth ? lane->open_calls[depth - 1].id : 0;
+}
+
 static bool start_call(struct store *store, struct lane_reader *lane, const struct record *record,
                        enum record_type type, uint64_t time_ns)
 {
@@ -67,7 +76,7 @@ static bool start_call(struct store *store, struct lane_reader *lane, const stru
     struct started_call call = {.start_ns = never_backwards(lane, time_ns)};
     if (enclave.id && site.id && lane->thread_id) {
         bool is_ocall = type == RECORD_OCALL || type == RECORD_OCALL_SERVED;
-        int64_t parent_id = innermost_call(lane)->id;
+        int64_t parent_id = innermost_stored_id(lane);
         call.function_id = function_row(store, enclave.detail, is_ocall, (int32_t)site.detail);
         extend_thread_back_to(store, lane, call.start_ns);
         struct call_row row = {{

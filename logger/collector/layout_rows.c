@@ -6,7 +6,9 @@
 #include <string.h>
 
 #define PAGE_BYTES 4096
-#define MOST_RANGES 1000000 /* a thread slot has eight */
+#define MOST_RANGES 1000000        /* a thread slot has eight */
+#define MOST_NAMED_PAGES (1 << 22) /* 16 GiB of code and data; a damaged file may claim any size   \
+                                    */
 #define NO_SLOT (-1)
 
 enum { ADDED_AT_LOAD = 0x1, REMOVED_AT_LOAD = 0x4, REMOVED_AT_START = 0x10 };
@@ -161,10 +163,9 @@ static void note_tenant(struct page_tenants *pages, uint64_t page_count,
 static void add_symbols(struct database *database, int64_t image_id, const struct symbols *image,
                         uint64_t page_count)
 {
-    /* A damaged file may claim any size. */
-    SCOPED struct page_tenants *pages = calloc(page_count + 1, sizeof *pages);
-    if (!pages)
-        return;
+    if (page_count > MOST_NAMED_PAGES)
+        page_count = MOST_NAMED_PAGES;
+    SCOPED struct page_tenants *pages = allocate_zeroed(page_count + 1, sizeof *pages);
     for (size_t i = 0; i < image->count; i++)
         note_tenant(pages, page_count, &image->by_address[i]);
     for (uint64_t first = 0, end = 0; first < page_count; first = end) {

@@ -1,5 +1,6 @@
 """Damage to a spool costs what it covers and no more, and the trace says so."""
 
+import re
 import shutil
 import struct
 import subprocess
@@ -101,6 +102,24 @@ def test_a_missing_first_segment(spool):
 def test_a_wrong_type(spool, record_type, missing):
     spool.write(spool.lane, spool.an_ecall, bytes([record_type]))
     assert spool.collect() == (missing, True)
+
+
+def test_the_children_of_a_lost_call_go_to_its_parent(spool):
+    start = spool.an_ecall
+    ecall, ocall, done = struct.unpack_from("16s16s16s", spool.lane.read_bytes(), start)
+    unknown = ocall[:8] + bytes(8)
+    # In the place of two ecalls, with two ocalls each.
+    records = [ecall, unknown, ecall, done, done, *[ocall, done] * 3, done]
+    spool.write(spool.lane, start, b"".join(records))
+    assert spool.collect() == (1, True)
+
+
+def test_an_enclave_file_that_claims_an_impossible_size(spool):
+    (image,) = spool.folder.glob("image-*")
+    magic = struct.pack("Q", 0x86A80294635D0E4C)
+    for block in re.finditer(re.escape(magic), image.read_bytes()):
+        spool.write(image, block.start() + 40, IMPOSSIBLE)
+    assert spool.collect() == (0, False)
 
 
 @pytest.mark.parametrize("change_ns", [1 << 50, -(1 << 54)], ids=["late", "before the boot"])
