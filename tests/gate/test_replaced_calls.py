@@ -4,6 +4,7 @@ import pytest
 
 from sgxperf.gate.profile import Entry
 from sgxperf.gate.widening import judge_interface
+from support.gate import check, service
 
 
 def statuses(base, new):
@@ -30,3 +31,23 @@ def test_allow_lists(allow, fails):
     base = {f"ocall_{name}": Entry("ocall", allow=(name,), user_check=()) for name in "ab"}
     new = {"ocall_a_b": Entry("ocall", allow=allow, user_check=())}
     assert statuses(base, new) == ({"warn", "fail"} if fails else {"warn"})
+
+
+@pytest.mark.parametrize(
+    ("requests", "batch_ns", "fails"),
+    [(20, 400_000, False), (20, 4_000_000, True), (2, 400_000, True)],
+    ids=["batched", "batched but slower", "a shorter workload"],
+)
+def test_fewer_and_longer_calls_under_the_same_name(tmp_path, requests, batch_ns, fails):
+    def side(name, requests, count, duration_ns):
+        def add(trace):
+            with trace.repeat(count):
+                trace.ecall("ecall_add", duration_ns, gap_ns=50_000)
+
+        for run in range(5):
+            service(tmp_path / name / f"{run}.db", requests=requests, also=add)
+        return tmp_path / name
+
+    outcome = check(side("base", 20, 2_000, 2_000), side("new", requests, 10, batch_ns))
+    assert (("slower-calls", "ecall_add") in outcome.failed) == fails
+    assert "2,000 -> 10 (1/200)" in outcome.text

@@ -154,11 +154,11 @@ def test_switchless_ocalls_whose_workers_lack_cores(trace, cores, fallbacks, los
 
 def test_an_ocall_is_placed_by_its_ecall_and_printing_needs_no_new_ocall(trace):
     with trace:
-        site = trace.site("app.c", 7, "main")
+        site = trace.site("long/" * 40 + "app.c", 7, "main")
         with trace.ecall("ecall_list", tail_ns=1_000, site_id=site), trace.repeat(100):
             trace.ocall("ocall_print", 100, gap_ns=1_000)
     text = sgxperf("analyze", trace.path, "--no-report").stdout
-    assert "ecall_list is called at app.c:7 in main" in text
+    assert f"ecall_list is called at {'long/' * 40}app.c:7 in main" in text
     assert "ocall_print(buffer)" in text
     assert "ocall_print_batch" not in text
 

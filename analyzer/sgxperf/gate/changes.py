@@ -7,13 +7,14 @@ from statistics import median
 import numpy as np
 
 from sgxperf.gate import noise
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, RUN, Measure
+from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, RUN, Measure, is_function
 from sgxperf.gate.result import Check, Status
 from sgxperf.gate.sides import Sides
 
 # A median of fewer calls than this is as exposed to preemption as a mean is.
 _FEW_CALLS = 10
 _EXPOSED_FACTOR = 2
+_BATCH = 2  # items in the smallest batch
 # A rise of no more than this many calls a run is not large, for a count that depends on scheduling.
 _SCHEDULED_FLOOR = 100
 # A whole loop is timed, so small differences show: down to the cost of the loop itself.
@@ -102,6 +103,8 @@ def _judge(metric: _Metric, p_values: tuple[float, float] | None, sides: Sides) 
     is_deterministic = metric.measure.kind == "count" and not metric.floor
     if is_deterministic and metric.exceeds(min(higher), max(lower)):
         return _check(metric, confirmed, sides)
+    if is_rise and _is_batched(metric, sides):
+        return _check(metric, "pass", sides, "there are fewer, which take about as long in all")
     # Disturbances only ever add, so even the best of the higher runs must be far above the others.
     is_large = metric.exceeds(min(higher), median(lower))
     p_value = p_values and p_values[0 if is_rise else 1]
@@ -111,6 +114,22 @@ def _judge(metric: _Metric, p_values: tuple[float, float] | None, sides: Sides) 
         why = "too few runs to tell it from noise" if p_value is None else "within the noise"
         return replace(_check(metric, "warn", sides, why), p_value=p_value)
     return None
+
+
+def _is_batched(metric: _Metric, sides: Sides) -> bool:
+    """Fewer calls each carry more. In a shorter workload, the other calls would be fewer too."""
+    if metric.name not in ("median_ns", "mean_ns"):
+        return False
+    base, new = (side.typical("count", metric.subject) or 0 for side in (sides.base, sides.new))
+    if not 0 < _BATCH * new <= base:
+        return False
+    if metric.exceeds(new * median(metric.new), base * median(metric.base)):
+        return False
+    others = [s for s in sides.subjects if s != metric.subject and not is_function(s)]
+    base, new = (
+        sum(side.typical("count", s) or 0 for s in others) for side in (sides.base, sides.new)
+    )
+    return new * (1 + sides.policy.count_increase) >= base
 
 
 def _is_trifling(metric: _Metric, sides: Sides) -> bool:
@@ -164,4 +183,6 @@ def relative_change(base: float, new: float) -> str:
     if new >= 2 * base:
         return f"{new / base:,.1f}×"
     change = new / base - 1
+    if new and change < -0.99:  # not to be rounded to -100%
+        return f"1/{base / new:,.0f}"
     return f"{change:+.0%}" if abs(change) >= 0.11 or not change else f"{change:+.1%}"

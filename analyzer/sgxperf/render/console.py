@@ -1,6 +1,7 @@
 """Text for a terminal: wrapped to its width, in colour only there, and never read as markup."""
 
 import contextlib
+import math
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -49,6 +50,12 @@ class Screen:
             self._console.print(prefix + row, soft_wrap=True)
             prefix = Text(" " * prefix.cell_len)
             self._rows_left -= 1
+
+    def place(self, words: str, indent: int) -> None:
+        """A line with a path, left to the terminal to wrap, so that it can be copied or clicked."""
+        row = text(" " * indent, (words, "dim"))
+        self._console.print(row, soft_wrap=True)
+        self._rows_left -= math.ceil(row.cell_len / self.width)
 
     def recap(self, *spans: Span) -> None:
         """Says the most important thing again, if it has scrolled out of the terminal."""

@@ -86,9 +86,9 @@ def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
         )
     if finding.site:
         site = str(finding.site).removeprefix(f"{Path.cwd()}/")
-        screen.line((f"{finding.site_ecall} is called at {site}", "dim"), indent=_INDENT)
+        screen.place(f"{finding.site_ecall} is called at {site}", _INDENT)
     if finding.location:
-        screen.line((str(finding.location), "dim"), indent=_INDENT)
+        screen.place(str(finding.location), _INDENT)
     if finding.change:
         for sign, style, lines in (
             ("- ", "red", finding.change.before),
