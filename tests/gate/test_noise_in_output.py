@@ -56,3 +56,10 @@ def test_giving_up_switchless_calls_fails_only_if_they_paid(tmp_path, served_ns,
     base = service(tmp_path / "base.db", requests=2, also=loop(served_ns, 1))
     new = service(tmp_path / "new.db", requests=2, also=loop(4_500, 0))
     assert check(base, new).failed == [("sisc", "ecall_add")] * fails
+
+
+def test_runs_of_different_lengths_are_pointed_to_per(tmp_path):
+    base, longer = service(tmp_path / "a.db"), service(tmp_path / "b.db", requests=200)
+    assert "--per" in run_check(base, longer)[1]
+    assert "--per" not in run_check(base, service(tmp_path / "c.db", writes=20))[1]
+    assert "The run" not in run_check(base, longer, "--per", "ecall_request")[1].replace("\n", " ")

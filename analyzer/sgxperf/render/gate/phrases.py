@@ -56,7 +56,8 @@ def _totals(comparison: Comparison) -> Iterator[str]:
     """The figures that a change is made for, whether or not they moved enough to be a check."""
     totals: list[tuple[str, float, float, Callable[[float], str]]]
     totals = [("All calls", *comparison.call_totals, count)]
-    if run := comparison.run:
+    # Under --per, the runs may have done different amounts of work.
+    if not comparison.per and (run := comparison.run):
         totals.append(("The run", run.base_median_ns or 0, run.new_median_ns or 0, units.duration))
     for label, base, new, show in totals:
         if base and new:
@@ -78,7 +79,9 @@ def next_step(comparison: Comparison) -> str | None:
     if INCOMPLETE in rules:
         return "An incomplete trace may hide calls. Record it again, or give --allow-incomplete."
     if rules - {BUDGET}:
-        return (
+        risen = sum(check.measure == "count" and bool(check.base) for check in comparison.failures)
+        per = "If the runs did different amounts of work, give --per with a call that counts it. "
+        return per * (risen > 1 and not comparison.per) + (
             "If this is intended, renew the baseline with --write-baseline, "
             "or add an [[accept]] with the rule, the calls and a reason to sgxperf.toml."
         )
