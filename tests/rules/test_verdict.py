@@ -171,3 +171,12 @@ def test_no_flag_is_suggested_for_what_simulation_lacks(tmp_path, mode, reason):
         trace.measurement("aex", None, "record with --aex")
         trace.ecall("ecall_add", 4_000)
     assert {"topic": "asynchronous exits", "reason": reason} in analysed(trace)["not_measured"]
+
+
+def test_a_thread_that_had_ended_casts_no_doubt_on_a_saving(trace):
+    with trace:
+        trace.thread(end_ns=ORIGIN_NS + 10**6).ecall("ecall_serve", 10**6)
+        trace.main.now_ns = 2 * 10**6
+        with trace.repeat(100):
+            trace.ecall("ecall_add", 4_000)
+    assert "thread time" not in str(analysed(trace).finding("sisc")["evidence"])

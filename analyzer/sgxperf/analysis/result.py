@@ -226,6 +226,7 @@ class CallStats:
     # How many threads make these calls at once: a saving shortens the run by 1/parallelism of it.
     parallelism: float
     active_ns: int  # how long any thread was between its first and its last such call
+    span_ns: tuple[int, int]  # from the start of its first call to the end of its last
     # Successful calls under 1, 5 and 10 µs; an ecall's transition is subtracted first.
     short_counts: tuple[int, int, int]
     sites: tuple[CallSite, ...]  # the commonest first
@@ -438,3 +439,8 @@ class Analysis:
     paging_bursts: tuple[PagingBurst, ...] = field(default=(), repr=False)
     plots: dict[int, CallPlot] = field(default_factory=dict, repr=False)  # by function id
     timeline: Timeline = field(default_factory=Timeline, repr=False)
+
+    @property
+    def length_ns(self) -> int:
+        """Of the run as recorded, with its pauses but without the recorder's own steps."""
+        return self.end_ns - self.start_ns - self.attach_ns - self.stall_ns

@@ -121,6 +121,10 @@ class Statistics:
                     thread_count=threads.stop - threads.start,
                     parallelism=min(parallelism, self._trace.environment.cpu_count or parallelism),
                     active_ns=Periods(starts[threads], ends[threads]).total_ns,
+                    span_ns=(
+                        int(starts[threads].min()) - self._trace.start_ns,
+                        int(ends[threads].max()) - self._trace.start_ns,
+                    ),
                     short_counts=(under_1, under_5, under_10),
                     sites=tuple(sites[function_id]),
                     declaration=entry.declaration,

@@ -111,8 +111,7 @@ def _of_calls(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
 
 
 def _of_run(analysis: Analysis) -> Iterator[_Metric]:
-    unobserved_ns = analysis.attach_ns + analysis.completeness.paused_ns
-    yield "duration_ns", RUN, analysis.end_ns - analysis.start_ns - unobserved_ns
+    yield "duration_ns", RUN, analysis.length_ns - analysis.completeness.paused_ns
     yield "scheduled_count", WORKERS, analysis.runtime_calls
     enclaves = analysis.enclaves
     yield "count", CREATION, len(enclaves)

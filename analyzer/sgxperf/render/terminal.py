@@ -44,9 +44,13 @@ def show_report(report: Report, everything: bool = False) -> None:
     if everything:
         _show_events(screen, analysis)
     if analysis.not_measured:
-        gaps = "; ".join(f"{gap.topic} ({gap.reason})" for gap in analysis.not_measured)
+        topics: dict[str, list[str]] = {}
+        for gap in analysis.not_measured:
+            topics.setdefault(gap.reason, []).append(gap.topic)
+        gaps = "; ".join(f"{units.listed(each)} ({reason})" for reason, each in topics.items())
         screen.line()
         screen.line((f"Not measured: {gaps}.", "dim"))
+    screen.recap((report.verdict.headline, "bold"), *(f" {s}" for s in report.verdict.details[:1]))
 
 
 def _show_header(screen: Screen, analysis: Analysis) -> None:
@@ -56,8 +60,7 @@ def _show_header(screen: Screen, analysis: Analysis) -> None:
         units.counted(sum(call.count for call in analysis.calls if call.kind == kind), kind)
         for kind in ("ecall", "ocall")
     )
-    length_ns = analysis.end_ns - analysis.start_ns - analysis.attach_ns - analysis.stall_ns
-    facts = f"{ecalls} and {ocalls} in {units.duration(length_ns)}"
+    facts = f"{ecalls} and {ocalls} in {units.duration(analysis.length_ns)}"
     if analysis.methods and analysis.methods.calls and not analysis.calls:
         calls = units.counted(analysis.methods.calls, "function call")
         facts = f"{calls} in {units.duration(analysis.end_ns - analysis.start_ns)}"
@@ -117,7 +120,12 @@ def _show_threads(
     rows += [shares(name, [breakdown]) for name, breakdown in threads[:shown]]
     if rest := [breakdown for _, breakdown in threads[shown:]]:
         rows.append(shares(f"{len(rest):,} others", rest))
-    screen.table(["thread", "time", *(_SHORT_LABELS.get(label, label) for label in labels)], rows)
+    headers = ["thread", "time", *(_SHORT_LABELS.get(label, label) for label in labels)]
+    if not screen.fits(headers, rows) and len({thread.name for thread in analysis.threads}) == 1:
+        # A name that all threads share tells nothing, and would fold every row.
+        tids = {thread.label: str(thread.tid) for thread in analysis.threads}
+        rows[1 : shown + 1] = [shares(tids[name], [parts]) for name, parts in threads[:shown]]
+    screen.table(headers, rows)
 
 
 def _show_calls(screen: Screen, calls: Sequence[CallStats], everything: bool) -> None:

@@ -92,11 +92,18 @@ def _judged(finding: Finding, scale: float, context: Context) -> Finding:
 
 def _thread_time_caveat(finding: Finding, context: Context) -> Iterator[str]:
     """The trace does not show which thread the run waits for."""
-    callers = [context.calls[id_].thread_count for id_ in finding.function_ids]
+    calls = [context.calls[id_] for id_ in finding.function_ids]
+    if not (calls and finding.saving_ns) or finding.rule == "ssc":
+        return
+    first_ns, last_ns = min(c.span_ns[0] for c in calls), max(c.span_ns[1] for c in calls)
     # Switchless workers have no breakdown, and nobody waits for them to end.
-    busy = sum(bool(t.breakdown and (t.ecalls or t.ocalls)) for t in context.analysis.threads)
-    if finding.saving_ns and finding.rule != "ssc" and 0 < max(callers, default=0) < busy:
+    busy = sum(
+        bool(thread.breakdown and (thread.ecalls or thread.ocalls))
+        for thread in context.analysis.threads
+        if thread.start_ns < last_ns and thread.end_ns > first_ns
+    )
+    if (callers := max(call.thread_count for call in calls)) < busy:
         yield (
-            f"The saving is thread time, on {max(callers):,} of {busy:,} threads: "
+            f"The saving is thread time, on {callers:,} of {busy:,} threads: "
             "the run shortens only if it waits for these calls."
         )
