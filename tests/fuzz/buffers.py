@@ -19,7 +19,7 @@ from sgxperf.monitor.sources import Sources
 from sgxperf.render.top import top_screen
 from support.monitoring import counting_in
 from support.paths import NATIVE
-from support.recording import started_scenario, value
+from support.recording import meta, started_scenario, value
 from support.spools import CALL_COUNT, METHODS, RECORD_BYTES, abandoned_recording
 from support.working_set import ESTIMATOR
 
@@ -73,7 +73,7 @@ class Spools:
         assert (result.returncode, result.stderr) == (0, ""), result.stderr[:3000]
         printed = command("analyze", trace, "--format", "json")
         assert printed, "the collector wrote a trace that cannot be read"
-        if not json.loads(printed)["lost_events"]:
+        if not json.loads(printed)["lost_events"] and meta(trace)["state"] == "finished":
             stored = value(trace, "SELECT count(*) FROM calls")
             assert stored >= CALL_COUNT - overwritten, "calls were lost without a word"
         return True

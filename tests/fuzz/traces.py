@@ -5,8 +5,9 @@ import shutil
 import sqlite3
 import zlib
 
-from fuzz.judge import command, gate
+from fuzz.judge import accepts, command, gate
 from fuzz.mutations import EDGES, ODD_TEXTS
+from sgxperf.trace.reading import open_trace
 from support.methods import enclave_program, record
 from support.original import Original
 from support.recording import rows, scenarios
@@ -84,6 +85,16 @@ def _write_original(path):
         original.event(9, 8000, return_value=0)
 
 
+def _change(path, statement):
+    with contextlib.closing(sqlite3.connect(path)) as database, contextlib.suppress(sqlite3.Error):
+        database.executescript(f"PRAGMA synchronous = OFF; {statement}")
+
+
+def _read_all(path):
+    with open_trace(path) as trace:
+        return [*trace.calls(), *trace.sync_events(1000), *trace.aex_events(1000)]
+
+
 class Traces:
     def __init__(self, folder):
         self.folder = folder
@@ -104,10 +115,13 @@ class Traces:
         return [(t, c) for t, c in rows(path, query) if rows(path, f"SELECT 1 FROM {t} LIMIT 1")]
 
     def mutate(self, data, dice):
-        table, column = dice.choice(self.tables[data.split()[0]])
+        return data + b"".join(self._statement(data.split()[0], dice) for _ in range(6))
+
+    def _statement(self, seed, dice):
+        table, column = dice.choice(self.tables[seed])
         nearby = [f"{column} + 1", f"{column} - 1", f"{column} * 1000", f"{column} / 2"]
         value = dice.choice(dice.choice([EDGES, EDGES, _ODD_VALUES, nearby]))
-        key = next(name for owner, name in self.tables[data.split()[0]] if owner == table)
+        key = next(name for owner, name in self.tables[seed] if owner == table)
         row = f"SELECT {key} FROM {table} LIMIT 1 OFFSET {dice.randrange(99)} % count"
         row = row.replace("% count", f"% max(1, (SELECT count(*) FROM {table}))")
         where = dice.choice(["", f" WHERE {key} = ({row})"])
@@ -125,17 +139,21 @@ class Traces:
             ],
             [30, 3, 1, 1, 1, 3],
         )[0]
-        return data + f"\n{statement}".encode()
+        return f"\n{statement}".encode()
 
     def check(self, data):
         name, *statements = data.decode().split("\n")
         seed, path = self.folder / name, self.folder / "fuzzed.db"
         shutil.copyfile(seed, path)
-        with contextlib.closing(sqlite3.connect(path)) as database:
-            for statement in statements:
-                with contextlib.suppress(sqlite3.Error):  # an earlier one took its table away
-                    database.executescript(f"PRAGMA synchronous = OFF; {statement}")
         choice = zlib.crc32(data)
+        # Analysing is slow, so each run gets much damage: all that the first checks let through.
+        for statement in statements:
+            before = path.read_bytes()
+            _change(path, statement)
+            if not accepts(_read_all, path):
+                path.write_bytes(before)
+        if choice % 7 == 0:
+            _change(path, statements[-1])
         word, *flags = _FURTHER_COMMANDS[choice % len(_FURTHER_COMMANDS)]
         command(word, path, *flags)
         # Drawing takes most of the time.

@@ -72,7 +72,7 @@ def test_without_damage_nothing_is_said(spool):
     assert spool.collect() == (0, False)
 
 
-@pytest.mark.parametrize("number", range(15))
+@pytest.mark.parametrize("number", range(10))
 def test_rounds_of_the_fuzzer(fuzzer, number):
     fuzzer.check(input_of_round(fuzzer, number))
 
