@@ -1,4 +1,4 @@
-"""Fuzzes one reader for some CPU seconds. `make fuzz` builds what it needs, and runs it on each.
+"""Fuzzes one reader for some seconds. `make fuzz` builds what it needs, and runs it on each.
 
 usage: PYTHONPATH=tests python -m fuzz.campaign BUILD READER SECONDS
 
@@ -96,7 +96,7 @@ def main():
     def mutate(data, most_bytes, number):
         if number % 4 == 0:
             return atheris.Mutate(data, most_bytes)
-        if number % 4 == 1:
+        if number % 4 < 3:  # most of the corpus is refused early, so begin again from a seed
             return input_of_round(fuzzer, number)[:most_bytes]
         return fuzzer.mutate(data, random.Random(number))[:most_bytes]
 

@@ -51,14 +51,18 @@ def damaged_text(data, dice, vocabulary):
     words = unit.findall(dice.choice(vocabulary))
     first = dice.randrange(len(words))
     numbers = [i for i, token in enumerate(tokens) if token[:1].isdigit()]
-    if numbers and dice.random() < 0.3:
+    kind = dice.randrange(10)
+    if numbers and kind < 3:
         number = dice.choice([*EDGES, 1e-300, 0.5, "nan", "inf", "9" * 5000])
         tokens[dice.choice(numbers)] = str(number).encode()
+    elif kind < 6:  # this often leaves the syntax right
+        alike = [word for word in words if word[:1].isalpha() == tokens[start][:1].isalpha()]
+        tokens[start] = dice.choice(alike or words)
     else:
         tokens[span] = dice.choice(
             [
                 [],
-                tokens[span] * dice.choice([2, 2, 100, 2000]),
+                tokens[span] * dice.choices([2, 100, 2000], [30, 5, 1])[0],
                 words[first : first + dice.choice([1, 3, 20])],
                 [json.dumps(dice.choice(ODD_TEXTS)).encode()],
                 [dice.randbytes(1)],

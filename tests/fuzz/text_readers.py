@@ -29,7 +29,8 @@ PREPROCESSED = b"""#define SIZE(n) size=n
 #include "types.h"
 enclave { from "library.edl" import ecall_open, ocall_write; trusted {
 #if defined(SIZE) && (1 << 3) / 2 > 'a' % 3 ? -1 : !0x10u
-    CALL(a, [in, SIZE(4)] char *p, int n) \\
+    CALL(a, [in, SIZE(4)] char *p, \\
+         int n)
 #elif __has_include("types.h")
 #error no
 #else

@@ -152,7 +152,7 @@ class Traces:
             _change(path, statement)
             if not accepts(_read_all, path):
                 path.write_bytes(before)
-        if choice % 7 == 0:
+        if statements and choice % 7 == 0:
             _change(path, statements[-1])
         word, *flags = _FURTHER_COMMANDS[choice % len(_FURTHER_COMMANDS)]
         command(word, path, *flags)
