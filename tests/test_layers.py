@@ -1,6 +1,9 @@
-"""Imports run one way, only the trace package speaks SQL, and analysis never prints."""
+"""Each layer depends only on those below it, and keeps to its own job."""
 
 import ast
+
+import pytest
+from elftools.elf.elffile import ELFFile
 
 from support.paths import ROOT
 
@@ -68,3 +71,12 @@ def test_only_commands_and_renderers_print():
         if isinstance(node, ast.Name | ast.Attribute) and ast.unparse(node) in PRINTING
     }
     assert printers == {"commands", "render"}
+
+
+@pytest.mark.parametrize("library", ["liblogger.so", "libwse.so"])
+def test_what_is_preloaded_needs_only_libc(library):
+    with (ROOT / "build" / library).open("rb") as file:
+        tags = ELFFile(file).get_section_by_name(".dynamic").iter_tags("DT_NEEDED")
+        needed = {tag.needed.partition(".")[0] for tag in tags}
+    # Before glibc 2.34, the other two were separate files.
+    assert needed - {"libdl", "libpthread"} == {"libc"}

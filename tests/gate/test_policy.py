@@ -6,7 +6,7 @@ import pytest
 
 from sgxperf.errors import InputError
 from support.gate import ECALLS, EDL, check, runs
-from support.paths import ROOT
+from support.manual import blocks
 
 
 @pytest.mark.parametrize(
@@ -123,6 +123,6 @@ def test_a_file_from_a_windows_editor_reads_the_same(tmp_path, base, new, encodi
 
 
 def test_the_documented_file_works(base, configure):
-    (text,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.S)
+    (text,) = blocks("ci.md", "toml")
     configure(text.replace("ecall_handle_request", "ecall_request"))
     assert ("budget", "ocall_write") in check(base, base).failed

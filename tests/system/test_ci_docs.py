@@ -1,17 +1,17 @@
 """The GitHub Actions job of docs/ci.md: actionlint accepts it, and its steps work."""
 
 import os
-import re
 import subprocess
 
 import pytest
 import yaml
 
-from support.paths import BIN, ROOT, sgxperf
+from support.manual import blocks
+from support.paths import BIN, sgxperf
 from support.programs import build_example
 from support.tools import tool
 
-(WORKFLOW,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.S)
+(WORKFLOW,) = blocks("ci.md", "yaml")
 
 
 @pytest.fixture(scope="module")

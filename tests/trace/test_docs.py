@@ -5,20 +5,16 @@ import re
 import subprocess
 
 import sgxperf
-from support.paths import BIN, ROOT
+from support.manual import blocks, text_of
+from support.paths import BIN
 from support.traces import SET_OCALL, WAIT_OCALL
 
-FORMAT = (ROOT / "docs" / "trace-format.md").read_text()
-EXPORT = (ROOT / "docs" / "export.md").read_text()
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+FORMAT, EXPORT = "trace-format.md", "export.md"
 
 
 def documented(page, heading):
     """The names in the first column of the section's table."""
-    section = page.partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    section = text_of(page).partition(f"## {heading}\n")[2].partition("\n## ")[0]
     return set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE))))
 
 
@@ -42,7 +38,7 @@ def test_every_table_and_column_is_documented(sample):
 
 
 def test_commands(sample):
-    script = "".join(blocks(FORMAT + EXPORT, "sh"))
+    script = "".join(blocks(FORMAT, "sh") + blocks(EXPORT, "sh"))
     environment = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
     output = subprocess.check_output(["sh", "-ec", script], cwd=sample.parent, env=environment)
     assert re.search(rb"ecall +ecall_put +2\n", output)
