@@ -52,6 +52,19 @@ char *machine_boot_id(void)
     return machine_first_line("/proc/sys/kernel/random/boot_id");
 }
 
+int64_t machine_load(void)
+{
+    /* For example "9.21 8.97 8.10 7/412 31337": three means, then runnable and all tasks. */
+    SCOPED char *line = machine_first_line("/proc/loadavg");
+    const char *slash = line ? strchr(line, '/') : NULL;
+    const char *runnable = slash ? memrchr(line, ' ', (size_t)(slash - line)) : NULL;
+    if (!runnable)
+        return -1;
+    int64_t mean = strtol(line, NULL, 10);
+    int64_t others = strtol(runnable, NULL, 10) - 1;
+    return others < mean ? others : mean;
+}
+
 bool machine_has_edmm(void)
 {
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;

@@ -16,6 +16,10 @@ char *machine_boot_id(void);
 char *machine_path_beside_self(const char *name);
 int64_t machine_pid_namespace(void);
 
+/* How many other tasks want a CPU, or -1. It is the lesser of the last minute's mean and the
+ * present number, so neither a build that has just ended nor a passing burst counts. */
+int64_t machine_load(void);
+
 /* Whether the processor and the driver can add pages to a running enclave. */
 bool machine_has_edmm(void);
 

@@ -6,7 +6,7 @@ PRAGMA user_version = 1;
 
 -- Facts about the recording and its machine: state ('recording' or 'finished'), lost_events,
 -- recorded_at, recorder_version, clock, cpu, cpu_count, microcode, kernel, session, boot_id,
--- pid_namespace.
+-- pid_namespace, load (other tasks that wanted a CPU when recording began).
 CREATE TABLE meta (
     key   TEXT PRIMARY KEY,
     value

@@ -78,6 +78,9 @@ static void describe_machine(struct database *database)
     struct utsname system;
     trace_file_set_text(database, "cpu", cpu);
     trace_file_set_number(database, "cpu_count", sysconf(_SC_NPROCESSORS_ONLN));
+    int64_t load = machine_load();
+    if (load >= 0)
+        trace_file_set_number(database, "load", load);
     trace_file_set_text(database, "microcode", microcode);
     trace_file_set_text(database, "kernel", uname(&system) == 0 ? system.release : NULL);
     trace_file_set_text(database, "boot_id", boot_id);

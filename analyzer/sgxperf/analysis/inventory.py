@@ -47,6 +47,7 @@ def environment(trace: Trace) -> Environment:
         cpu_count=machine.cpu_count,
         microcode=machine.microcode,
         kernel=machine.kernel,
+        load=machine.load,
     )
 
 

@@ -68,6 +68,11 @@ class Environment:
     cpu_count: int | None
     microcode: str | None
     kernel: str | None
+    load: int | None  # other tasks that wanted a CPU when recording began
+
+    @property
+    def was_busy(self) -> bool:
+        return bool(self.load and self.cpu_count and self.load >= self.cpu_count)
 
 
 @dataclass(frozen=True)

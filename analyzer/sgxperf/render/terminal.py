@@ -97,6 +97,8 @@ def _show_time(screen: Screen, analysis: Analysis, everything: bool) -> None:
                 f"{label:<{max(len(name) for name, _ in total.parts())}} ", figures, bar, indent=2
             )
     screen.line((wording.transition_cost(analysis), "dim"), indent=2)
+    if analysis.environment.was_busy:
+        screen.line((wording.busy_machine(analysis.environment), "yellow"), indent=2)
 
 
 def _show_threads(

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from sgxperf.analysis import units
 from sgxperf.analysis.method_profile import MethodProfile
-from sgxperf.analysis.result import Analysis, Completeness
+from sgxperf.analysis.result import Analysis, Completeness, Environment
 from sgxperf.rules.finding import Finding
 
 _LEADING_FAILURES = 2
@@ -64,6 +64,14 @@ def transition_cost(analysis: Analysis) -> str:
     elif analysis.environment.mode == "simulation":
         note += " Hardware is slower: --target skylake projects the run onto it."
     return note
+
+
+def busy_machine(environment: Environment) -> str:
+    return (
+        f"The machine was busy, with a load of {environment.load} on "
+        f"{units.counted(environment.cpu_count or 0, 'CPU')}. Waiting for one counts as work, "
+        "and lock contention differs: record on an idle machine."
+    )
 
 
 def hook_cost(profile: MethodProfile) -> str:

@@ -27,6 +27,7 @@ class Environment:
     cpu_count: int | None = None
     microcode: str | None = None
     kernel: str | None = None
+    load: int | None = None  # other tasks that wanted a CPU when recording began
 
 
 @dataclass(frozen=True)
