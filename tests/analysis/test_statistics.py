@@ -106,6 +106,32 @@ def test_switchless_calls_are_kept_apart_and_the_workers_left_out(trace):
     assert "Switchless ecalls: 30 served, 1 fell back." in result["verdict"]["details"]
 
 
+@pytest.mark.parametrize(
+    ("version", "unknown"), [("2.2.100.45311", 30), ("2.7.101.3", 30), ("2.26.100.0", 0)]
+)
+def test_the_hidden_workers_of_old_sdks_are_not_taken_to_fall_back(trace, version, unknown):
+    """Later, an ocall outside any ecall that no worker served is on a thread of the enclave's."""
+    with trace:
+        trace.update("processes", 1, runtime_version=version)
+        with trace.ecall("ecall_loop"), trace.repeat(20):
+            trace.ocall("ocall_fast", 50, gap_ns=2_000)
+        worker = trace.thread()
+        with worker.repeat(30):
+            worker.ocall("ocall_fast", 40)
+    edl = """enclave { trusted { public void ecall_loop(void); };
+             untrusted { void ocall_fast(void) transition_using_threads; }; };"""
+    result = analysed(trace, edl)
+    call = result.call("ocall_fast")
+    assert (call["switchless"]["unknown"], call["transitions"]) == (unknown, 50 - unknown)
+    assert call["switchless"]["fallback"] == 50 - unknown
+    assert (result["breakdown"]["total_ns"] == result["run_ns"]) == bool(unknown)
+    assert any("which of the other 30" in each for each in result["verdict"]["details"]) == bool(
+        unknown
+    )
+    evidence = result.finding("switchless-fallback")["evidence"][0]
+    assert evidence.startswith("Up to 30 of its calls" if unknown else "0 of its calls")
+
+
 def test_the_edl_tells_that_an_ordinary_looking_ocall_fell_back(trace):
     with trace, trace.ecall("ecall_loop"), trace.repeat(20):
         trace.ocall("ocall_fast", 50, gap_ns=2_000)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.bench import BRIEFLY, CACHE, MODE, bench, by_name, measured
+from support.bench import BRIEFLY, CACHE, MODE, bench, by_name, measured, require_bench
 from support.paths import BIN, ROOT, sgxperf
 
 AWKWARD = Path(__file__).with_name("awkward.c")
@@ -102,6 +102,7 @@ def test_a_module_that_hangs_is_ended():
 
 
 def test_ctrl_c_keeps_what_is_finished(tmp_path):
+    require_bench()
     screen, terminal = pty.openpty()
     command = [BIN / "sgxperf", "bench", "--cache", CACHE, AWKWARD, "-pfault=none,hang", *BRIEFLY]
     with subprocess.Popen(

@@ -204,6 +204,17 @@ def test_switchless_is_advised_where_the_rate_makes_it_pay(trace, gap_ns, pays):
 
 
 @pytest.mark.parametrize(
+    ("version", "is_too_old"), [("1.6.100.34922", True), ("2.1.3.44322", True), ("2.11.1", False)]
+)
+def test_switchless_advice_names_an_sdk_that_lacks_it(trace, version, is_too_old):
+    with trace, trace.repeat(100):
+        trace.update("processes", 1, runtime_version=version)
+        trace.ecall("ecall_get", 4_000, gap_ns=FAR_NS)
+    caveat = analysed(trace).finding("short-call")["advice_details"][1]["caveat"]
+    assert (f"needs SDK 2.2 or later; this is {version}." in caveat) == is_too_old
+
+
+@pytest.mark.parametrize(
     ("name", "rule", "words"),
     [
         ("ocall_malloc", "snc", "pool of host memory"),

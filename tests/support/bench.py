@@ -17,8 +17,12 @@ BRIEFLY = ["--iterations=3", "--warm-up=0", "--repeats=2"]
 JITTER = (1.0, 1.04, 0.97, 1.02, 0.99, 1.06)
 
 
-def bench(*words, **options):
+def require_bench():
     require_sdk(2, 8, feature="the switchless library, which bench needs")
+
+
+def bench(*words, **options):
+    require_bench()
     return sgxperf("bench", "--cache", CACHE, *words, **options)
 
 

@@ -1,6 +1,6 @@
 """A chunk of calls, with the facts that several accumulators need worked out once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Batch:
 
     @classmethod
     def of(cls, calls: Calls, in_selection: Mask, scope: Scope) -> "Batch":
+        if scope.may_be_hidden_worker.any():
+            calls = _with_unknown_outcomes(calls, scope)
         selected = in_selection & scope.functions[calls.function_id]
         parent_selected = scope.selection.parent_mask(calls)
         parent_selected &= scope.functions[calls.parent_function_id]
@@ -34,6 +36,13 @@ class Batch:
             timed=selected & ~failed & (calls.duration_ns != NONE),
             crossed=~failed & crosses(calls.dispatch),
         )
+
+
+def _with_unknown_outcomes(calls: Calls, scope: Scope) -> Calls:
+    """A hidden worker's switchless ocall was served by it, or fell back in an ecall it served."""
+    rows = (calls.depth == 0) & scope.may_be_hidden_worker[calls.thread_id]
+    rows &= scope.is_declared_switchless[calls.function_id] & ~scope.is_ecall[calls.function_id]
+    return replace(calls, dispatch=np.where(rows, Dispatch.SWITCHLESS.value, calls.dispatch))
 
 
 def crosses(dispatch: Column) -> Mask:

@@ -85,9 +85,8 @@ class TimeSplitter:
         root_ocalls = is_root & ~batch.is_ecall
         served = calls.dispatch == Dispatch.SERVED.value
         is_runtime = scope.is_runtime[calls.function_id]
-        self._is_worker[threads[root_ocalls & served | is_root & is_runtime & batch.is_ecall]] = (
-            True
-        )
+        on_worker = root_ocalls & (served | scope.may_be_hidden_worker[threads])
+        self._is_worker[threads[on_worker | is_root & is_runtime & batch.is_ecall]] = True
         self._has_root_ocalls[threads[root_ocalls]] = True
         self._made_ecalls[threads[batch.is_ecall & ~is_runtime]] = True
         self._calls += _counts((threads * 2 + batch.is_ecall)[batch.selected], self._calls)

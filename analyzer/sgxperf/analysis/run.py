@@ -93,7 +93,9 @@ def analyse(
     chunk_rows: int = CHUNK_ROWS,
 ) -> Analysis:
     """`advance` is told how many more calls have been read."""
-    trace, scope = selection.trace, Scope(selection)
+    declared = binding.declarations.items()
+    switchless_ids = frozenset(id_ for id_, each in declared if each.transition_using_threads)
+    trace, scope = selection.trace, Scope(selection, switchless_ids)
     locks = match_sleeps(trace, scope, settings.short_sleep_ns, chunk_rows)
     scope.roles.update(locks.roles)
 

@@ -1,5 +1,6 @@
 """The selection and the functions' roles, as arrays to index with a chunk's columns."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from sgxperf.analysis.periods import FOREVER, Periods
@@ -9,9 +10,12 @@ from sgxperf.trace.columns import Mask, by_id
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.selection import SelectedTrace
 
+# The switchless workers of these SDKs are part of the runtime, and look like any other thread.
+_WITH_HIDDEN_WORKERS = re.compile(r"2\.[2-7]\.")
+
 
 class Scope:
-    def __init__(self, selection: SelectedTrace) -> None:
+    def __init__(self, selection: SelectedTrace, declared_switchless_ids: frozenset[int]) -> None:
         trace, self.selection = selection.trace, selection
         self.roles: dict[int, Role] = {
             function.id: role_of(function.kind, function.label)
@@ -19,6 +23,13 @@ class Scope:
         }
         self.is_ecall: Mask = by_id(trace.functions, lambda f: f.kind == "ecall", False, bool)
         self.is_runtime: Mask = by_id(self.roles, lambda role: role == "runtime", False, bool)
+        self.is_declared_switchless = _chosen(trace.functions, declared_switchless_ids)
+        self.may_be_hidden_worker: Mask = by_id(
+            trace.threads,
+            lambda t: _hides_workers(trace.processes[t.process_id].runtime_version),
+            False,
+            bool,
+        )
         self.functions = _chosen(trace.functions, selection.function_ids) & ~self.is_runtime
         self.threads = _chosen(trace.threads, selection.thread_ids)
         self.enclaves = _chosen(trace.enclaves, selection.enclave_ids)
@@ -28,6 +39,10 @@ class Scope:
         self.window = self.attached.without(_recorder_stalls(trace))
         pauses = Periods.of(_pauses(trace))
         self.recorded, self.observed = self.attached.without(pauses), self.window.without(pauses)
+
+
+def _hides_workers(runtime_version: str | None) -> bool:
+    return bool(_WITH_HIDDEN_WORKERS.match(runtime_version or ""))
 
 
 def _chosen(table: Mapping[int, object], ids: frozenset[int]) -> Mask:

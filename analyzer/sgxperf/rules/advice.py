@@ -1,6 +1,7 @@
 """Advice that several of the paper's rules share."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from sgxperf.analysis import units
@@ -13,6 +14,7 @@ from sgxperf.rules.finding import Advice
 GROWS_TRUSTED_CODE = "This grows the trusted code."
 LEAVES_THE_ENCLAVE = "This moves code and its data out of the enclave: check that none is secret."
 _BELONGS_TO_THE_SDK = "These calls come with the SDK: change the code that causes them."
+_BEFORE_SWITCHLESS = re.compile(r"1\.|2\.[01]\.")
 
 # Merging or batching these makes little sense; getting rid of them does.
 BETTER_REMOVED: tuple[Role, ...] = ("allocation", "clock", "identity")
@@ -101,11 +103,13 @@ def _switchless(calls: Sequence[CallStats], context: Context) -> Advice | None:
     if cores and cores < workers + 1 and not cost.is_projection:
         return None
     side, field = ("trusted", "num_tworkers") if kind == "ecall" else ("untrusted", "num_uworkers")
+    sdk = context.analysis.environment.runtime_version or ""
     return Advice(
         "switchless",
         f"Mark {'it' if len(calls) == 1 else 'them'} transition_using_threads: at "
         f"{float(f'{rate:.2g}'):,.0f} calls a second, {units.counted(workers, f'{side} worker')} "
         f"({field}) would save about {units.duration(saving_ns)}.",
         f"Spinning costs {units.counted(workers, 'CPU core')} while calls keep coming"
-        + (", and each worker takes a thread slot." if kind == "ecall" else "."),
+        + (", and each worker takes a thread slot." if kind == "ecall" else ".")
+        + (f" It needs SDK 2.2 or later; this is {sdk}." if _BEFORE_SWITCHLESS.match(sdk) else ""),
     )

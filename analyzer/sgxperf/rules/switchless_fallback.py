@@ -32,7 +32,8 @@ def find(context: Context) -> Iterator[Proposal]:
         if not reaches(outcome.fallback, context.weights["switchless-fallback.share"], call.count):
             continue
         field = "num_tworkers" if call.kind == "ecall" else "num_uworkers"
-        if outcome.served:
+        served = f"{'Up to ' if outcome.unknown else ''}{outcome.served + outcome.unknown:,}"
+        if outcome.served or outcome.unknown:
             text = f"Raise {field} or retries_before_sleep, and leave a core for each worker."
             change = Change(f"config.{field} = n;", f"config.{field} = n + 1;")
         else:
@@ -46,7 +47,7 @@ def find(context: Context) -> Iterator[Proposal]:
             [call],
             title=f"Keep {call.name} from falling back",
             evidence=(
-                f"{outcome.served:,} of its calls were served by a worker, and "
+                f"{served} of its calls were served by a worker, and "
                 f"{outcome.fallback:,} ({units.percent(outcome.fallback / call.count)}) fell back.",
             ),
             advice=(Advice("switchless", text, "Each worker spins on a CPU core."),),

@@ -189,7 +189,12 @@ def _switchless(analysis: Analysis) -> Iterator[str]:
         served = sum(outcome.served for outcome in outcomes)
         fallback = sum(outcome.fallback for outcome in outcomes)
         unknown = sum(outcome.unknown for outcome in outcomes)
-        if served or fallback:
+        if fallback and unknown and not served:
+            yield (
+                f"Switchless {kind}s: {fallback:,} fell back; this runtime does not tell which of "
+                f"the other {unknown:,} were served."
+            )
+        elif served or fallback:
             rest = f", {unknown:,} unknown" if unknown else ""
             yield f"Switchless {kind}s: {served:,} served, {fallback:,} fell back{rest}."
         elif unknown:
