@@ -34,10 +34,11 @@ static inline void end_writing(struct lane *lane)
 
 #define HOOK_FRAME() ((uintptr_t)__builtin_frame_address(0))
 
-/* Deep calls share the slot that no depth needs: they must not spoil those of the outer calls. */
+/* Deep calls share the slot that no depth needs: they must not spoil those of the outer calls.
+ * It is a mask because a conditional makes the compiler split the hooks, at 5 to 10 ns an ecall. */
 static inline uint32_t frame_slot(const struct lane *lane)
 {
-    return USUALLY(lane->depth < FRAME_SLOTS) ? lane->depth : 0;
+    return lane->depth & -(uint32_t)(lane->depth < FRAME_SLOTS);
 }
 
 /* Stacks grow down, so a call above the innermost open one cannot be inside it. */
