@@ -180,3 +180,12 @@ def test_a_thread_that_had_ended_casts_no_doubt_on_a_saving(trace):
         with trace.repeat(100):
             trace.ecall("ecall_add", 4_000)
     assert "thread time" not in str(analysed(trace).finding("sisc")["evidence"])
+
+
+def test_transitions_do_not_count_as_an_ecall_s_work(trace):
+    with trace:
+        with trace.repeat(100):
+            trace.ecall("ecall_add", 4_000)
+        for name in ("ecall_sort", "ecall_sum"):
+            trace.ecall(name, 390_000 - len(name), gap_ns=FAR_NS)
+    assert verdict(trace)[-1].startswith("ecall_sum has the most of it")

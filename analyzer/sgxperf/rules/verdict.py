@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from sgxperf.analysis import units
-from sgxperf.analysis.result import Analysis, CallStats
+from sgxperf.analysis.result import Analysis, CallStats, Kind
+from sgxperf.analysis.roles import LOCK_ROLES
 from sgxperf.rules.causes import costliest_function
 from sgxperf.rules.context import Context
 from sgxperf.rules.distortion import judge_working_set
@@ -141,9 +142,8 @@ def _largest_part(analysis: Analysis, has_fix: bool) -> Iterator[str]:
     elif name == "inside_ns" and (sentence := costliest_function(analysis.methods)):
         yield sentence
     elif name in ("inside_ns", "ocall_work_ns"):
-        kind = "ecall" if name == "inside_ns" else "ocall"
-        timed = (call for call in analysis.calls if call.kind == kind and call.latency)
-        if call := next((call for call in timed if call.role not in ("sleep", "wake")), None):
+        kind: Kind = "ecall" if name == "inside_ns" else "ocall"
+        if call := _most_work(kind, analysis):
             lead = f"{call.name} has the most of it" if has_fix else f"Look at {call.name} first"
             is_opaque = kind == "ecall" and not analysis.methods
             yield lead + "; `sgxperf record --methods` shows which functions" * is_opaque + "."
@@ -153,6 +153,21 @@ def _largest_part(analysis: Analysis, has_fix: bool) -> Iterator[str]:
         waiting = (names.get(id_) for id_ in analysis.synchronisation.long_slept_ns_by_ecall)
         if ecall := next(filter(None, waiting), None):
             yield f"{ecall} waits most: unless it is idle, shorten or split the critical section."
+
+
+def _most_work(kind: Kind, analysis: Analysis) -> CallStats | None:
+    """An ecall's own time also holds its transition, and those of its ocalls."""
+    cost = analysis.transition
+    calls = [c for c in analysis.calls if c.kind == kind and c.role not in LOCK_ROLES]
+    work_ns = {call.id: call.latency.own_ns for call in calls if call.latency}
+    timed = [call for call in calls if call.id in work_ns]
+    if kind == "ecall":
+        for call in timed:
+            work_ns[call.id] -= call.transitions * cost.recorded_ecall_ns
+        for edge in analysis.direct_edges:
+            if edge.parent_id in work_ns:
+                work_ns[edge.parent_id] -= edge.count * cost.recorded_ocall_ns
+    return max(timed, key=lambda call: work_ns[call.id], default=None)
 
 
 def _cheaper_creation(analysis: Analysis) -> Iterator[str]:
