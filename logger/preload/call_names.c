@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#define MOST_ENCLAVES 256
+#define MOST_ENCLAVES 4096
 #define NAMES_BYTES ((size_t)MOST_NAMED_CALLS * COUNTER_NAME_BYTES)
 
 struct name_list {

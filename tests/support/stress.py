@@ -96,7 +96,7 @@ def nesting(levels, rounds):
 
 
 def enclaves(count, rounds, lives):
-    """`lives` is "together" or "successive"."""
+    """`lives` is "together", "successive", or "files": the same, from 0.so, 1.so and so on."""
     return Workload(build_program(PROGRAM), (lives, count, rounds), _flat_counts(count * rounds))
 
 

@@ -1,13 +1,14 @@
 """The commands on real programs of ten times the usual sizes. benchmarks/stress.py times them."""
 
 import json
+import shutil
 
 import pytest
 
 from sgxperf.analysis.edges import MOST_INDIRECT_EDGES, RARE_EDGES
 from sgxperf.analysis.stacks import DEEPEST_STACK
 from support import stress
-from support.monitoring import counting_in, exporter
+from support.monitoring import Metrics, counting_in, exporter, fetch
 from support.paths import sgxperf
 from support.recording import assert_whole, run_traced
 
@@ -68,3 +69,16 @@ def test_counting_mode_counts_every_call_by_name(tmp_path, workload_of):
     counted = metrics.by("name", "calls_total")
     assert sum(counted.values()) == sum(workload.counts.values())
     assert counted.items() - workload.counts.items() <= {("(other)", counted.get("(other)"))}
+
+
+def test_counting_mode_names_1000_enclave_files(tmp_path):
+    workload, files = stress.enclaves(1_000, 3, "files"), [f"{n}.so" for n in range(1_000)]
+    for name in files:
+        shutil.copy(workload.program.enclave, tmp_path / name)
+    with exporter(tmp_path, "--max-series", 100_000) as served:
+        run_traced(workload.command, tmp_path, env=counting_in(tmp_path))
+        text = fetch(served.url)
+    counts = Metrics("\n".join(line for line in text.splitlines() if "_calls_total" in line))
+    assert counts.by("enclave", "calls_total", name="ocall_empty") == dict.fromkeys(files, 3)
+    for name in files:
+        (tmp_path / name).unlink()

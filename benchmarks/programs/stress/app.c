@@ -84,10 +84,20 @@ static void call_enclaves_in_turns(void)
     free(enclaves);
 }
 
-static void call_one_enclave_after_another(void)
+/* NUMBER.so, in the current folder. */
+static sgx_enclave_id_t create_from_own_file(unsigned number)
+{
+    char path[32];
+    (void)snprintf(path, sizeof path, "./%u.so", number);
+    sgx_enclave_id_t enclave = 0;
+    CHECK(sgx_create_enclave(path, 1, NULL, NULL, &enclave, NULL));
+    return enclave;
+}
+
+static void call_one_enclave_after_another(int has_own_files)
 {
     for (unsigned i = 0; i < size; i++) {
-        sgx_enclave_id_t enclave = create_enclave();
+        sgx_enclave_id_t enclave = has_own_files ? create_from_own_file(i) : create_enclave();
         call_repeatedly(enclave);
         CHECK(sgx_destroy_enclave(enclave));
     }
@@ -105,9 +115,12 @@ int main(int argc, char **argv)
     } else if (size && strcmp(scenario, "together") == 0) {
         call_enclaves_in_turns();
     } else if (size && strcmp(scenario, "successive") == 0) {
-        call_one_enclave_after_another();
+        call_one_enclave_after_another(0);
+    } else if (size && strcmp(scenario, "files") == 0) {
+        call_one_enclave_after_another(1);
     } else {
-        fprintf(stderr, "usage: %s threads|nesting|together|successive SIZE ROUNDS\n", argv[0]);
+        fprintf(stderr, "usage: %s threads|nesting|together|successive|files SIZE ROUNDS\n",
+                argv[0]);
         return 2;
     }
     return 0;
