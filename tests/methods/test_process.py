@@ -222,7 +222,7 @@ def test_no_room_on_disk_is_counted(app, tmp_path):
 
 def test_bad_options(app, tmp_path):
     refusal = sgxperf("record", "--method-paths", "7", "--", app, "nap", cwd=tmp_path, status=2)
-    assert "between 512" in refusal.stderr
+    assert "from 512 to" in refusal.stderr
     env = {"SGXPERF_METHODS": 1, "SGXPERF_METHOD_PATHS": "many"}
     assert "PATHS=many: use 512 to" in run_traced([app, "deep", 1], tmp_path, env=env).stderr
     assert profile(tmp_path / "trace.db").calls == 5
