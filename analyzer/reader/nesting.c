@@ -6,9 +6,7 @@ enum { MAX_DEPTH = 100000 };
 
 struct sibling {
     int64_t function_id;
-    int64_t duration_ns;
     int64_t end_ns;
-    int64_t previous_function_id;
 };
 
 struct frame {
@@ -22,8 +20,8 @@ struct frame {
     struct sibling last_child[2]; // the last ecall, the last ocall
 };
 
-static const struct frame blank = {
-    NONE, NONE, NONE, NONE, NONE, NONE, NONE, {{NONE, NONE, NONE, NONE}, {NONE, NONE, NONE, NONE}}};
+static const struct frame blank = {NONE, NONE, NONE, NONE,
+                                   NONE, NONE, NONE, {{NONE, NONE}, {NONE, NONE}}};
 
 static struct frame *push(struct stack *stack)
 {
@@ -42,16 +40,12 @@ static struct frame *push(struct stack *stack)
 static void follow(struct sibling *previous, int64_t row[COLUMN_COUNT])
 {
     row[PREVIOUS_FUNCTION_ID] = previous->function_id;
-    row[PREVIOUS_DURATION_NS] = previous->duration_ns;
-    row[BEFORE_PREVIOUS_FUNCTION_ID] = previous->previous_function_id;
     if (previous->end_ns == NONE)
         row[GAP_NS] = NONE;
     else // Rounding in the clock's conversion can make neighbours overlap.
         row[GAP_NS] = row[START_NS] > previous->end_ns ? row[START_NS] - previous->end_ns : 0;
 
-    previous->previous_function_id = previous->function_id;
     previous->function_id = row[FUNCTION_ID];
-    previous->duration_ns = row[DURATION_NS];
     previous->end_ns = row[DURATION_NS] == NONE ? NONE : row[START_NS] + row[DURATION_NS];
 }
 

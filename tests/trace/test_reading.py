@@ -79,8 +79,7 @@ def test_derived_columns_equal_their_definition_in_sql(builder, chunk_rows):
                SELECT c.id, depth + 1 FROM call_records c JOIN depths d ON c.parent_id = d.id)
            SELECT c.*, depth,
                   p.function_id, p.enclave_id, p.start_ns, p.duration_ns, p.status, p.dispatch,
-                  lag(c.function_id) OVER w, lag(c.duration_ns) OVER w,
-                  c.start_ns - lag(c.start_ns + c.duration_ns) OVER w, lag(c.function_id, 2) OVER w
+                  lag(c.function_id) OVER w, c.start_ns - lag(c.start_ns + c.duration_ns) OVER w
            FROM call_records c JOIN depths USING (id) JOIN functions f ON f.id = c.function_id
            LEFT JOIN call_records p ON p.id = c.parent_id
            WINDOW w AS (PARTITION BY c.thread_id, c.parent_id, f.kind ORDER BY c.id)

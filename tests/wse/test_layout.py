@@ -3,7 +3,6 @@
 import contextlib
 import sqlite3
 
-import numpy as np
 import pytest
 
 from sgxperf.errors import InputError
@@ -45,8 +44,6 @@ def test_regions_follow_the_configuration(recorded):
     assert layout.symbol_at(layout.symbols[0].first_page) == layout.symbols[0]
     assert layout.symbol_at(layout.page_count - 1) is None
     assert layout.region_at(layout.page_count) is None
-    pages = np.array([0, layout.regions[1].first_page, layout.page_count])
-    assert list(layout.region_positions(pages)) == [0, 1, len(layout.regions)]
 
 
 def test_a_trace_may_lack_the_tables(recorded):

@@ -432,7 +432,6 @@ class Analysis:
     enclaves: tuple[EnclaveSummary, ...]
     images: tuple[ImageSummary, ...]
     # The SDK's switchless worker and set-up ecalls, which are left out of everything above.
-    runtime_function_ids: frozenset[int] = frozenset()
     runtime_calls: int = 0
     unselected_function_ids: frozenset[int] = frozenset()  # by --call
     left_out: tuple[LeftOut, ...] = ()  # the commonest first

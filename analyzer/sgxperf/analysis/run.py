@@ -167,7 +167,6 @@ def analyse(
         phases=census.phases(last_ns),
         enclaves=inventory.enclaves(selection, census.by_enclave.counts(), slots.result()),
         images=inventory.images(binding, selection, entries, usage.result()),
-        runtime_function_ids=frozenset(np.flatnonzero(scope.is_runtime).tolist()),
         runtime_calls=census.runtime_calls,
         methods=methods,
         unselected_function_ids=frozenset(trace.functions) - selection.function_ids,

@@ -67,9 +67,7 @@ class Calls(Columns):
 
     # The indirect parent: the previous call of the same kind, thread and direct parent.
     previous_function_id: Column
-    previous_duration_ns: Column
     gap_ns: Column  # from its end to this call's start; NONE if it never returned
-    before_previous_function_id: Column  # its own indirect parent
 
 
 @dataclass(frozen=True, eq=False)

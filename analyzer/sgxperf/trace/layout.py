@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from sgxperf.trace.database import Damage, has_table
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.tables import typed_rows
@@ -82,10 +79,6 @@ class Layout:
 
     def symbol_at(self, page: int) -> Symbol | None:
         return _run_at(self.symbols, page)
-
-    def region_positions(self, pages: NDArray[np.int64]) -> NDArray[np.intp]:
-        """Each page's position in `regions`; `len(regions)` for one past the enclave's end."""
-        return np.searchsorted([region.end_page for region in self.regions], pages, side="right")
 
 
 def read_layouts(trace: Trace) -> dict[int, Layout]:
