@@ -238,3 +238,10 @@ def test_an_incomplete_trace_never_passes_silently(base, new, options, words):
 def test_a_trace_without_calls_is_bad_input(tmp_path, base):
     with pytest.raises(InputError, match="holds no calls"):
         check(base, TraceBuilder(tmp_path / "empty.db").close())
+
+
+def test_runs_of_different_programs_are_pointed_out(base, new, tmp_path):
+    with TraceBuilder(tmp_path / "other.db") as other:
+        other.ecall("ecall_of_another_program", FAR_NS)
+    assert "no ecall or ocall in common" in check(base, other.path).text
+    assert "in common" not in check(base, new(writes=1)).text

@@ -175,6 +175,8 @@ def _timing_notes(comparison: Comparison, policy: Policy, has_timings: bool) -> 
 def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
     base, new, policy = sides.base.profile, sides.new.profile, sides.policy
     yield from uncompared_notes(base, new)
+    if base.interface and new.interface and base.interface.keys().isdisjoint(new.interface):
+        yield "The two sides have no ecall or ocall in common. Are they runs of one program?"
     if len({any(map(is_function, side.subjects())) for side in (base, new)}) > 1:
         yield "Functions were not compared: only one side was recorded with --methods."
     if any(map(is_unnamed, sides.subjects)):
