@@ -11,6 +11,7 @@ import subprocess
 from pathlib import Path, PurePosixPath
 
 import pytest
+from prometheus_client.openmetrics import parser as openmetrics
 
 from sgxperf.monitor.cgroups import container_of
 from support.monitoring import Metrics, counting_in, eventually, exporter
@@ -160,3 +161,15 @@ def test_a_scrape_is_compressed_for_a_client_that_asks(tmp_path):
             metrics = Metrics(gzip.decompress(response.read()).decode())
     assert metrics.total("calls_total") == 300
     assert "process_cpu_seconds_total" in metrics.text
+
+
+def test_a_client_that_takes_only_openmetrics_gets_it(tmp_path):
+    with exporter(tmp_path) as served:
+        run_as("app", tmp_path, "usual")
+        with contextlib.closing(http.client.HTTPConnection(served.address)) as connection:
+            accepted = {"Accept": "application/openmetrics-text; version=1.0.0"}
+            connection.request("GET", "/metrics", headers=accepted)
+            text = connection.getresponse().read().decode()
+    families = {each.name: each for each in openmetrics.text_string_to_metric_families(text)}
+    assert sum(sample.value for sample in families["sgxperf_calls"].samples) == 300
+    assert {"sgxperf_call_duration_seconds", "process_cpu_seconds"} < set(families)

@@ -13,20 +13,44 @@ from prometheus_client import (
     start_http_server,
 )
 from prometheus_client.exposition import gzip_accepted
+from prometheus_client.metrics_core import Metric as Family
+from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.registry import Collector
 
 from sgxperf.errors import InputError
 from sgxperf.monitor.exposition import CONTENT_TYPE, render_exposition
 from sgxperf.monitor.sources import Sources
 
 
+class _ReadBack(Collector):
+    """Our series as the library's objects, so that it can write them as OpenMetrics."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+
+    def collect(self) -> Iterable[Family]:
+        return text_string_to_metric_families(render_exposition(self._sources.snapshot()).decode())
+
+
+def _is_plain_scrape(request: dict[str, Any]) -> bool:
+    accepted = request.get("HTTP_ACCEPT", "")
+    return (
+        request["REQUEST_METHOD"] == "GET"
+        and request["PATH_INFO"] != "/favicon.ico"
+        and not request.get("QUERY_STRING")
+        and ("openmetrics" not in accepted or "text/plain" in accepted)
+    )
+
+
 def serve(sources: Sources, host: str, port: int) -> WSGIServer:
     """Answers on threads of its own."""
-    own_process = CollectorRegistry()
-    ProcessCollector(registry=own_process)
-    answer_other_requests = make_wsgi_app(own_process)
+    own_process, everything = CollectorRegistry(), CollectorRegistry()
+    everything.register(_ReadBack(sources))
+    everything.register(ProcessCollector(registry=own_process))
+    answer_other_requests = make_wsgi_app(everything)
 
     def answer(request: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-        if request["REQUEST_METHOD"] != "GET" or request["PATH_INFO"] == "/favicon.ico":
+        if not _is_plain_scrape(request):
             return list(answer_other_requests(request, start_response))
         body = render_exposition(sources.snapshot()) + generate_latest(own_process)
         headers = [("Content-Type", CONTENT_TYPE)]
