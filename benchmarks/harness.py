@@ -33,10 +33,13 @@ class Usage:
 
 def usage_of(*command: object) -> Usage:
     started_s = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+    words = list(map(str, command))
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        assert process.stderr
+        said = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"{command[0]} failed")
+        raise SystemExit(f"{command[0]} failed: {os.fsdecode(said)}")
     wall_s = time.perf_counter() - started_s
     return Usage(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
