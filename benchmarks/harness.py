@@ -27,7 +27,6 @@ def support(name: str) -> ModuleType:
 @dataclass(frozen=True)
 class Usage:
     wall_s: float
-    cpu_s: float
     peak_mib: float
 
 
@@ -41,7 +40,7 @@ def usage_of(*command: object) -> Usage:
     if status:
         raise SystemExit(f"{command[0]} failed: {os.fsdecode(said)}")
     wall_s = time.perf_counter() - started_s
-    return Usage(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Usage(wall_s, usage.ru_maxrss / 1024)
 
 
 def verdict(target: str, is_met: bool) -> str:
