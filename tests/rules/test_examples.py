@@ -52,7 +52,9 @@ def test_merging_lseek_and_write_comes_first_for_sqlite(tmp_path):
     assert "moves into the host" not in str(first)
 
     fixed = analysed_run(tmp_path, "sqlite", "fixed", inserts)
-    assert first["change"]["after"] == fixed.call("ocall_lseek_write")["declaration"]
+    merged, kept = first["change"]["after"].splitlines()
+    assert merged == fixed.call("ocall_lseek_write")["declaration"]
+    assert kept == f"{fixed.call('ocall_lseek')['declaration']} /* kept for its other calls */"
     counts = [sum(call["count"] for call in result["calls"]) for result in (original, fixed)]
     assert counts[0] - counts[1] == writes
     # It is compiled as ../../build/..., which must not show.

@@ -60,7 +60,8 @@ def _for_many(parameter: Parameter, count: str, others: Sequence[Parameter]) -> 
     return [packed, Parameter(length, _SIZE)]
 
 
-def merged(calls: Sequence[CallStats]) -> Change:
+def merged(calls: Sequence[CallStats], times: int) -> Change:
+    """`times` is how often the calls come in this order."""
     name = _merged_name([call.name for call in calls])
     if len(calls) > _LONGEST_SHOWN_CHAIN:
         first, last = calls[0].name, calls[-1].name
@@ -77,7 +78,13 @@ def merged(calls: Sequence[CallStats]) -> Change:
         parameters=tuple(parameters),
         allow=tuple(dict.fromkeys(ecall for part in declarations for ecall in part.allow)),
     )
-    return Change("\n".join(part.declaration() for part in declarations), whole.declaration())
+    kept = [
+        f"{part.declaration()} /* kept for its other calls */"
+        for call, part in zip(calls, declarations, strict=True)
+        if call.count > times
+    ]
+    before = "\n".join(part.declaration() for part in declarations)
+    return Change(before, "\n".join([whole.declaration(), *kept]))
 
 
 def _merged_name(names: list[str]) -> str:

@@ -66,13 +66,14 @@ def _proposal(chain: Chain, context: Context) -> Proposal:
     if short := [sentence for call in calls if (sentence := shortness(call, context))]:
         evidence.append(short[0])
         steps.append(advice.move_the_caller(calls[0]))
+    is_the_sdks = any(call.id in context.sdk_ids for call in calls)
     finding = context.about_calls(
         "sdsc",
         calls,
         title=f"Merge {units.listed([call.name for call in calls])}",
         evidence=tuple(evidence),
         advice=advice.completed(steps, calls, context),
-        change=None if any(c.id in context.sdk_ids for c in calls) else changes.merged(calls),
+        change=None if is_the_sdks else changes.merged(calls, min(e.count for e in chain.links)),
     )
     changed = {**removes, calls[0].id: sum(chain.links[0].gaps)}
     return Proposal(finding, removes, changed, precedence=1)
