@@ -11,7 +11,9 @@ def statuses(base, new):
     return {check.status for check in judge_interface(base, new)}
 
 
-@pytest.mark.parametrize(("pointers", "fails"), [(("items",), False), (("items", "out"), True)])
+@pytest.mark.parametrize(
+    ("pointers", "fails"), [(("item",), False), (("item", "out"), True), (("key",), True)]
+)
 def test_unchecked_pointers(pointers, fails):
     base = {"ecall_put": Entry("ecall", public=True, user_check=("item",))}
     new = {"ecall_put_batch": Entry("ecall", public=True, user_check=pointers)}
@@ -23,7 +25,9 @@ def test_an_ocall_s_pointer_does_not_excuse_an_ecall_s():
         "ecall_put": Entry("ecall", public=True, user_check=()),
         "ocall_log": Entry("ocall", allow=(), user_check=("text",)),
     }
-    assert "fail" in statuses(base, {"ecall_set": Entry("ecall", public=True, user_check=("p",))})
+    assert "fail" in statuses(
+        base, {"ecall_set": Entry("ecall", public=True, user_check=("text",))}
+    )
 
 
 @pytest.mark.parametrize(("allow", "fails"), [(("a", "b"), False), (("a", "c"), True)])

@@ -1,5 +1,6 @@
 """Finds where the interface of NEW lets the host do more than that of BASE."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from sgxperf.analysis import units
@@ -18,8 +19,8 @@ def judge_interface(base: Interface, new: Interface) -> Iterator[Check]:
     gone = [entry for name, entry in base.items() if name not in new]
     were_allowed = {ecall for entry in gone for ecall in entry.allow or ()}
     come = [entry for name, entry in new.items() if name not in base]
-    has_more_pointers = {
-        kind: _pointer_count(kind, come) > _pointer_count(kind, gone) for kind in ("ecall", "ocall")
+    has_new_pointers = {
+        kind: bool(_pointers(kind, come) - _pointers(kind, gone)) for kind in ("ecall", "ocall")
     }
     for name, entry in sorted(new.items()):
         # A new call starts from nothing; its being there at all is judged above.
@@ -39,7 +40,7 @@ def judge_interface(base: Interface, new: Interface) -> Iterator[Check]:
             if len(entry.user_check) > len(earlier.user_check):
                 pointers = _beyond(entry.user_check, earlier.user_check)
                 words = f"takes {pointers} as user_check"
-                if name in base or has_more_pointers[entry.kind]:
+                if name in base or has_new_pointers[entry.kind]:
                     yield _check(name, "fail", f"now {words}", "user-check")
                 else:
                     yield _check(name, "warn", f"{words}, {_INHERITED}", "user-check")
@@ -48,8 +49,9 @@ def judge_interface(base: Interface, new: Interface) -> Iterator[Check]:
                 yield _check(name, "improved", f"no longer takes {pointers} as user_check")
 
 
-def _pointer_count(kind: str, entries: Iterable[Entry]) -> int:
-    return sum(len(entry.user_check or ()) for entry in entries if entry.kind == kind)
+def _pointers(kind: str, entries: Iterable[Entry]) -> Counter[str]:
+    """By name: nothing else shows that a new call took its pointer over from a removed one."""
+    return Counter(name for each in entries if each.kind == kind for name in each.user_check or ())
 
 
 def _added_and_removed(kind: str, base: Interface, new: Interface) -> Iterator[Check]:
