@@ -2,6 +2,7 @@
 
 import collections
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -12,7 +13,8 @@ import pytest
 from sgxperf.commands import COMMANDS, parser_of
 from sgxperf.commands.values import seconds
 from support.gate import EDL, service
-from support.paths import sgxperf
+from support.paths import BIN, sgxperf
+from support.recording import run_scenario
 
 SHELL_OPERATORS = re.compile(r"&&| [|>&]|\)(?= (?:app|-o))")
 # `record` names the trace that it writes; `export` has no text to print; and a live process is
@@ -90,10 +92,10 @@ def test_help_loads_no_library(words):
         ("check --write-baseline b.json trace.db", "b.json", "sgxperf check b.json new.db"),
         ("export -o a.dot -o a.csv", "a.dot and a.csv", "dot -Tsvg -O a.dot"),
         ("query trace.db 'SELECT 1' -o a.csv", "a.csv", "sgxperf analyze trace.db"),
-        ("query trace.db 'SELECT 1'", "", "-o rows.csv"),
+        ("query trace.db 'SELECT 1'", "", "trace.db 'SELECT 1' -o rows.csv"),
         ("edl e.edl", "", "sgxperf analyze trace.db --edl e.edl"),
         ("explain", "", "sgxperf explain RULE"),
-        ("explain sdsc", "", "sgxperf analyze --fail-on sdsc"),
+        ("explain sdsc", "", "--fail-on sdsc"),
         ("flags", "", "sgxperf record --methods -- ./app"),
         ("doctor", "", "sgxperf doctor ./app"),
         ("bench --list", "", "sgxperf bench MODULE"),
@@ -149,6 +151,8 @@ def test_analyze_writes_several_files_and_html_under_any_other_ending(folder):
         ("xyzzy", "there is no command 'xyzzy'", "`sgxperf --help` lists them."),
         ("analyze a.db --eld e.edl", "unrecognized arguments: --eld", "Did you mean --edl?"),
         ("edl", "required: FILE", "`sgxperf edl --help` has the options and an example."),
+        ("analyze trace.db e.edl", "an EDL, not a trace", "Give it as --edl e.edl."),
+        ("export -o -", "cannot tell which format", "Give --format."),
         ("record -o - -- true", "cannot go to stdout", "Choose another file with -o."),
         ("query trace.db 'SELECT 1' -o a.txt", "cannot tell", "End its name in .csv or .json."),
     ],
@@ -166,3 +170,64 @@ def test_help_is_also_a_word():
 
 def test_seconds_take_the_units_of_every_other_time():
     assert [seconds()(text) for text in ("2", "1e-2", "200ms", "1min")] == [2, 0.01, 0.2, 60]
+
+
+def pasted(result):
+    return shlex.split(result.stderr.splitlines()[-1].partition("Next: sgxperf ")[2], comments=True)
+
+
+def test_the_next_steps_keep_the_flags_and_spare_the_baseline(folder):
+    flags = ["--edl", "e.edl", "--from", "1us", "--call", "ocall_*", "--no-timings"]
+    result = sgxperf("check", "trace.db", "trace.db", *flags, cwd=folder)
+    result = sgxperf(*pasted(result), cwd=folder)
+    baseline = (folder / "baseline.json").read_text()
+    assert "ocall_*" in baseline and "median_ns" not in baseline
+    service(folder / "new.db")
+    result = sgxperf(*pasted(result), cwd=folder)
+    assert result.stdout.startswith("Passed")
+    assert "Selected:" in sgxperf(*pasted(result), cwd=folder).stdout
+    assert (folder / "baseline.json").read_text() == baseline
+
+
+@pytest.mark.parametrize(
+    "line", ["analyze", "check trace.db trace.db", "query trace.db 'SELECT 1'", "bench empty"]
+)
+def test_no_output_replaces_a_baseline(folder, line):
+    baseline = sgxperf("check", "--write-baseline", "-", "trace.db", cwd=folder).stdout
+    (folder / "b.json").write_text(baseline)
+    result = sgxperf(*shlex.split(line), "-o", "b.json", cwd=folder, status=2)
+    assert "would overwrite a baseline" in result.stderr
+    assert (folder / "b.json").read_text() == baseline
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("check trace.db trace.db 2>/dev/full", 0),
+        ("check trace.db worse.db 2>/dev/full", 1),
+        ("check trace.db absent.db 2>/dev/full", 2),
+        ("check trace.db trace.db >&- 2>&-", 0),
+        ("check trace.db trace.db >&$BROKEN_PIPE", 141),
+        ("record -- sh -c 'test -e /proc/$$/fd/1 || exit 7' >&-", 7),
+        ("query trace.db - <&-", 2),
+    ],
+)
+def test_the_status_survives_streams_that_do_not_work(folder, line, status):
+    reading, writing = os.pipe()
+    os.close(reading)
+    script = f"BROKEN_PIPE={writing}; {shlex.quote(str(BIN / 'sgxperf'))} {line}"
+    options = {"cwd": folder, "pass_fds": [writing], "capture_output": True, "text": True}
+    result = subprocess.run(["bash", "-c", script], **options)
+    os.close(writing)
+    assert (result.returncode, "internal error" in result.stderr) == (status, False)
+
+
+def test_a_gate_on_what_was_not_measured_says_so(tmp_path):
+    run_scenario(tmp_path, "usual")
+
+    def said(rule):
+        return sgxperf("analyze", "--no-report", "--fail-on", rule, cwd=tmp_path).stderr
+
+    assert "--fail-on paging cannot see paging: not measured" in said("paging")
+    assert "--fail-on aex-burst cannot see asynchronous exits" in said("aex-burst")
+    assert "warning" not in said("failed-call")

@@ -13,6 +13,7 @@ import re
 import signal
 import sys
 
+from sgxperf.commands.messages import silence, tell
 from sgxperf.errors import InputError, printable, suggestion
 
 TYPE_CHECKING = False  # importing typing would take a tenth of the time that --help needs
@@ -104,15 +105,23 @@ def _run(parser: argparse.ArgumentParser, words: list[str]) -> int:
     return int(arguments.run(arguments))
 
 
+def _stand_in_for_closed_streams() -> None:
+    """Python has None for them. A recorded program does not inherit these."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
+
+
 def _status_of(work: Callable[[], int]) -> int:
+    _stand_in_for_closed_streams()
     try:
         status = work()
         sys.stdout.flush()
     except InputError as error:
         return _fail(str(error), error.hint)
     except BrokenPipeError:
-        # The reader has seen enough (`| head`). Python would complain again when it flushes.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has seen enough (`| head`).
+        silence(sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), None)
@@ -129,8 +138,7 @@ def _status_of(work: Callable[[], int]) -> int:
 
 
 def _fail(message: str, hint: str | None) -> int:
-    if sys.stderr:
-        print(f"sgxperf: {message}" + (f"\n  {hint}" if hint else ""), file=sys.stderr)
+    tell(message, hint)
     return EXIT_BAD_INPUT
 
 

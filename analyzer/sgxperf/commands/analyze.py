@@ -13,8 +13,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.fail_flags import add_fail_flags, baseline_step, chosen_from, exit_status
+from sgxperf.commands.fail_flags import add_fail_flags, chosen_from, exit_status
 from sgxperf.commands.messages import close, say, typed
+from sgxperf.commands.next_steps import baseline_step, repeating
 from sgxperf.commands.output_flags import (
     add_all_flag,
     add_format_flag,
@@ -83,6 +84,8 @@ def run(arguments: argparse.Namespace) -> int:
     traces = arguments.traces or [DEFAULT_TRACE]
     if arguments.fix_edl:
         return _fix_edl(traces, arguments, weights)
+    if edl := next((path for path in traces if path.suffix.lower() == ".edl"), None):
+        raise InputError(f"{edl}: this is an EDL, not a trace", f"Give it as --edl {typed(edl)}.")
     if len(traces) > 1:
         raise InputError(
             f"{len(traces)} traces were given, but only --fix-edl takes several",
@@ -103,7 +106,8 @@ def run(arguments: argparse.Namespace) -> int:
             sys.stdout.buffer.write(_render(report, arguments.format))
     status = exit_status(report, fail_on, arguments.allow_incomplete)
     if written or arguments.format == "text":
-        close(_next_step(report, traces[0], arguments), written)
+        state = "could not write the report" if outputs else ""
+        close(_next_step(report, traces[0], arguments), written, state)
     return status
 
 
@@ -147,7 +151,8 @@ def _write(report: Report, path: Path, format_name: str, arguments: argparse.Nam
 def _next_step(report: Report, trace: Path, arguments: argparse.Namespace) -> str:
     analysis = report.analysis
     if rule := next((finding.rule for finding in report.findings if not finding.minor), None):
-        return f"sgxperf explain {rule}  # after the fix: sgxperf check {typed(trace)} new.db"
+        later = repeating(arguments, "check", trace, "new.db")
+        return f"sgxperf explain {rule}  # after the fix: {later}"
     if not (analysis.calls or analysis.working_set or analysis.methods):
         return "sgxperf doctor ./app"
     return baseline_step([trace], arguments)

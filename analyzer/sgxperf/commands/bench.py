@@ -194,8 +194,12 @@ def _outputs(
     arguments: argparse.Namespace, defaults: list[Path], endings: dict[str, str]
 ) -> dict[Path, str]:
     """Checked now, so that a long run does not end in a file that cannot be written."""
+    from sgxperf.gate.bench_results import BENCH_FORMAT
+    from sgxperf.render.output_file import protect_inputs
+
     outputs = output_files(arguments, endings, defaults)
     for path in outputs:
+        protect_inputs(path, renews=[BENCH_FORMAT])
         folder = path.resolve().parent
         if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"{path}: cannot be written", "Name another file with -o.")

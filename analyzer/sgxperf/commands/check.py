@@ -18,9 +18,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.fail_flags import add_incomplete_flag, baseline_step
+from sgxperf.commands.fail_flags import add_incomplete_flag
 from sgxperf.commands.messages import close, typed
+from sgxperf.commands.next_steps import baseline_step, repeating
 from sgxperf.commands.output_flags import (
+    STDOUT,
     add_all_flag,
     add_format_flag,
     add_output_flag,
@@ -30,7 +32,6 @@ from sgxperf.commands.rule_flags import add_rule_flags
 from sgxperf.commands.selection_flags import (
     add_edl_flags,
     add_selection_flags,
-    edl_flags_of,
     open_selected,
     selection_from,
 )
@@ -92,7 +93,7 @@ def run(arguments: argparse.Namespace) -> int:
     from sgxperf.gate.inputs import files_of
     from sgxperf.gate.policy import policy_from
     from sgxperf.render.gate import render, show_comparison
-    from sgxperf.render.output_file import write_file
+    from sgxperf.render.output_file import protect_inputs, write_file
     from sgxperf.rules.config import load_config
 
     config = load_config(arguments.config, arguments.weight, arguments.target)
@@ -104,7 +105,7 @@ def run(arguments: argparse.Namespace) -> int:
     base_files, new_files = map(files_of, words)
     outputs = output_files(arguments, _FORMATS)
     for path in outputs:
-        _check_replaceable(path, may_be_baseline=False)
+        protect_inputs(path)
     comparison = compare(
         loader.load_base(base_files),
         loader.load(new_files, arguments.edl),
@@ -124,23 +125,24 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             sys.stdout.buffer.write(render(comparison, arguments.format))
     if outputs or arguments.format == "text":
-        close(_next_step(comparison, words, new_files[0], arguments), list(outputs))
+        close(_next_step(comparison, words, base_files[0], new_files[0], arguments), list(outputs))
     return 1 if comparison.failures else 0
 
 
 def _next_step(
     comparison: Comparison,
     words: Sequence[list[str]],
+    base_file: Path,
     new_file: Path,
     arguments: argparse.Namespace,
 ) -> str:
     from sgxperf.gate.inputs import is_baseline
 
     if is_baseline(new_file):
-        sides = [*words[0], *words[1]]
-        return f"sgxperf check {typed(*sides)} -o comparison.html  # the two sides in full"
-    if comparison.failures:
-        return f"{typed('sgxperf', 'analyze', new_file, *edl_flags_of(arguments))}  # what to fix"
+        again = repeating(arguments, "check", *words[0], *words[1], "-o", "comparison.html")
+        return f"{again}  # the two sides in full"
+    if comparison.failures or is_baseline(base_file):
+        return f"{repeating(arguments, 'analyze', new_file)}  # what to fix"
     return baseline_step(words[1], arguments)
 
 
@@ -226,30 +228,15 @@ def _label(words: Sequence[str]) -> str:
     return words[0] if len(words) == 1 else f"{words[0]} and {len(words) - 1} more"
 
 
-def _check_replaceable(path: Path, may_be_baseline: bool) -> None:
-    from sgxperf.gate.baseline import FORMAT
-    from sgxperf.gate.bench_results import BENCH_FORMAT
-    from sgxperf.render.output_file import protect_inputs
-    from sgxperf.text_files import start_of
-
-    protect_inputs(path)
-    if may_be_baseline or not path.is_file():
-        return
-    start = start_of(path)
-    if f'"{BENCH_FORMAT}"' in start:
-        raise InputError(f"{path}: this would overwrite an input", "Name another file to write.")
-    if f'"{FORMAT}"' in start:
-        raise InputError(f"{path}: -o would overwrite a baseline", "--write-baseline renews one.")
-
-
 def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
     from sgxperf.analysis import units
-    from sgxperf.gate.baseline import encode_baseline
+    from sgxperf.gate.baseline import FORMAT, encode_baseline
+    from sgxperf.gate.bench_results import BENCH_FORMAT
     from sgxperf.gate.inputs import files_of
-    from sgxperf.render.output_file import write_file
+    from sgxperf.render.output_file import protect_inputs, write_file
 
     path: Path = arguments.write_baseline
-    _check_replaceable(path, may_be_baseline=True)
+    protect_inputs(path, renews=(FORMAT, BENCH_FORMAT))
     others = (arguments.base, arguments.new, arguments.base_edl, arguments.output)
     if not arguments.sides or any(others) or arguments.format != "text":
         raise InputError(
@@ -261,8 +248,11 @@ def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
         raise InputError(profile.incomplete[0], "Record it again, or give --allow-incomplete.")
     if arguments.no_timings:
         profile = profile.without_timings()
+    if path == STDOUT:
+        sys.stdout.buffer.write(encode_baseline(profile))
+        return 0
     write_file([encode_baseline(profile)], path, "the baseline")
     runs = units.counted(profile.runs, "run")
-    later = f"sgxperf check {typed(path)} new.db  # on each later recording"
+    later = f"{repeating(arguments, 'check', path, 'new.db')}  # on each later recording"
     close(later, state=f"wrote {typed(path)} from {runs}")
     return 0

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         close("sgxperf analyze --target NAME  # or a profile from sgxperf bench --calibrate")
     elif name in RULES:
         explanations.show_rule(name)
-        close(f"sgxperf analyze --fail-on {name}  # keeps it fixed")
+        close(f"sgxperf analyze --edl EDL --fail-on {name}  # keeps it fixed")
     else:
         raise InputError(
             f"there is no rule {name!r}",

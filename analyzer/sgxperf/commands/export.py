@@ -75,6 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
     from sgxperf.trace.methods import has_methods
 
     usual = _DEFAULT_TIMELINE if arguments.format in (None, "perfetto") else STDOUT
+    if STDOUT in arguments.output and not arguments.format:
+        raise InputError("-o -: cannot tell which format to print", "Give --format.")
     outputs = {
         path: arguments.format or format_of(path, _ENDINGS) for path in arguments.output or [usual]
     }

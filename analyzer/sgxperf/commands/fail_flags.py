@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.messages import Word, say, typed
-from sgxperf.commands.selection_flags import edl_flags_of
+from sgxperf.commands.messages import say
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
     from sgxperf.rules.finding import Report
 
 _LISTED = 20
+_MEASUREMENT_OF = {"paging": "paging", "aex-burst": "asynchronous exits"}
 
 
 def add_fail_flags(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +32,6 @@ def add_incomplete_flag(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--allow-incomplete", action="store_true", help="do not fail on an incomplete trace"
     )
-
-
-def baseline_step(traces: Sequence[Word], arguments: argparse.Namespace) -> str:
-    words = ("--write-baseline", "baseline.json", *traces, *edl_flags_of(arguments))
-    return f"{typed('sgxperf', 'check', *words)}  # to hold this state in CI"
 
 
 def chosen_from(arguments: argparse.Namespace) -> set[str]:
@@ -62,6 +57,9 @@ def exit_status(report: Report, chosen: Collection[str], allow_incomplete: bool)
         lines.append(f"{wording.completeness(state)} --allow-incomplete lets that pass.")
     if not report.analysis.calls:
         lines.append("The trace holds no calls, so nothing was checked.")
+    for gap in report.analysis.not_measured:
+        for rule in sorted(rule for rule in chosen if _MEASUREMENT_OF.get(rule) == gap.topic):
+            say(f"warning: --fail-on {rule} cannot see {gap.topic}: not measured ({gap.reason})")
     for line in lines:
         say(f"failed: {line}")
     return 1 if lines else 0

@@ -5,10 +5,11 @@ import os
 from pathlib import Path
 
 from sgxperf.commands.messages import typed
+from sgxperf.commands.selection_flags import DEFAULT_TRACE
 
 
 def _usual_trace() -> Path:
-    return Path(os.environ.get("SGXPERF_OUTPUT") or "trace.db")
+    return Path(os.environ.get("SGXPERF_OUTPUT") or DEFAULT_TRACE)
 
 
 def add_trace_flag(parser: argparse.ArgumentParser) -> None:

@@ -11,11 +11,21 @@ Word = str | os.PathLike[str]
 
 
 def say(message: str) -> None:
-    # Python has no stream for a closed descriptor, and print would fall back on stdout.
-    if sys.stdout:
-        sys.stdout.flush()
-    if sys.stderr:
-        print(f"sgxperf: {printable(message)}", file=sys.stderr)
+    sys.stdout.flush()
+    tell(printable(message))
+
+
+def tell(message: str, hint: str | None = None) -> None:
+    """A stderr that cannot be written must not change how a command ends."""
+    try:
+        print(f"sgxperf: {message}" + (f"\n  {hint}" if hint else ""), file=sys.stderr, flush=True)
+    except OSError:
+        silence(sys.stderr.fileno())
+
+
+def silence(descriptor: int) -> None:
+    """Python would fail again on what is left unwritten, when it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def typed(*words: Word) -> str:
@@ -29,5 +39,6 @@ def close(next_step: str, written: Sequence[Word] = (), state: str = "") -> None
     `next_step` can be pasted into a shell: any reason follows a #.
     """
     if written:
-        state = f"wrote {' and '.join(map(typed, written))}"
+        *others, last = map(typed, written)
+        state = f"wrote {', '.join(others)} and {last}" if others else f"wrote {last}"
     say(f"{state}. Next: {next_step}" if state else f"Next: {next_step}")

@@ -1,6 +1,7 @@
 """Serve metrics to Prometheus: EPC paging, system calls, and the calls of preloaded programs.
 
-The kernel's sources need root, or CAP_BPF and CAP_PERFMON. Those that cannot work are left out.
+The kernel's sources need root, or CAP_BPF, CAP_PERFMON and CAP_SYSLOG. Those that cannot work are
+left out.
 
 example:
   sgxperf monitor --listen 127.0.0.1:9817 &

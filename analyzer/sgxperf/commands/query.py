@@ -39,17 +39,22 @@ def run(arguments: argparse.Namespace) -> int:
     sql = decode(given, "the SQL").plain
     renderers = {"text": render_table, "csv": render_csv, "json": render_json}
     files = output_files(arguments, _ENDINGS)
+    is_printed = not files or arguments.format != "text" or STDOUT in arguments.output
     with snapshot(arguments.trace) as database:
-        for path, format_name in (files or {STDOUT: arguments.format}).items():
+        for path, format_name in files.items():
+            protect_inputs(path)
             with run_query(arguments.trace, database, sql) as answer:
-                pieces = renderers[format_name](answer.columns, answer.rows)
-                if path == STDOUT:
-                    sys.stdout.buffer.writelines(pieces)
-                else:
-                    protect_inputs(path)
-                    write_file(pieces, path, "the rows")
+                write_file(renderers[format_name](answer.columns, answer.rows), path, "the rows")
+        if is_printed:
+            with run_query(arguments.trace, database, sql) as answer:
+                sys.stdout.buffer.writelines(
+                    renderers[arguments.format](answer.columns, answer.rows)
+                )
     if files:
         close(f"sgxperf analyze {typed(arguments.trace)}  # what to fix", list(files))
     elif arguments.format == "text":
-        close(f"sgxperf query {typed(arguments.trace)} SQL -o rows.csv  # to keep the rows")
+        # A statement of several lines would not survive being shown on one.
+        statement = sql if sql.isprintable() else "-"
+        again = typed("sgxperf", "query", arguments.trace, statement, "-o", "rows.csv")
+        close(f"{again}  # to keep the rows")
     return 0

@@ -15,6 +15,7 @@ from pathlib import Path
 from sgxperf.commands import launching, paging_flags
 from sgxperf.commands.messages import close, typed
 from sgxperf.commands.output_flags import STDOUT
+from sgxperf.commands.selection_flags import DEFAULT_TRACE
 from sgxperf.commands.values import whole_number
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
@@ -128,7 +129,7 @@ def run(arguments: argparse.Namespace) -> int:
         if not arguments.working_set:
             raise InputError("--window-ms divides the working set", "Add --working-set.")
         environment["SGXPERF_WINDOW_MS"] = str(arguments.window_ms)
-    output = Path(environment.get("SGXPERF_OUTPUT") or "trace.db")
+    output = Path(environment.get("SGXPERF_OUTPUT") or DEFAULT_TRACE)
     writes_trace = environment.get("SGXPERF_METRICS_ONLY", "").lower() not in ("1", "true", "yes")
     if not writes_trace and (arguments.paging or arguments.paging_source):
         raise InputError(
@@ -153,9 +154,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         place = ("--metrics-dir", arguments.metrics_dir) if arguments.metrics_dir else ()
         watching = typed("sgxperf", "top", *place)
-        close(
-            f"{watching}  # while the program runs", state="counted its calls, and wrote no trace"
-        )
+        close(f"{watching}  # while the program runs", state="wrote no trace, as asked")
     return status if status >= 0 else launching.die_of(-status)
 
 

@@ -74,12 +74,6 @@ def add_selection_flags(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def edl_flags_of(arguments: argparse.Namespace) -> list[str]:
-    """For the command to run next."""
-    given = {"--edl": arguments.edl, "-I": arguments.search_path}
-    return [word for flag, values in given.items() for value in values for word in (flag, value)]
-
-
 def selection_from(arguments: argparse.Namespace) -> Selection:
     from sgxperf.trace.selection import Selection
 

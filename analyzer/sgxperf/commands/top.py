@@ -52,10 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from rich.console import Console
     from rich.live import Live
 
     from sgxperf.monitor.sources import Sources
+    from sgxperf.render.console import StdoutConsole
     from sgxperf.render.top import top_screen
 
     sources = Sources(
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     )
     is_terminal = sys.stdout.isatty()
-    console = Console(highlight=False, width=None if is_terminal else _WIDTH_OF_A_FILE)
+    console = StdoutConsole(highlight=False, width=None if is_terminal else _WIDTH_OF_A_FILE)
     if arguments.once or arguments.format == "json" or not is_terminal:
         rates = next(_intervals(sources, arguments.interval, _sleep))
         if arguments.format == "json":

@@ -116,7 +116,8 @@ def _privileges(root: Path) -> Fact:
     note = "; the kernel is locked down, so modules must be signed" * ("[integrity]" in lockdown)
     if os.geteuid() == 0:
         return Fact("privileges", "ok", f"root{note}")
-    return Fact("privileges", "missing", f"not root{note}", "Only paging needs it: use sudo.")
+    remedy = "Only paging, and the kernel's metrics in monitor and top, need it: use sudo."
+    return Fact("privileges", "missing", f"not root{note}", remedy)
 
 
 def _btf(root: Path) -> Fact:

@@ -36,11 +36,17 @@ def _encodable(words: str) -> str:
     return words.encode(encoding, "backslashreplace").decode(encoding)
 
 
+class StdoutConsole(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which means a failed gate."""
+        raise BrokenPipeError
+
+
 class Screen:
     def __init__(self) -> None:
         columns, self._rows_left = shutil.get_terminal_size((100, 0))
         self.width = max(_NARROWEST, min(columns, _WIDEST))
-        self._console = Console(width=self.width, highlight=False)
+        self._console = StdoutConsole(width=self.width, highlight=False)
 
     def line(self, *spans: Span, indent: int = 0, label: Span = "") -> None:
         """A paragraph, whose further lines hang under the end of `label`."""

@@ -2,22 +2,34 @@
 
 import secrets
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from sgxperf.errors import InputError
+from sgxperf.gate.baseline import FORMAT as BASELINE_FORMAT
+from sgxperf.gate.bench_results import BENCH_FORMAT
+from sgxperf.text_files import start_of
 
-_SQLITE_HEADER = b"SQLite format 3"
+_SQLITE_HEADER = "SQLite format 3"
 
 
-def protect_inputs(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuses to replace any trace, EDL or configuration, or one of `inputs` by whatever name."""
+def protect_inputs(path: Path, inputs: Iterable[Path] = (), renews: Collection[str] = ()) -> None:
+    """Refuses to replace what sgxperf reads, or one of `inputs` by whatever name.
+
+    `renews` names the kinds of stored result that the caller writes itself.
+    """
     if not path.is_file():
         return
-    with path.open("rb") as file:
-        is_trace = file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
-    is_named = any(each.exists() and path.samefile(each) for each in inputs)
-    if is_trace or is_named or path.suffix in (".edl", ".toml"):
+    start = start_of(path)
+    kind = next((kind for kind in (BASELINE_FORMAT, BENCH_FORMAT) if f'"{kind}"' in start), None)
+    if kind == BASELINE_FORMAT and kind not in renews:
+        raise InputError(f"{path}: -o would overwrite a baseline", "--write-baseline renews one.")
+    if (
+        start.startswith(_SQLITE_HEADER)
+        or (kind and kind not in renews)
+        or path.suffix in (".edl", ".toml")
+        or any(each.exists() and path.samefile(each) for each in inputs)
+    ):
         raise InputError(f"{path}: this would overwrite an input", "Name another file to write.")
 
 
@@ -41,7 +53,7 @@ def write_file(pieces: Iterable[bytes], path: Path, what: str) -> None:
         raise
     except OSError as error:
         raise InputError(
-            f"{path}: cannot write {what}: {error.strerror}", "Name another file with -o."
+            f"{path}: cannot write {what}: {error.strerror}", "Name another file to write."
         ) from error
 
 

@@ -67,7 +67,7 @@ def top_screen(rates: Rates, width: int, height: int | None) -> RenderableType:
         sources_by_reason.setdefault(reason, []).append(source)
     notes = [f"{', '.join(names)}: {reason}" for reason, names in sources_by_reason.items()]
     if not rates.calls:
-        notes.append("For ecalls and ocalls: sgxperf record --metrics-only -- ./app")
+        notes.append("Ecalls and ocalls show for programs that run with --metrics-only.")
 
     calls, processes = rates.calls, rates.processes
     if height is not None:

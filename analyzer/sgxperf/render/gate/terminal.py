@@ -44,6 +44,8 @@ def _show_calls(screen: Screen, comparison: Comparison, everything: bool) -> Non
     headers = ["", "change", "count", "median", "from count", "from duration"]
     cells = [phrases.call_cells(call) for call in calls]
     columns = [i for i in range(len(headers)) if i != 1 or any(call.changes for call in calls)]
+    if all(call.base_median_ns is None and call.new_median_ns is None for call in calls):
+        columns = [i for i in columns if i < 3]
     # Better to lose columns than to fold names.
     for spared in ((4, 5), (1,)):
         if not screen.fits([headers[i] for i in columns], [[r[i] for i in columns] for r in cells]):
