@@ -1,7 +1,8 @@
 # The fuzzers. Coverage guides libFuzzer through the same objects that the collector is made of.
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 180
-FUZZ_READERS ?= edl configuration results counters image spools pages traces
+FUZZ_READERS ?= edl configuration legacy results counters image spools pages traces
+FUZZ_PROGRAMS := fuzz-image fuzz-legacy fuzz-pages
 FUZZ_SANITIZE := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 
 .PHONY: fuzz fuzz-programs
@@ -15,7 +16,7 @@ fuzz: development
 
 fuzz-programs:
 	@$(MAKE) --no-print-directory -s BUILD=$(FUZZ) CC=clang CFLAGS="-O1 -g" \
-	    SANITIZE="$(FUZZ_SANITIZE)" $(FUZZ)/sgxperf-collector $(FUZZ)/fuzz-image $(FUZZ)/fuzz-pages
+	    SANITIZE="$(FUZZ_SANITIZE)" $(addprefix $(FUZZ)/,sgxperf-collector $(FUZZ_PROGRAMS))
 
 $(OBJECTS)/tests/fuzz/%.o: tests/fuzz/%.c
 	@mkdir -p $(@D)
@@ -23,7 +24,8 @@ $(OBJECTS)/tests/fuzz/%.o: tests/fuzz/%.c
 
 $(BUILD)/fuzz-image: $(OBJECTS)/tests/fuzz/image.o $(filter-out %/main.c.o,$(COLLECTOR_OBJECTS))
 $(BUILD)/fuzz-pages: $(OBJECTS)/tests/fuzz/pages.o $(filter-out %/reader.o,$(READER_OBJECTS))
-$(BUILD)/fuzz-image $(BUILD)/fuzz-pages:
+$(BUILD)/fuzz-legacy: $(OBJECTS)/tests/fuzz/legacy.o
+$(addprefix $(BUILD)/,$(FUZZ_PROGRAMS)):
 	$(CC) $(SANITIZE) -fsanitize=fuzzer $^ -lsqlite3 -ldw -lelf -o $@
 
 -include $(wildcard $(OBJECTS)/tests/fuzz/*.d)

@@ -1,4 +1,4 @@
-"""Seeds and runs the libFuzzer programs, image.c and pages.c."""
+"""Seeds and runs the libFuzzer programs, image.c, legacy.c and pages.c."""
 
 import contextlib
 import shutil
@@ -23,7 +23,13 @@ def _seed_pages(corpus):
         database.executescript("PRAGMA page_size = 512; VACUUM")
 
 
-TARGETS = {"image": _seed_images, "pages": _seed_pages}
+def _seed_legacy(corpus):
+    settings = 'CountAEX=true\nTraceAEX = "TRUE"\r\nTracePaging=true\n[section]\nBenchmode=true\n'
+    (corpus / "short").write_text(settings)
+    (corpus / "past-the-limit").write_text("; a remark\n" * 1485 + settings)
+
+
+TARGETS = {"image": _seed_images, "legacy": _seed_legacy, "pages": _seed_pages}
 
 
 def run_libfuzzer(build, name, folder, *options, **process_options):
