@@ -7,9 +7,8 @@
 
 #define PAGE_BYTES 4096
 #define MOST_RANGES 1000000 /* a thread slot has eight */
-#define MOST_NAMED_PAGES                                                                           \
-    (1 << 22) /* 16 GiB of code and data; a damaged file may claim any size                        \
-               */
+/* 16 GiB of code and data; a damaged file may claim any size. */
+#define MOST_NAMED_PAGES (1 << 22)
 #define NO_SLOT (-1)
 
 enum { ADDED_AT_LOAD = 0x1, REMOVED_AT_LOAD = 0x4, REMOVED_AT_START = 0x10 };
