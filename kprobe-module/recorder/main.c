@@ -123,7 +123,7 @@ static void serve_collector(int collector, const char *refusal)
     char trace_path[PATH_MAX] = "";
     if (read(collector, trace_path, sizeof trace_path - 1) <= 0)
         return;
-    if (spool_enter(&spool, trace_path) && spool.session) {
+    if (spool_enter(&spool, trace_path) && spool.session && spool.session->magic == SPOOL_MAGIC) {
         /* The collector holds the gate while it waits for us to end, so we let go of it for good.
          */
         close(spool.gate);

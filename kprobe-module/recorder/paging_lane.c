@@ -3,21 +3,17 @@
 #include "memory.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define SEGMENT_BYTES (256 << 10)
 #define SEGMENT_RECORDS (SEGMENT_BYTES / sizeof(struct record))
-#define EVENT_RECORDS (1 + PAGING_PAYLOAD_RECORDS)
-_Static_assert(sizeof(struct paging_event) == PAGING_PAYLOAD_RECORDS * sizeof(struct record),
-               "an event is the payload of its record");
+#define EVENT_RECORDS (1 + payload_slots(sizeof(struct paging_event)))
 
-static void publish(struct paging_lane *lane, enum record_type type, uint64_t time_ns)
+static void publish(struct paging_lane *lane, struct record record)
 {
-    __atomic_store_n(&lane->segment[lane->position].head, record_of(type, time_ns, 0, 0).head,
-                     __ATOMIC_RELEASE);
+    __atomic_store_n(&lane->segment[lane->position].head, record.head, __ATOMIC_RELEASE);
 }
 
 /* The space is claimed first, so that a store cannot raise SIGBUS. The mapping holds the lock. */
@@ -36,7 +32,7 @@ static bool begin_segment(struct paging_lane *lane)
     if (segment == MAP_FAILED)
         return false;
     if (lane->segment)
-        publish(lane, RECORD_NEXT_SEGMENT, 0);
+        publish(lane, record_of(RECORD_NEXT_SEGMENT, 0, 0, 0));
     paging_lane_close(lane);
     lane->segment = segment;
     lane->position = 0;
@@ -49,8 +45,9 @@ bool paging_lane_append(struct paging_lane *lane, const struct paging_event *eve
     bool has_room = lane->segment && lane->position + EVENT_RECORDS < SEGMENT_RECORDS;
     if (!has_room && !begin_segment(lane))
         return false;
-    memcpy(&lane->segment[lane->position + 1], event, sizeof *event);
-    publish(lane, RECORD_PAGING, event->time_ns);
+    struct record record = record_of(RECORD_PAGING, event->time_ns, 0, 0);
+    publish(lane,
+            record_with_payload(lane->segment + lane->position, record, event, sizeof *event));
     lane->position += EVENT_RECORDS;
     return true;
 }

@@ -134,18 +134,18 @@ static bool store_sync(struct store *store, struct lane_reader *lane, const stru
 static bool begin_thread(struct store *store, struct lane_reader *lane, const struct record *record,
                          uint64_t time_ns)
 {
-    lane->thread_id = thread_row(store, record->first, record->second,
-                                 (const struct thread_payload *)(record + 1), time_ns);
+    lane->thread_id = thread_row(store, record->first, record->second, lane->payload, time_ns);
     lane->thread_start_ns = UINT64_MAX;
     lane->depth = 0;
     lane->latest_ns = 0;
     return lane->thread_id;
 }
 
-static bool hold_thread_name(struct store *store, const struct record *record)
+static bool hold_thread_name(struct store *store, const struct record *record,
+                             const struct thread_payload *payload)
 {
     struct thread_name name = {process_row(store, record->first), record->second, ""};
-    memcpy(name.name, ((const struct thread_payload *)(record + 1))->name, THREAD_NAME_BYTES);
+    memcpy(name.name, payload->name, THREAD_NAME_BYTES);
     store->new_names = grown(store->new_names, store->new_name_count, sizeof name);
     store->new_names[store->new_name_count++] = name;
     return name.process_id;
@@ -214,7 +214,7 @@ static bool store_enclave_event(struct store *store, struct lane_reader *lane,
 /* False if the record makes no sense, or refers to an entry that was never written. */
 static bool store_record(struct store *store, struct lane_reader *lane, const struct record *record)
 {
-    enum record_type type = record->head & 0xff;
+    enum record_type type = record->head & (lane->payload_bytes ? RECORD_HAS_PAYLOAD - 1 : 0xff);
     uint64_t time_ns = time_of(store, record);
     if (!is_possible(time_ns) && type != RECORD_OCALL_TABLE) { /* which has no time */
         store->unreadable_events++;
@@ -241,14 +241,16 @@ static bool store_record(struct store *store, struct lane_reader *lane, const st
                 INT_OR_NULL(innermost_call(lane)->id), INT(never_backwards(lane, time_ns)));
         return lane->thread_id;
     case RECORD_THREAD:
-        return begin_thread(store, lane, record, time_ns);
+        return lane->payload_bytes >= sizeof(struct thread_payload) &&
+               begin_thread(store, lane, record, time_ns);
     case RECORD_THREAD_END:
         SQL(&store->database,
             "UPDATE threads SET end_ns = max(coalesce(end_ns, 0), ?) WHERE id = ?", INT(time_ns),
             INT(lane->thread_id));
         return lane->thread_id;
     case RECORD_THREAD_NAME:
-        return hold_thread_name(store, record);
+        return lane->payload_bytes >= sizeof(struct thread_payload) &&
+               hold_thread_name(store, record, lane->payload);
     case RECORD_ENCLAVE_CREATED:
     case RECORD_ENCLAVE_DESTROYED:
     case RECORD_OCALL_TABLE:
@@ -262,7 +264,7 @@ static bool store_record(struct store *store, struct lane_reader *lane, const st
         return store_process_event(store, record, type, time_ns);
     case RECORD_PAGING:
         lane->latest_ns = time_ns;
-        return paging_rows_add(store, record, time_ns);
+        return paging_rows_add(store, lane, time_ns);
     case RECORD_STALL:
         SQL(&store->database, "INSERT INTO recorder_stalls VALUES (?, ?)", INT(time_ns),
             INT(record->first));

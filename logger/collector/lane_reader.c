@@ -89,15 +89,31 @@ static void check_for_end(struct lane_reader *lane, const struct spool *spool)
         lane->has_ended = lane->has_moved = true;
 }
 
+/* Notes the payload of the next record, and returns how many slots the record takes. */
+static size_t find_payload(struct lane_reader *lane, const struct spool *spool, uint8_t type)
+{
+    const struct payload_header *header = (const void *)&lane->records[lane->position + 1];
+    lane->payload_bytes = 0;
+    if (spool->session->magic == FIRST_SPOOL_MAGIC) { /* it had no sizes */
+        size_t slots =
+            type == RECORD_PAGING ? 3 : 2 * (type == RECORD_THREAD || type == RECORD_THREAD_NAME);
+        lane->payload = header;
+        lane->payload_bytes = slots * sizeof(struct record);
+        return 1 + slots;
+    }
+    if (!(type & RECORD_HAS_PAYLOAD) || lane->position + 1 == lane->record_count ||
+        header->size_bytes != ~header->inverted_size)
+        return 1;
+    lane->payload = header + 1;
+    lane->payload_bytes = header->size_bytes;
+    return 1 + payload_slots(header->size_bytes);
+}
+
 const struct record *lane_reader_next(struct lane_reader *lane, const struct spool *spool)
 {
     while (lane->records || map_segment(lane, spool, lane->segment > 0)) {
         uint64_t head = next_head(lane);
-        enum record_type type = head & 0xff;
-        size_t length =
-            type == RECORD_THREAD || type == RECORD_THREAD_NAME ? 1 + THREAD_PAYLOAD_RECORDS : 1;
-        if (type == RECORD_PAGING)
-            length += PAGING_PAYLOAD_RECORDS;
+        size_t length = head ? find_payload(lane, spool, head & 0xff) : 0;
         if (!head || length > lane->record_count - lane->position) {
             check_for_end(lane, spool);
             break;

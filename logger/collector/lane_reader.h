@@ -20,6 +20,8 @@ struct lane_reader {
     size_t position;
     const struct record *records; /* NULL until the segment is mapped */
     size_t record_count;
+    const void *payload; /* of the latest record */
+    size_t payload_bytes;
     uint32_t idle_turns;
     bool has_moved; /* since the last save */
     bool has_ended;
@@ -35,7 +37,7 @@ struct lane_reader {
 /* Begins where the last commit left it. False if it had ended. */
 bool lane_reader_open(struct lane_reader *lane, uint32_t number, struct database *database);
 
-/* The next record, followed by its payload if it has one; NULL if there is none for now. */
+/* The next record, with its payload in `lane`; NULL if there is none for now. */
 const struct record *lane_reader_next(struct lane_reader *lane, const struct spool *spool);
 
 /* For when no writer is left, and there is no next record. True if the lane is damaged there, as

@@ -24,10 +24,12 @@ static int64_t epc_enclave_row(struct store *store, struct paging_enclave enclav
     return id_map_add(&store->epc_enclaves, key, (struct id_pair){id, 0}).id;
 }
 
-bool paging_rows_add(struct store *store, const struct record *record, uint64_t time_ns)
+bool paging_rows_add(struct store *store, const struct lane_reader *lane, uint64_t time_ns)
 {
     struct paging_event event;
-    memcpy(&event, record + 1, sizeof event);
+    if (lane->payload_bytes < sizeof event)
+        return false;
+    memcpy(&event, lane->payload, sizeof event);
     if (event.time_ns != time_ns || !is_possible(event.address))
         return false;
     int64_t owner_id = epc_enclave_row(store, event.enclave, event.address);

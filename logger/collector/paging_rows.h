@@ -4,8 +4,8 @@
 
 #include "store.h"
 
-/* `record` is a RECORD_PAGING, followed by its payload. */
-bool paging_rows_add(struct store *store, const struct record *record, uint64_t time_ns);
+/* The lane's latest record is a RECORD_PAGING. */
+bool paging_rows_add(struct store *store, const struct lane_reader *lane, uint64_t time_ns);
 
 /* Ties the kernel's enclaves to the program's. Pages are evicted while an enclave is still being
  * created, before it has a row, so this is tried at each commit. */

@@ -50,7 +50,9 @@ static bool map_session(struct spool *spool)
         session = mmap(NULL, sizeof *session, PROT_READ | PROT_WRITE,
                        spool->is_read_only ? MAP_PRIVATE : MAP_SHARED, file, 0);
     close(file);
-    if (session != MAP_FAILED && session->magic == SPOOL_MAGIC && is_possible(session->start_ns))
+    if (session != MAP_FAILED &&
+        (session->magic == SPOOL_MAGIC || session->magic == FIRST_SPOOL_MAGIC) &&
+        is_possible(session->start_ns))
         spool->session = session;
     spool->writers = openat(spool->folder, SPOOL_WRITERS, spool->is_read_only ? O_RDONLY : O_RDWR);
     errno = EPROTO;

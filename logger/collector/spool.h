@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#define FIRST_SPOOL_MAGIC 0x314c4f4f50584753 /* "SGXPOOL1", which is still read */
+
 struct spool {
     char trace_path[PATH_MAX];
     char path[PATH_MAX];

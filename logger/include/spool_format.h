@@ -17,9 +17,10 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/stat.h>
 
-#define SPOOL_MAGIC 0x314c4f4f50584753 /* "SGXPOOL1"; the digit is the format's version */
+#define SPOOL_MAGIC 0x324c4f4f50584753 /* "SGXPOOL2"; the digit is the format's version */
 #define SPOOL_SUFFIX ".spool"
 #define SPOOL_SESSION "session"
 #define SPOOL_WRITERS "writers"
@@ -70,7 +71,8 @@ struct attach_reply {
     char message[MESSAGE_BYTES]; /* for the user, or empty */
 };
 
-/* `head` is stored last and is never 0, so a reader stops at the first 0. */
+/* A lane is made of slots of this size. A record takes one, or more if it has a payload.
+ * `head` is stored last and is never 0, so a reader stops at the first 0. */
 struct record {
     uint64_t head; /* time_ns << 8 | type; the session's start gives the lost high bits */
     uint32_t first;
@@ -103,7 +105,7 @@ enum record_type {
     RECORD_PROCESS_END,       /* process entry   exit status */
     RECORD_NEXT_SEGMENT,
     RECORD_METHOD_TREE, /* the number of its file; it is the lane's thread's */
-    RECORD_PAGING,      /* followed by a struct paging_event */
+    RECORD_PAGING,      /* its payload is a struct paging_event */
     RECORD_PAGE_WINDOW, /* enclave entry   enum window_cause */
     RECORD_PAGE_TOUCH,  /* enclave entry   page */
     RECORD_STALL,       /* duration in ns, of a slow step of the logger's own */
@@ -115,11 +117,37 @@ static inline struct record record_of(enum record_type type, uint64_t time_ns, u
     return (struct record){time_ns << 8 | type, first, second};
 }
 
+/* Any record can have a payload of any size. It then has this bit in its type, and is followed by
+ * a struct payload_header, the payload, and padding up to the next slot. */
+#define RECORD_HAS_PAYLOAD 0x80
+
+struct payload_header {
+    uint32_t size_bytes;
+    uint32_t inverted_size; /* without this check, a damaged size would swallow other records */
+};
+
+/* How many slots follow a record that has a payload of this size. */
+static inline size_t payload_slots(size_t size_bytes)
+{
+    return (sizeof(struct payload_header) + size_bytes - 1) / sizeof(struct record) + 1;
+}
+
+/* Writes a payload behind `slot`. Returns the record that is then to be stored in `slot`. */
+static inline struct record record_with_payload(struct record *slot, struct record record,
+                                                const void *payload, uint32_t size_bytes)
+{
+    struct payload_header *header = (struct payload_header *)(slot + 1);
+    *header = (struct payload_header){size_bytes, ~size_bytes};
+    memcpy(header + 1, payload, size_bytes);
+    record.head |= RECORD_HAS_PAYLOAD;
+    return record;
+}
+
 #define AEX_NOT_MEASURED UINT32_MAX
 #define DESTROY_UNIT_NS 100 /* so that seven minutes fit */
 #define THREAD_NAME_BYTES 16
 
-/* Follows RECORD_THREAD and RECORD_THREAD_NAME. */
+/* The payload of RECORD_THREAD and RECORD_THREAD_NAME. */
 struct thread_payload {
     char name[THREAD_NAME_BYTES];
     uint32_t tid;
@@ -127,8 +155,6 @@ struct thread_payload {
     uint32_t routine_entry; /* a site entry, or 0 */
     uint32_t unused;
 };
-#define THREAD_PAYLOAD_RECORDS (sizeof(struct thread_payload) / sizeof(struct record))
-#define PAGING_PAYLOAD_RECORDS 3
 
 enum mark_kind { MARK_PHASE, MARK_PAUSE, MARK_RESUME };
 

@@ -154,11 +154,11 @@ bool lane_make_room(struct lane *lane, size_t records)
 
 bool lane_write(struct lane *lane, struct record record, const struct thread_payload *payload)
 {
-    size_t payload_records = payload ? THREAD_PAYLOAD_RECORDS : 0;
+    size_t payload_records = payload ? payload_slots(sizeof *payload) : 0;
     if (!lane_make_room(lane, 1 + payload_records))
         return false;
     if (payload)
-        memcpy(lane->next + 1, payload, sizeof *payload);
+        record = record_with_payload(lane->next, record, payload, sizeof *payload);
     lane_append(lane, record);
     lane->next += payload_records;
     return true;

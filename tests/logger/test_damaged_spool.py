@@ -98,7 +98,7 @@ def test_a_missing_first_segment(spool):
     assert spool.collect()[1]
 
 
-@pytest.mark.parametrize(("record_type", "missing"), [(NEXT_SEGMENT, 1), (PAGING, 3), (255, 1)])
+@pytest.mark.parametrize(("record_type", "missing"), [(NEXT_SEGMENT, 1), (PAGING, 1), (255, 1)])
 def test_a_wrong_type(spool, record_type, missing):
     spool.write(spool.lane, spool.an_ecall, bytes([record_type]))
     assert spool.collect() == (missing, True)
