@@ -1,0 +1,662 @@
+PRAGMA application_id = 1397184592;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE aex_events (
+    thread_id INTEGER NOT NULL REFERENCES threads,
+    call_id   INTEGER REFERENCES call_records,
+    time_ns   INTEGER NOT NULL
+);
+CREATE TABLE allowed_ecalls (
+    image_id    INTEGER NOT NULL REFERENCES images,
+    ocall_index INTEGER NOT NULL,
+    ecall_index INTEGER NOT NULL,
+    PRIMARY KEY (image_id, ocall_index, ecall_index)
+) WITHOUT ROWID;
+INSERT INTO "allowed_ecalls" VALUES(1,1,3);
+INSERT INTO "allowed_ecalls" VALUES(1,2,2);
+INSERT INTO "allowed_ecalls" VALUES(1,2,7);
+CREATE TABLE call_records (
+    id          INTEGER PRIMARY KEY,
+    thread_id   INTEGER NOT NULL REFERENCES threads,
+    enclave_id  INTEGER NOT NULL REFERENCES enclaves,
+    function_id INTEGER NOT NULL REFERENCES functions,
+    parent_id   INTEGER REFERENCES call_records, -- the enclosing call
+    start_ns    INTEGER NOT NULL,
+    duration_ns INTEGER, -- NULL if the call never returned
+    status      INTEGER, -- sgx_status_t
+    -- 0 ordinary; 1 switchless, served by a worker; 2 switchless, fell back; 3 switchless, outcome
+    -- unknown. A switchless ocall that falls back looks ordinary: only the EDL tells.
+    dispatch    INTEGER NOT NULL,
+    site_id     INTEGER REFERENCES call_sites,
+    aex_count   INTEGER
+);
+INSERT INTO "call_records" VALUES(1,1,1,3,NULL,302872971994,21201,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(2,1,1,9,1,302872984714,305,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(3,1,1,9,1,302872989090,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(4,1,1,3,NULL,302872993542,12331,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(5,1,1,9,4,302872997670,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(6,1,1,9,4,302873001789,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(7,1,1,3,NULL,302873005950,12289,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(8,1,1,9,7,302873010052,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(9,1,1,9,7,302873014159,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(10,1,1,3,NULL,302873018266,12258,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(11,1,1,9,10,302873022342,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(12,1,1,9,10,302873026443,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(13,1,1,3,NULL,302873030570,12255,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(14,1,1,9,13,302873034641,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(15,1,1,9,13,302873038744,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(16,1,1,3,NULL,302873042851,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(17,1,1,9,16,302873046924,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(18,1,1,9,16,302873051029,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(19,1,1,3,NULL,302873055129,12250,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(20,1,1,9,19,302873059201,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(21,1,1,9,19,302873063301,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(22,1,1,3,NULL,302873067403,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(23,1,1,9,22,302873071473,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(24,1,1,9,22,302873075576,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(25,1,1,3,NULL,302873079680,12258,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(26,1,1,9,25,302873083755,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(27,1,1,9,25,302873087860,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(28,1,1,3,NULL,302873091962,12257,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(29,1,1,9,28,302873096035,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(30,1,1,9,28,302873100143,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(31,1,1,3,NULL,302873104244,12257,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(32,1,1,9,31,302873108316,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(33,1,1,9,31,302873112423,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(34,1,1,3,NULL,302873116524,12252,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(35,1,1,9,34,302873120596,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(36,1,1,9,34,302873124699,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(37,1,1,3,NULL,302873128800,12250,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(38,1,1,9,37,302873132871,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(39,1,1,9,37,302873136973,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(40,1,1,3,NULL,302873141087,12249,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(41,1,1,9,40,302873145156,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(42,1,1,9,40,302873149257,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(43,1,1,3,NULL,302873153361,12252,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(44,1,1,9,43,302873157430,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(45,1,1,9,43,302873161532,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(46,1,1,3,NULL,302873165646,12254,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(47,1,1,9,46,302873169719,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(48,1,1,9,46,302873173822,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(49,1,1,3,NULL,302873177927,12249,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(50,1,1,9,49,302873181999,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(51,1,1,9,49,302873186101,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(52,1,1,3,NULL,302873190202,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(53,1,1,9,52,302873194273,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(54,1,1,9,52,302873198375,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(55,1,1,3,NULL,302873202479,12249,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(56,1,1,9,55,302873206549,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(57,1,1,9,55,302873210650,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(58,1,1,3,NULL,302873214755,12249,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(59,1,1,9,58,302873218824,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(60,1,1,9,58,302873222927,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(61,1,1,3,NULL,302873227030,12250,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(62,1,1,9,61,302873231100,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(63,1,1,9,61,302873235203,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(64,1,1,3,NULL,302873239304,12258,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(65,1,1,9,64,302873243376,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(66,1,1,9,64,302873247483,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(67,1,1,3,NULL,302873251587,12257,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(68,1,1,9,67,302873255657,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(69,1,1,9,67,302873259767,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(70,1,1,3,NULL,302873263869,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(71,1,1,9,70,302873267941,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(72,1,1,9,70,302873272043,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(73,1,1,3,NULL,302873276154,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(74,1,1,9,73,302873280224,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(75,1,1,9,73,302873284326,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(76,1,1,3,NULL,302873288432,12250,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(77,1,1,9,76,302873292502,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(78,1,1,9,76,302873296604,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(79,1,1,3,NULL,302873300716,12248,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(80,1,1,9,79,302873304786,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(81,1,1,9,79,302873308887,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(82,1,1,3,NULL,302873312989,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(83,1,1,9,82,302873317059,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(84,1,1,9,82,302873321160,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(85,1,1,3,NULL,302873325267,12257,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(86,1,1,9,85,302873329339,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(87,1,1,9,85,302873333443,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(88,1,1,3,NULL,302873337549,12252,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(89,1,1,9,88,302873341622,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(90,1,1,9,88,302873345723,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(91,1,1,3,NULL,302873349825,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(92,1,1,9,91,302873353896,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(93,1,1,9,91,302873357998,22,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(94,1,1,3,NULL,302873362103,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(95,1,1,9,94,302873366175,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(96,1,1,9,94,302873370278,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(97,1,1,3,NULL,302873374379,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(98,1,1,9,97,302873378454,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(99,1,1,9,97,302873382555,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(100,1,1,3,NULL,302873386666,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(101,1,1,9,100,302873390737,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(102,1,1,9,100,302873394841,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(103,1,1,3,NULL,302873398946,12254,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(104,1,1,9,103,302873403015,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(105,1,1,9,103,302873407122,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(106,1,1,3,NULL,302873411233,12256,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(107,1,1,9,106,302873415303,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(108,1,1,9,106,302873419412,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(109,1,1,3,NULL,302873423514,12248,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(110,1,1,9,109,302873427584,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(111,1,1,9,109,302873431687,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(112,1,1,3,NULL,302873435789,12249,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(113,1,1,9,112,302873439859,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(114,1,1,9,112,302873443959,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(115,1,1,3,NULL,302873448071,12252,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(116,1,1,9,115,302873452144,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(117,1,1,9,115,302873456245,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(118,1,1,3,NULL,302873460347,12292,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(119,1,1,9,118,302873464419,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(120,1,1,9,118,302873468520,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(121,1,1,3,NULL,302873472711,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(122,1,1,9,121,302873476781,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(123,1,1,9,121,302873480884,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(124,1,1,3,NULL,302873485001,12256,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(125,1,1,9,124,302873489075,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(126,1,1,9,124,302873493178,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(127,1,1,3,NULL,302873497284,12254,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(128,1,1,9,127,302873501357,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(129,1,1,9,127,302873505461,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(130,1,1,3,NULL,302873509563,12247,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(131,1,1,9,130,302873513634,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(132,1,1,9,130,302873517734,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(133,1,1,3,NULL,302873521835,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(134,1,1,9,133,302873525907,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(135,1,1,9,133,302873530008,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(136,1,1,3,NULL,302873534112,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(137,1,1,9,136,302873538181,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(138,1,1,9,136,302873542285,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(139,1,1,3,NULL,302873546396,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(140,1,1,9,139,302873550466,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(141,1,1,9,139,302873554569,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(142,1,1,3,NULL,302873558672,12257,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(143,1,1,9,142,302873562742,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(144,1,1,9,142,302873566852,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(145,1,1,3,NULL,302873570965,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(146,1,1,9,145,302873575034,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(147,1,1,9,145,302873579142,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(148,1,1,3,NULL,302873583244,12248,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(149,1,1,9,148,302873587315,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(150,1,1,9,148,302873591415,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(151,1,1,3,NULL,302873595518,12249,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(152,1,1,9,151,302873599588,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(153,1,1,9,151,302873603689,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(154,1,1,3,NULL,302873607793,12248,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(155,1,1,9,154,302873611864,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(156,1,1,9,154,302873615964,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(157,1,1,3,NULL,302873620067,12247,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(158,1,1,9,157,302873624135,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(159,1,1,9,157,302873628238,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(160,1,1,3,NULL,302873632339,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(161,1,1,9,160,302873636410,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(162,1,1,9,160,302873640511,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(163,1,1,3,NULL,302873644619,12254,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(164,1,1,9,163,302873648689,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(165,1,1,9,163,302873652792,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(166,1,1,3,NULL,302873656908,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(167,1,1,9,166,302873660980,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(168,1,1,9,166,302873665081,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(169,1,1,3,NULL,302873669184,12252,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(170,1,1,9,169,302873673255,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(171,1,1,9,169,302873677358,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(172,1,1,3,NULL,302873681472,12248,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(173,1,1,9,172,302873685541,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(174,1,1,9,172,302873689643,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(175,1,1,3,NULL,302873693745,12250,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(176,1,1,9,175,302873697817,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(177,1,1,9,175,302873701918,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(178,1,1,3,NULL,302873706021,20377,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(179,1,1,9,178,302873710091,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(180,1,1,9,178,302873714193,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(181,1,1,3,NULL,302873726519,12408,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(182,1,1,9,181,302873730708,41,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(183,1,1,9,181,302873734841,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(184,1,1,3,NULL,302873738950,12271,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(185,1,1,9,184,302873743031,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(186,1,1,9,184,302873747139,19,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(187,1,1,3,NULL,302873751260,12265,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(188,1,1,9,187,302873755337,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(189,1,1,9,187,302873759448,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(190,1,1,3,NULL,302873763549,12280,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(191,1,1,9,190,302873767647,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(192,1,1,9,190,302873771749,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(193,1,1,3,NULL,302873775868,12262,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(194,1,1,9,193,302873779946,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(195,1,1,9,193,302873784049,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(196,1,1,3,NULL,302873788155,12257,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(197,1,1,9,196,302873792230,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(198,1,1,9,196,302873796333,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(199,1,1,3,NULL,302873800437,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(200,1,1,9,199,302873804508,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(201,1,1,9,199,302873808609,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(202,1,1,3,NULL,302873812712,12254,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(203,1,1,9,202,302873816787,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(204,1,1,9,202,302873820889,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(205,1,1,3,NULL,302873824990,12252,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(206,1,1,9,205,302873829063,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(207,1,1,9,205,302873833165,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(208,1,1,3,NULL,302873837268,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(209,1,1,9,208,302873841338,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(210,1,1,9,208,302873845441,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(211,1,1,3,NULL,302873849544,12250,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(212,1,1,9,211,302873853614,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(213,1,1,9,211,302873857717,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(214,1,1,3,NULL,302873861829,12258,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(215,1,1,9,214,302873865899,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(216,1,1,9,214,302873870001,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(217,1,1,3,NULL,302873874111,12257,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(218,1,1,9,217,302873878186,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(219,1,1,9,217,302873882288,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(220,1,1,3,NULL,302873886404,12255,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(221,1,1,9,220,302873890478,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(222,1,1,9,220,302873894581,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(223,1,1,3,NULL,302873898684,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(224,1,1,9,223,302873902756,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(225,1,1,9,223,302873906858,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(226,1,1,3,NULL,302873910961,12250,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(227,1,1,9,226,302873915031,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(228,1,1,9,226,302873919133,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(229,1,1,3,NULL,302873923236,12252,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(230,1,1,9,229,302873927308,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(231,1,1,9,229,302873931411,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(232,1,1,3,NULL,302873935513,12249,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(233,1,1,9,232,302873939584,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(234,1,1,9,232,302873943686,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(235,1,1,3,NULL,302873947788,12296,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(236,1,1,9,235,302873951858,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(237,1,1,9,235,302873955986,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(238,1,1,3,NULL,302873960108,12321,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(239,1,1,9,238,302873964179,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(240,1,1,9,238,302873968289,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(241,1,1,3,NULL,302873972483,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(242,1,1,9,241,302873976554,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(243,1,1,9,241,302873980656,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(244,1,1,3,NULL,302873984758,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(245,1,1,9,244,302873988830,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(246,1,1,9,244,302873992932,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(247,1,1,3,NULL,302873997044,12256,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(248,1,1,9,247,302874001119,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(249,1,1,9,247,302874005221,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(250,1,1,3,NULL,302874009325,12255,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(251,1,1,9,250,302874013397,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(252,1,1,9,250,302874017499,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(253,1,1,3,NULL,302874021617,12251,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(254,1,1,9,253,302874025685,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(255,1,1,9,253,302874029787,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(256,1,1,3,NULL,302874033893,12259,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(257,1,1,9,256,302874037966,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(258,1,1,9,256,302874042072,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(259,1,1,3,NULL,302874046177,12254,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(260,1,1,9,259,302874050251,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(261,1,1,9,259,302874054355,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(262,1,1,3,NULL,302874058457,12254,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(263,1,1,9,262,302874062528,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(264,1,1,9,262,302874066633,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(265,1,1,3,NULL,302874070736,12240,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(266,1,1,9,265,302874074806,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(267,1,1,9,265,302874078907,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(268,1,1,3,NULL,302874083000,12243,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(269,1,1,9,268,302874087073,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(270,1,1,9,268,302874091175,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(271,1,1,3,NULL,302874095269,12244,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(272,1,1,9,271,302874099340,22,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(273,1,1,9,271,302874103443,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(274,1,1,3,NULL,302874107538,12249,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(275,1,1,9,274,302874111610,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(276,1,1,9,274,302874115719,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(277,1,1,3,NULL,302874119812,12253,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(278,1,1,9,277,302874123883,22,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(279,1,1,9,277,302874127995,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(280,1,1,3,NULL,302874132101,12242,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(281,1,1,9,280,302874136171,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(282,1,1,9,280,302874140275,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(283,1,1,3,NULL,302874144368,12242,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(284,1,1,9,283,302874148438,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(285,1,1,9,283,302874152540,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(286,1,1,3,NULL,302874156635,12245,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(287,1,1,9,286,302874160708,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(288,1,1,9,286,302874164811,22,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(289,1,1,3,NULL,302874168916,12240,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(290,1,1,9,289,302874172986,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(291,1,1,9,289,302874177089,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(292,1,1,3,NULL,302874181180,12242,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(293,1,1,9,292,302874185253,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(294,1,1,9,292,302874189356,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(295,1,1,3,NULL,302874193447,12245,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(296,1,1,9,295,302874197520,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(297,1,1,9,295,302874201623,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(298,1,1,3,NULL,302874205717,12244,0,0,1,NULL);
+INSERT INTO "call_records" VALUES(299,1,1,9,298,302874209790,20,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(300,1,1,9,298,302874213894,21,0,0,NULL,NULL);
+INSERT INTO "call_records" VALUES(301,1,1,5,NULL,302874271694,NULL,NULL,0,2,NULL);
+INSERT INTO "call_records" VALUES(302,1,1,11,301,302874275983,NULL,NULL,0,NULL,NULL);
+CREATE TABLE call_sites (
+    id      INTEGER PRIMARY KEY,
+    module  TEXT NOT NULL,
+    address INTEGER NOT NULL, -- of the return address, in the module's file
+    symbol  TEXT,
+    file    TEXT,
+    line    INTEGER,
+    UNIQUE (module, address)
+);
+INSERT INTO "call_sites" VALUES(1,'/opt/demo/scenarios/app',14326,'make_usual_calls','/opt/demo/src/tests/logger/programs/scenarios/app.c',33);
+INSERT INTO "call_sites" VALUES(2,'/opt/demo/scenarios/app',14461,'run_in_ocall','/opt/demo/src/tests/logger/programs/scenarios/app.c',45);
+CREATE TABLE enclaves (
+    id               INTEGER PRIMARY KEY,
+    process_id       INTEGER NOT NULL REFERENCES processes,
+    image_id         INTEGER NOT NULL REFERENCES images,
+    sgx_id           INTEGER, -- sgx_enclave_id_t
+    status           INTEGER, -- of the create function
+    base_address     INTEGER,
+    size_bytes       INTEGER,
+    create_thread_id INTEGER REFERENCES threads,
+    create_start_ns  INTEGER,
+    create_duration_ns  INTEGER,
+    destroy_thread_id   INTEGER REFERENCES threads,
+    destroy_start_ns    INTEGER,
+    destroy_duration_ns INTEGER
+);
+INSERT INTO "enclaves" VALUES(1,1,1,23497766076417,0,140269466943488,33554432,1,302872564055,175418,NULL,NULL,NULL);
+CREATE TABLE epc_enclaves (
+    id         INTEGER PRIMARY KEY,
+    seen_ns    INTEGER NOT NULL UNIQUE, -- its creation, unless that was before the recording
+    pid        INTEGER,
+    address    INTEGER,                    -- of one of its pages
+    enclave_id INTEGER REFERENCES enclaves -- NULL if it is another program's
+);
+CREATE TABLE functions (
+    id            INTEGER PRIMARY KEY,
+    image_id      INTEGER NOT NULL REFERENCES images,
+    kind          TEXT NOT NULL, -- 'ecall' or 'ocall'
+    call_index    INTEGER NOT NULL,
+    name          TEXT,          -- the EDL's name; NULL if the binary is stripped
+    is_private    INTEGER,       -- ecalls only
+    is_switchless INTEGER,       -- ecalls only
+    UNIQUE (image_id, kind, call_index)
+);
+INSERT INTO "functions" VALUES(1,1,'ecall',0,'ecall_empty',0,0);
+INSERT INTO "functions" VALUES(2,1,'ecall',1,'ecall_add',0,0);
+INSERT INTO "functions" VALUES(3,1,'ecall',2,'ecall_tick',0,0);
+INSERT INTO "functions" VALUES(4,1,'ecall',3,'ecall_nest',0,0);
+INSERT INTO "functions" VALUES(5,1,'ecall',4,'ecall_act',0,0);
+INSERT INTO "functions" VALUES(6,1,'ecall',5,'ecall_await_start',0,0);
+INSERT INTO "functions" VALUES(7,1,'ecall',6,'ecall_start_when_waiting',0,0);
+INSERT INTO "functions" VALUES(8,1,'ecall',7,'ecall_private',1,0);
+INSERT INTO "functions" VALUES(9,1,'ocall',0,'ocall_tick',NULL,NULL);
+INSERT INTO "functions" VALUES(10,1,'ocall',1,'ocall_nest',NULL,NULL);
+INSERT INTO "functions" VALUES(11,1,'ocall',2,'ocall_act',NULL,NULL);
+INSERT INTO "functions" VALUES(12,1,'ocall',3,'sgx_oc_cpuidex',NULL,NULL);
+INSERT INTO "functions" VALUES(13,1,'ocall',4,'sgx_thread_wait_untrusted_event_ocall',NULL,NULL);
+INSERT INTO "functions" VALUES(14,1,'ocall',5,'sgx_thread_set_untrusted_event_ocall',NULL,NULL);
+INSERT INTO "functions" VALUES(15,1,'ocall',6,'sgx_thread_setwait_untrusted_events_ocall',NULL,NULL);
+INSERT INTO "functions" VALUES(16,1,'ocall',7,'sgx_thread_set_multiple_untrusted_events_ocall',NULL,NULL);
+CREATE TABLE image_regions (
+    image_id   INTEGER NOT NULL REFERENCES images,
+    first_page INTEGER NOT NULL,
+    page_count INTEGER NOT NULL,
+    -- 'code', 'data', 'heap', 'stack', 'tcs', 'ssa', 'thread_data', 'reserved', 'guard', 'padding'
+    kind       TEXT NOT NULL,
+    slot       INTEGER,          -- the thread slot that it belongs to, from 0
+    is_dynamic INTEGER NOT NULL, -- 1 if EDMM adds its pages only when they are needed
+    PRIMARY KEY (image_id, first_page)
+) WITHOUT ROWID;
+INSERT INTO "image_regions" VALUES(1,0,1,'data',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1,2,'code',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3,3,'data',NULL,0);
+INSERT INTO "image_regions" VALUES(1,6,1024,'heap',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1030,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1046,256,'stack',0,0);
+INSERT INTO "image_regions" VALUES(1,1302,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1318,1,'tcs',0,0);
+INSERT INTO "image_regions" VALUES(1,1319,2,'ssa',0,0);
+INSERT INTO "image_regions" VALUES(1,1321,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1337,1,'thread_data',0,0);
+INSERT INTO "image_regions" VALUES(1,1338,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1354,256,'stack',1,0);
+INSERT INTO "image_regions" VALUES(1,1610,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1626,1,'tcs',1,0);
+INSERT INTO "image_regions" VALUES(1,1627,2,'ssa',1,0);
+INSERT INTO "image_regions" VALUES(1,1629,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1645,1,'thread_data',1,0);
+INSERT INTO "image_regions" VALUES(1,1646,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1662,256,'stack',2,0);
+INSERT INTO "image_regions" VALUES(1,1918,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1934,1,'tcs',2,0);
+INSERT INTO "image_regions" VALUES(1,1935,2,'ssa',2,0);
+INSERT INTO "image_regions" VALUES(1,1937,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1953,1,'thread_data',2,0);
+INSERT INTO "image_regions" VALUES(1,1954,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,1970,256,'stack',3,0);
+INSERT INTO "image_regions" VALUES(1,2226,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2242,1,'tcs',3,0);
+INSERT INTO "image_regions" VALUES(1,2243,2,'ssa',3,0);
+INSERT INTO "image_regions" VALUES(1,2245,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2261,1,'thread_data',3,0);
+INSERT INTO "image_regions" VALUES(1,2262,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2278,256,'stack',4,0);
+INSERT INTO "image_regions" VALUES(1,2534,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2550,1,'tcs',4,0);
+INSERT INTO "image_regions" VALUES(1,2551,2,'ssa',4,0);
+INSERT INTO "image_regions" VALUES(1,2553,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2569,1,'thread_data',4,0);
+INSERT INTO "image_regions" VALUES(1,2570,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2586,256,'stack',5,0);
+INSERT INTO "image_regions" VALUES(1,2842,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2858,1,'tcs',5,0);
+INSERT INTO "image_regions" VALUES(1,2859,2,'ssa',5,0);
+INSERT INTO "image_regions" VALUES(1,2861,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2877,1,'thread_data',5,0);
+INSERT INTO "image_regions" VALUES(1,2878,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,2894,256,'stack',6,0);
+INSERT INTO "image_regions" VALUES(1,3150,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3166,1,'tcs',6,0);
+INSERT INTO "image_regions" VALUES(1,3167,2,'ssa',6,0);
+INSERT INTO "image_regions" VALUES(1,3169,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3185,1,'thread_data',6,0);
+INSERT INTO "image_regions" VALUES(1,3186,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3202,256,'stack',7,0);
+INSERT INTO "image_regions" VALUES(1,3458,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3474,1,'tcs',7,0);
+INSERT INTO "image_regions" VALUES(1,3475,2,'ssa',7,0);
+INSERT INTO "image_regions" VALUES(1,3477,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3493,1,'thread_data',7,0);
+INSERT INTO "image_regions" VALUES(1,3494,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3510,256,'stack',8,0);
+INSERT INTO "image_regions" VALUES(1,3766,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3782,1,'tcs',8,0);
+INSERT INTO "image_regions" VALUES(1,3783,2,'ssa',8,0);
+INSERT INTO "image_regions" VALUES(1,3785,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3801,1,'thread_data',8,0);
+INSERT INTO "image_regions" VALUES(1,3802,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,3818,256,'stack',9,0);
+INSERT INTO "image_regions" VALUES(1,4074,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,4090,1,'tcs',9,0);
+INSERT INTO "image_regions" VALUES(1,4091,2,'ssa',9,0);
+INSERT INTO "image_regions" VALUES(1,4093,16,'guard',NULL,0);
+INSERT INTO "image_regions" VALUES(1,4109,1,'thread_data',9,0);
+INSERT INTO "image_regions" VALUES(1,4110,4082,'padding',NULL,0);
+CREATE TABLE image_symbols (
+    image_id    INTEGER NOT NULL REFERENCES images,
+    first_page  INTEGER NOT NULL,
+    page_count  INTEGER NOT NULL,
+    name        TEXT NOT NULL,
+    other_count INTEGER NOT NULL, -- further symbols on these pages
+    PRIMARY KEY (image_id, first_page)
+) WITHOUT ROWID;
+INSERT INTO "image_symbols" VALUES(1,1,1,'run_ecall',49);
+INSERT INTO "image_symbols" VALUES(1,2,1,'sgx_thread_cond_wait',23);
+INSERT INTO "image_symbols" VALUES(1,3,1,'g_dyn_entry_table',0);
+INSERT INTO "image_symbols" VALUES(1,4,1,'g_ecall_table',0);
+INSERT INTO "image_symbols" VALUES(1,5,1,'layout',8);
+CREATE TABLE images (
+    id          INTEGER PRIMARY KEY,
+    digest      TEXT NOT NULL UNIQUE,
+    path        TEXT,    -- NULL if loaded from a buffer, or if its creation was not seen
+    interface   TEXT,    -- the top EDL's base name, as the generated code spells it
+    ecall_count INTEGER,
+    ocall_count INTEGER,
+    tcs_count   INTEGER, -- thread slots that exist from the start
+    tcs_max     INTEGER, -- the same, with those that EDMM may add
+    tcs_policy  TEXT     -- 'bind' or 'unbind'
+);
+INSERT INTO "images" VALUES(1,'fnv:84821d0760869335','/opt/demo/scenarios/enclave.signed.so','enclave',8,8,10,10,'unbind');
+CREATE TABLE marks (
+    time_ns INTEGER NOT NULL,
+    kind    TEXT NOT NULL, -- 'phase', 'pause' or 'resume'
+    name    TEXT
+);
+CREATE TABLE measurements (
+    topic  TEXT PRIMARY KEY,
+    method TEXT,
+    reason TEXT
+) WITHOUT ROWID;
+INSERT INTO "measurements" VALUES('aex',NULL,'record with --aex count');
+INSERT INTO "measurements" VALUES('paging',NULL,'record with `sudo sgxperf record --paging`');
+CREATE TABLE meta (
+    key   TEXT PRIMARY KEY,
+    value
+) WITHOUT ROWID;
+INSERT INTO "meta" VALUES('boot_id','00000000-0000-0000-0000-000000000000');
+INSERT INTO "meta" VALUES('clock','tsc');
+INSERT INTO "meta" VALUES('cpu','Example CPU');
+INSERT INTO "meta" VALUES('cpu_count',2);
+INSERT INTO "meta" VALUES('kernel','6.1.0');
+INSERT INTO "meta" VALUES('load',4);
+INSERT INTO "meta" VALUES('lost_events',0);
+INSERT INTO "meta" VALUES('microcode','0x1');
+INSERT INTO "meta" VALUES('pid_namespace',4026531836);
+INSERT INTO "meta" VALUES('recorded_at','2026-12-29T04:03:35Z');
+INSERT INTO "meta" VALUES('recorder_version','0.1.0');
+INSERT INTO "meta" VALUES('session','5460-302846859922');
+INSERT INTO "meta" VALUES('spool',302859287515);
+INSERT INTO "meta" VALUES('state','finished');
+CREATE TABLE method_events (
+    path_id     INTEGER NOT NULL REFERENCES method_paths,
+    start_ns    INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL
+);
+CREATE TABLE method_paths (
+    id           INTEGER PRIMARY KEY,
+    tree_id      INTEGER NOT NULL REFERENCES method_trees,
+    parent_id    INTEGER REFERENCES method_paths,
+    method_id    INTEGER REFERENCES methods,
+    function_id  INTEGER REFERENCES functions,
+    calls        INTEGER NOT NULL,
+    own_ns       INTEGER NOT NULL,
+    total_ns     INTEGER NOT NULL, -- with all the paths below it
+    hooks_ns     INTEGER NOT NULL, -- the hooks' cost, which was taken out of own_ns
+    is_recursive INTEGER NOT NULL  -- the same function is open further up
+);
+CREATE TABLE method_trees (
+    id           INTEGER PRIMARY KEY,
+    thread_id    INTEGER NOT NULL REFERENCES threads,
+    clock        TEXT,    -- 'tsc' or 'counter'
+    hook_cost_ns INTEGER, -- for each call; NULL if the thread ran no profiled function
+    path_limit   INTEGER,
+    lost_calls   INTEGER, -- on paths past the limit; their time counts as their caller's own
+    lost_events  INTEGER  -- NULL unless single events were asked for
+);
+CREATE TABLE methods (
+    id       INTEGER PRIMARY KEY,
+    image_id INTEGER REFERENCES images, -- NULL outside an enclave
+    module   TEXT NOT NULL,
+    address  INTEGER NOT NULL, -- in the module's file
+    name     TEXT,             -- demangled; NULL if the binary is stripped
+    file     TEXT,
+    line     INTEGER,
+    UNIQUE (module, address, image_id, name)
+);
+CREATE TABLE page_events (
+    time_ns        INTEGER NOT NULL,
+    is_page_in     INTEGER NOT NULL,
+    epc_enclave_id INTEGER NOT NULL REFERENCES epc_enclaves, -- the page's owner
+    address        INTEGER, -- NULL for a SECS, and for another program's page
+    tid            INTEGER, -- the thread that did the work; for a page-in, the one that waited
+    duration_ns    INTEGER, -- page-ins: from the driver's first try until the page was back
+    claimant_id    INTEGER REFERENCES epc_enclaves -- page-outs: who last asked for a free page
+);
+CREATE TABLE page_touches (
+    enclave_id INTEGER NOT NULL REFERENCES enclaves,
+    time_ns    INTEGER NOT NULL,
+    page       INTEGER NOT NULL -- of 4 KiB, counted from the enclave's base
+);
+CREATE TABLE page_windows (
+    enclave_id INTEGER NOT NULL REFERENCES enclaves,
+    start_ns   INTEGER NOT NULL,
+    -- 'start', 'mark', 'period' or 'signal'. After 'end' and 'failure', nothing is measured.
+    cause      TEXT NOT NULL,
+    reason     TEXT -- of a failure
+);
+CREATE TABLE processes (
+    id              INTEGER PRIMARY KEY,
+    pid             INTEGER NOT NULL,
+    parent_pid      INTEGER,
+    executable      TEXT,
+    runtime         TEXT,    -- 'intel' or 'stand-in'; else the library's file name
+    runtime_version TEXT,
+    mode            TEXT,    -- 'hardware', 'simulation' or 'stand-in'
+    start_ns        INTEGER NOT NULL, -- when the logger was loaded, or the fork
+    end_ns          INTEGER, -- NULL while it runs, and if it was killed or replaced by exec
+    exit_status     INTEGER,
+    -- The time that it waited for the recorder to start. NULL if it inherited a running one.
+    attach_start_ns    INTEGER,
+    attach_duration_ns INTEGER
+);
+INSERT INTO "processes" VALUES(1,5471,5460,'/opt/demo/scenarios/app','stand-in',NULL,'stand-in',302854173840,NULL,NULL,302854248436,18144591);
+CREATE TABLE recorder_stalls (
+    start_ns    INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL
+);
+INSERT INTO "recorder_stalls" VALUES(302872751897,45760);
+INSERT INTO "recorder_stalls" VALUES(302872805527,102187);
+INSERT INTO "recorder_stalls" VALUES(302872909651,60513);
+INSERT INTO "recorder_stalls" VALUES(302874249293,21957);
+INSERT INTO "recorder_stalls" VALUES(302874218320,30865);
+CREATE TABLE signals (
+    process_id INTEGER NOT NULL REFERENCES processes,
+    tid        INTEGER NOT NULL,
+    time_ns    INTEGER NOT NULL,
+    number     INTEGER NOT NULL
+);
+CREATE TABLE sync_events (
+    call_id    INTEGER NOT NULL REFERENCES call_records,
+    time_ns    INTEGER NOT NULL,
+    is_wake    INTEGER NOT NULL, -- 0 sleep, 1 wake
+    tcs_address INTEGER NOT NULL
+);
+CREATE TABLE threads (
+    id            INTEGER PRIMARY KEY,
+    process_id    INTEGER NOT NULL REFERENCES processes,
+    tid           INTEGER NOT NULL,
+    name          TEXT,
+    start_ns      INTEGER NOT NULL, -- its creation where that was seen, else its first event
+    end_ns        INTEGER,          -- NULL if it lived as long as its process
+    creator_tid   INTEGER,
+    start_routine TEXT
+);
+INSERT INTO "threads" VALUES(1,1,5471,'app',302854173840,NULL,NULL,NULL);
+CREATE VIEW method_totals AS
+SELECT coalesce(m.name, printf('%s+0x%x', m.module, m.address)) AS name, m.file, m.line, p.pid,
+       t.tid, sum(c.calls) AS calls, sum(c.own_ns) AS own_ns,
+       sum(c.total_ns * (1 - c.is_recursive)) AS total_ns, m.image_id, c.method_id, r.thread_id
+FROM method_paths c
+JOIN methods m ON m.id = c.method_id
+JOIN method_trees r ON r.id = c.tree_id
+JOIN threads t ON t.id = r.thread_id
+JOIN processes p ON p.id = t.process_id
+GROUP BY c.method_id, r.thread_id;
+CREATE VIEW calls AS
+SELECT c.id, f.kind, coalesce(f.name, f.kind || '#' || f.call_index) AS name, p.pid, t.tid,
+       c.enclave_id, c.parent_id, c.start_ns, c.duration_ns, c.status, c.aex_count,
+       f.call_index, c.function_id, c.thread_id,
+       CASE c.dispatch WHEN 0 THEN 'ordinary' WHEN 1 THEN 'served' WHEN 2 THEN 'fallback'
+                       ELSE 'switchless' END AS dispatch,
+       s.file AS site_file, s.line AS site_line
+FROM call_records c
+CROSS JOIN functions f ON f.id = c.function_id
+CROSS JOIN threads t ON t.id = c.thread_id
+CROSS JOIN processes p ON p.id = t.process_id
+LEFT JOIN call_sites s ON s.id = c.site_id;
+COMMIT;
