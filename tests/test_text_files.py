@@ -25,8 +25,6 @@ SAVINGS = {
     "two marks": lambda text: codecs.BOM_UTF8 + text.encode("utf-8-sig"),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "big endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "unmarked": lambda text: text.encode("utf-16-le"),
-    "utf-32": lambda text: text.encode("utf-32"),
     "ctrl-z": lambda text: text.replace("\n", "\r\n").encode() + b"\x1a",
     "wide ctrl-z": lambda text: f"{text}\x1a".encode("utf-16"),
     "cp1252": lambda text: text.encode("cp1252"),
@@ -69,6 +67,23 @@ def test_half_a_character_is_refused_with_its_place(tmp_path, name):
     (text, read), path = READERS[name], tmp_path / name
     path.write_bytes(text.encode("utf-16")[:21])
     with pytest.raises(InputError, match=f"{name}: this is not valid utf-16-le: at byte 20"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_a_lone_surrogate_is_refused(tmp_path, name):
+    (text, read), path = READERS[name], tmp_path / name
+    path.write_bytes(f"\ud880{text}".encode("utf-16", "surrogatepass"))
+    with pytest.raises(InputError, match=f"{name}: this UTF-16 text holds half a character"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"])
+def test_utf_32_and_unmarked_utf_16_are_refused_by_name(tmp_path, name, encoding):
+    (text, read), path = READERS[name], tmp_path / name
+    path.write_bytes(text.encode(encoding))
+    with pytest.raises(InputError, match=f"{name}: this is binary, UTF-32, or UTF-16 with no"):
         read(path)
 
 

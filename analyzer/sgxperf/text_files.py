@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import webencodings
+
 from sgxperf.errors import InputError
 
 if sys.version_info >= (3, 11):
@@ -23,40 +25,41 @@ class SavedText:
 
     text: str  # line endings as saved; bytes that are not UTF-8 as surrogates
     encoding: str
-    before: str
-    after: str
+    prefix: bytes  # the byte order mark
+    suffix: str  # a final Ctrl-Z
 
     def encode(self, text: str) -> bytes:
-        return (self.before + text + self.after).encode(self.encoding, "surrogateescape")
+        return self.prefix + (text + self.suffix).encode(self.encoding, "surrogateescape")
 
     @property
     def plain(self) -> str:
-        """For those who only read. All our syntaxes are ASCII, so a legacy code page can be only
-        in comments and remarks, where U+FFFD does no harm."""
+        """The text for callers that do not save it again. All our syntaxes are ASCII, so a legacy
+        code page can occur only in comments and remarks, where U+FFFD does no harm."""
         text = self.text.encode(errors="surrogateescape").decode(errors="replace")
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode(data: bytes, name: object) -> SavedText:
-    """`name` says in an error where the bytes are from."""
-    # It goes by the byte order mark, or else by the zeros around a first ASCII character.
-    encoding = json.detect_encoding(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if data[0] == 0xFF else "-be"
+    """Reads UTF-8, or UTF-16 with a byte order mark. `name` is the file that an error names."""
+    hint = "Check that it is the right file and is whole, and save it as UTF-8."
     try:
-        whole = data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
+        decoded, encoding = webencodings.decode(data, "utf-8", errors="surrogateescape")
+        body = decoded.lstrip(_BYTE_ORDER_MARK)  # some tools add a second mark
+        prefix = data.removesuffix(body.encode(encoding.name, "surrogateescape"))
     except UnicodeDecodeError as error:
-        raise InputError(
-            f"{name}: this is not valid {encoding}: at byte {error.start:,}, {error.reason}",
-            "Check that it is the right file and is whole, and save it as UTF-8.",
-        ) from None
-    unmarked = whole.lstrip(_BYTE_ORDER_MARK)
-    text = unmarked.rstrip(_CTRL_Z)
-    return SavedText(text, encoding, whole[: len(whole) - len(unmarked)], unmarked[len(text) :])
+        offset = len(data) - len(error.object) + error.start  # the codec is not given the mark
+        cause = f"this is not valid {error.encoding}: at byte {offset:,}, {error.reason}"
+        raise InputError(f"{name}: {cause}", hint) from None
+    except UnicodeEncodeError:
+        raise InputError(f"{name}: this UTF-16 text holds half a character", hint) from None
+    if "\0" in body[:2]:
+        raise InputError(f"{name}: this is binary, UTF-32, or UTF-16 with no byte order mark", hint)
+    text = body.rstrip(_CTRL_Z)
+    return SavedText(text, encoding.name, prefix, body[len(text) :])
 
 
 def read_text(path: Path, what: str, most_mib: int) -> str:
-    """`what` is such as "a baseline". It opens the file once, so that may be a pipe."""
+    """`what` names the kind of file, such as "a baseline". A pipe works too."""
     with path.open("rb") as file:
         data = file.read((most_mib << 20) + 1)
     if len(data) > most_mib << 20:

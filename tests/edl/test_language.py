@@ -84,7 +84,6 @@ def test_every_part_of_a_declaration_is_kept(tmp_path):
         EVERYTHING.encode("utf-8-sig"),
         EVERYTHING.replace("\n", "\r\n").encode("utf-16"),
         codecs.BOM_UTF16_BE + EVERYTHING.encode("utf-16-be"),
-        EVERYTHING.encode("utf-32"),
         EVERYTHING.encode("shift-jis", "replace"),
         EVERYTHING.encode("latin-1", "replace"),
         EVERYTHING.replace("A comment", "\f\x85\u2028\x1c\0").encode(),
@@ -95,7 +94,6 @@ def test_every_part_of_a_declaration_is_kept(tmp_path):
 def test_the_way_a_file_is_saved_makes_no_difference(tmp_path, saved, directive):
     clean = load_interface(write(tmp_path, {"e.edl": EVERYTHING}))
     encoding = {b"\xff\xfe/\0": "utf-16-le", b"\xfe\xff\0/": "utf-16-be"}.get(saved[:4], "utf-8")
-    encoding = "utf-32-le" if saved.startswith(codecs.BOM_UTF32_LE) else encoding
     assert load_interface(write(tmp_path, {"e.edl": saved + directive.encode(encoding)})) == clean
 
 
@@ -115,7 +113,7 @@ REJECTED = [
     (ocall("public void f();"), "for ecalls only"),
     (ocall("void f() propagate_errno allow(root);"), "before any flag"),
     (ocall("void f() allow(root,);"), "last comma"),
-    (ocall("void f() allow(roof);"), "Did you mean `root`?"),
+    (ocall("void f() allow(roof);"), "Did you mean root?"),
     (ocall("void f() allow(f);"), "which is not an ecall"),
     (ocall("void f(); int f();"), "`f` is already declared at"),
     (ocall('void f(); include "a.h"'), "before the first function"),

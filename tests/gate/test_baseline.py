@@ -46,9 +46,9 @@ def test_a_baseline_without_timings_says_so(base, new):
     assert "Timings were left out" in outcome.text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_a_baseline_from_a_windows_editor_reads_the_same(base, new, encoding):
-    Path("saved.txt").write_bytes(baseline(base).replace("\n", "\r\n").encode(encoding))
+    Path("saved.txt").write_bytes(f"\ufeff{baseline(base)}".replace("\n", "\r\n").encode(encoding))
     assert check("saved.txt", new(writes=12)).failed == [("more-calls", "ocall_write")]
 
 

@@ -15,7 +15,7 @@ def load_interface(
 
     Each entry of `search_path` is a folder, or several joined by colons. Raises InputError.
     """
-    # The model's users should not pay for importing the parser.
+    # Imported late, so that code which needs only the model does not load the parser.
     from sgxperf.edl.loader import load
     from sgxperf.edl.source import Reader
 

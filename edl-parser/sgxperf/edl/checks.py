@@ -1,11 +1,11 @@
 """What sgx_edger8r checks once all the imports are in."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from pathlib import Path
 
 from sgxperf.edl.model import Function, Location, Parameter, TypeDefinition
 from sgxperf.edl.source import Reader, error_at, quoted
+from sgxperf.errors import suggestion
 
 
 def check_interface(
@@ -57,14 +57,9 @@ def _check_allow_lists(functions: Sequence[Function]) -> None:
     for function in functions:
         for name in function.allow:
             if name not in ecalls:
-                close = get_close_matches(name[:200], ecalls, n=1)
-                raise error_at(
-                    function.location,
-                    f"{quoted(function.name)} allows {quoted(name)}, which is not an ecall",
-                    f"Did you mean {quoted(close[0])}?"
-                    if close
-                    else "Declare or import that ecall, or take it off the list.",
-                )
+                cause = f"{quoted(function.name)} allows {quoted(name)}, which is not an ecall"
+                hint = "Declare or import that ecall, or take it off the list."
+                raise error_at(function.location, cause, suggestion(name, ecalls, hint))
 
 
 def _check_sizes(function: Function, parameter: Parameter, names: set[str], reader: Reader) -> None:

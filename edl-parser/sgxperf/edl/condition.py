@@ -56,7 +56,7 @@ def _wrapped(number: int, unsigned: bool) -> _Value:
 def evaluate(words: Sequence[str]) -> bool:
     """Raises ValueError with the cause. Names count as 0."""
     expression = _Expression(words)
-    value = expression.choice(live=True, depth=0)
+    value = expression.conditional(live=True, depth=0)
     expression.expect("")
     return bool(value.number)
 
@@ -76,14 +76,14 @@ class _Expression:
         word = self._ahead[-1]
         return ValueError(f"unexpected {quoted(word)}" if word else "it is incomplete")
 
-    def choice(self, live: bool, depth: int) -> _Value:
+    def conditional(self, live: bool, depth: int) -> _Value:
         test = self._binary(0, live, depth)
         if self._ahead[-1] != "?":
             return test
         self._ahead.pop()
-        yes = self.choice(live and bool(test.number), depth + 1)
+        yes = self.conditional(live and bool(test.number), depth + 1)
         self.expect(":")
-        no = self.choice(live and not test.number, depth + 1)
+        no = self.conditional(live and not test.number, depth + 1)
         return _wrapped((yes if test.number else no).number, yes.unsigned or no.unsigned)
 
     def _binary(self, lowest: int, live: bool, depth: int) -> _Value:
@@ -102,7 +102,7 @@ class _Expression:
         word = self._ahead[-1]
         if word == "(":
             self._ahead.pop()
-            value = self.choice(live, depth + 1)
+            value = self.conditional(live, depth + 1)
             self.expect(")")
             return value
         if word in ("+", "-", "~", "!"):

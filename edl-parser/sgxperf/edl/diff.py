@@ -4,8 +4,10 @@ import difflib
 import io
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
+
+_NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
 
 def base_folder(files: Collection[Path]) -> Path:
@@ -22,17 +24,12 @@ def unified_diff(name: Path, before: bytes, after: bytes) -> bytes:
     lines = difflib.diff_bytes(
         difflib.unified_diff, _lines(before), _lines(after), fromfile=label, tofile=label
     )
-    return b"".join(_terminated(lines))
+    return b"".join(line if line.endswith(b"\n") else line + _NO_NEWLINE for line in lines)
 
 
 def _lines(data: bytes) -> list[bytes]:
     # Only a line feed ends a line for these tools; bytes.splitlines knows other ends too.
     return io.BytesIO(data).readlines()
-
-
-def _terminated(lines: Iterator[bytes]) -> Iterator[bytes]:
-    for line in lines:
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 
 def _label(name: bytes) -> bytes:

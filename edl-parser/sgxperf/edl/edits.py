@@ -17,7 +17,7 @@ class Edit(NamedTuple):
 
 def make_private(declaration: Declaration, text: str) -> list[Edit]:
     assert declaration.public is not None
-    return [_tidy(Edit(declaration.public.start, declaration.public.end), text)]
+    return [_with_spare_space(Edit(declaration.public.start, declaration.public.end), text)]
 
 
 def set_allow_list(declaration: Declaration, wanted: Sequence[str], text: str) -> list[Edit]:
@@ -50,16 +50,16 @@ def apply(edits: Iterable[Edit], text: str) -> str:
 
 
 def _deletions(spans: list[Edit], text: str) -> list[Edit]:
-    """Neighbours go together with the white space between them."""
+    """Adjacent spans become one deletion, which includes the white space between them."""
     runs: list[Edit] = []
     for span in spans:
         if runs and not text[runs[-1].end : span.start].strip(_WHITE_SPACE):
             span = Edit(runs.pop().start, span.end)
         runs.append(span)
-    return [_tidy(run, text) for run in runs]
+    return [_with_spare_space(run, text) for run in runs]
 
 
-def _tidy(deletion: Edit, text: str) -> Edit:
+def _with_spare_space(deletion: Edit, text: str) -> Edit:
     """Widens a deletion so that it leaves no doubled space, trailing space or empty line."""
     left = _skip_back(text, deletion.start, _BLANKS)
     right = deletion.end
@@ -67,14 +67,14 @@ def _tidy(deletion: Edit, text: str) -> Edit:
         right += 1
     starts_line = text[left - 1] in "\r\n"
     if text[right] in "\r\n":
-        # After a backslash, the line's end also ends the line before.
+        # Remove the emptied line, unless a backslash makes it part of the line before.
         if starts_line and text[_skip_back(text, left, _WHITE_SPACE) - 1] != "\\":
             right += 2 if text.startswith("\r\n", right) else 1
         return Edit(left, right)
     if text[right] in ";),":
-        # Pull the mark up to the previous word, unless that word's line has to end there.
+        # Join the punctuation to the previous word, unless a comment or directive is in the way.
         previous = _skip_back(text, left, _WHITE_SPACE)
-        if starts_line and _must_end(text[text.rfind("\n", 0, previous) + 1 : previous]):
+        if starts_line and _needs_line_break(text[text.rfind("\n", 0, previous) + 1 : previous]):
             return Edit(deletion.start, right)
         return Edit(previous, deletion.end)
     # A comment keeps the space that set it off.
@@ -89,5 +89,5 @@ def _skip_back(text: str, position: int, characters: str) -> int:
     return position
 
 
-def _must_end(line: str) -> bool:
+def _needs_line_break(line: str) -> bool:
     return any(mark in line for mark in ("//", "#", "\\"))

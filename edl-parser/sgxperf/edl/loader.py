@@ -20,8 +20,8 @@ _NEEDS_PREPROCESSOR = {"#", "__LINE__", "__COUNTER__", *MACROS}
 
 
 @dataclass(frozen=True)
-class _Share:
-    """The functions that one appearance of a file adds. A repeat has no `file`, and no `key`."""
+class _Part:
+    """The functions that one import of a file adds. A repeated one has no `file` and no `key`."""
 
     key: str
     declarations: tuple[Declaration, ...]
@@ -34,10 +34,10 @@ def load(
     """The interface, and where each of its functions is written."""
     top = Path(path)
     search = SearchPath(search_path, top)
-    shares = _Importer(reader, search).shares(top, None, None)
-    declarations = [declaration for share in shares for declaration in share.declarations]
+    parts = _Importer(reader, search).parts(top, None, None)
+    declarations = [declaration for part in parts for declaration in part.declarations]
     functions = [declaration.function for declaration in declarations]
-    files = [share.file for share in shares if share.file]
+    files = [part.file for part in parts if part.file]
     types = tuple(definition for file in files for definition in file.types)
     check_interface(top, functions, types, reader)
     interface = Interface(
@@ -64,18 +64,18 @@ class _Importer:
         self._search = search
         self._parsed: dict[str, ParsedFile] = {}
         # Without this, a chain of diamonds would take exponential time.
-        self._finished: dict[tuple[Path, tuple[str, ...] | None], list[_Share]] = {}
-        self._chain: dict[str, Path] = {}
+        self._cache: dict[tuple[Path, tuple[str, ...] | None], list[_Part]] = {}
+        self._open: dict[str, Path] = {}  # the files being imported, outermost first
         self._steps = 0
         # sgx_edger8r tells declarations apart by content, not by place.
         self._content = cache(lambda item: (item.function.kind, item.function.declaration()))
 
-    def shares(
+    def parts(
         self, path: Path, names: tuple[str, ...] | None, asked_at: Location | None
-    ) -> list[_Share]:
+    ) -> list[_Part]:
         """What importing `names` (None: everything) from a file yields, in order."""
-        if (path, names) in self._finished:
-            return self._finished[path, names]
+        if (path, names) in self._cache:
+            return self._cache[path, names]
         identity = os.path.realpath(path)
         if identity not in self._parsed:
             self._parsed[identity] = self._parse(path, asked_at)
@@ -95,26 +95,26 @@ class _Importer:
                     " demands a name that a file lacks of every file that this one imports.",
                 )
 
-        shares = [_Share(Interface(path).prefix, tuple(own), file)]
-        self._chain[identity] = path
+        parts = [_Part(Interface(path).prefix, tuple(own), file)]
+        self._open[identity] = path
         for statement in file.imports:
             # A named import overrides the lists of the imports below it.
-            added = self.shares(
+            added = self.parts(
                 self._locate(statement),
                 statement.names if missing is None else missing,
                 asked_at if missing else statement.location,
             )
-            self._charge(shares, added, statement)
-            self._join(shares, added)
-        del self._chain[identity]
-        self._finished[path, names] = shares
-        return shares
+            self._count_steps(parts, added, statement)
+            self._join(parts, added)
+        del self._open[identity]
+        self._cache[path, names] = parts
+        return parts
 
     def _parse(self, path: Path, asked_at: Location | None) -> ParsedFile:
         source = self._reader.read(path, asked_at)
         words = [word for line in source.lines for word in line]
         if any(word.text in _NEEDS_PREPROCESSOR for word in words):
-            # Few files need it, and it doubles the time.
+            # Imported late, because few files need it and it doubles the time.
             from sgxperf.edl.preprocessor import preprocess
 
             words = preprocess(source, self._reader, self._search.given)
@@ -123,14 +123,14 @@ class _Importer:
     def _locate(self, statement: Import) -> Path:
         path = self._search.find(statement.file_name, statement.location, self._reader)
         identity = os.path.realpath(path)
-        if identity in self._chain:
-            cycle = [*list(self._chain.values())[list(self._chain).index(identity) :], path]
+        if identity in self._open:
+            cycle = [*list(self._open.values())[list(self._open).index(identity) :], path]
             raise error_at(
                 statement.location,
                 f"circular import: {' -> '.join(map(str, cycle))}",
                 "Move what both files need into a third, and import that.",
             )
-        if len(self._chain) >= MAX_NESTING:
+        if len(self._open) >= MAX_NESTING:
             raise error_at(
                 statement.location,
                 f"imports are nested over {MAX_NESTING} deep",
@@ -138,9 +138,9 @@ class _Importer:
             )
         return path
 
-    def _charge(self, shares: list[_Share], added: list[_Share], statement: Import) -> None:
+    def _count_steps(self, parts: list[_Part], added: list[_Part], statement: Import) -> None:
         # Looking a file up costs as much as handling many functions.
-        self._steps += 40 + len(shares) + sum(1 + len(share.declarations) for share in added)
+        self._steps += 40 + len(parts) + sum(1 + len(part.declarations) for part in added)
         if self._steps > MAX_IMPORT_STEPS:
             raise error_at(
                 statement.location,
@@ -148,20 +148,20 @@ class _Importer:
                 "Import each file once, from the top file.",
             )
 
-    def _join(self, shares: list[_Share], added: list[_Share]) -> None:
+    def _join(self, parts: list[_Part], added: list[_Part]) -> None:
         """Files are told apart by base name. A repeat adds what its first appearance lacked.
 
         As in sgx_edger8r, all repeats share the empty key, so one that is passed up to the
         importing file is compared with the first repeat there, of whichever file.
         """
-        first = {share.key: share for share in reversed(shares)}
-        for share in added:
-            if share.key in first:
-                self._steps += len(first[share.key].declarations)
-                known = set(map(self._content, first[share.key].declarations))
-                new = (item for item in share.declarations if self._content(item) not in known)
-                share = _Share("", tuple(new))
-                if not share.declarations and "" in first:
+        first = {part.key: part for part in reversed(parts)}
+        for part in added:
+            if part.key in first:
+                self._steps += len(first[part.key].declarations)
+                known = set(map(self._content, first[part.key].declarations))
+                new = (item for item in part.declarations if self._content(item) not in known)
+                part = _Part("", tuple(new))
+                if not part.declarations and "" in first:
                     continue
-            first.setdefault(share.key, share)
-            shares.append(share)
+            first.setdefault(part.key, part)
+            parts.append(part)

@@ -38,7 +38,7 @@ MACROS = {
     "__has_include": "__has_include",
 }
 
-# Other compilers' and platforms' marks: known to be undefined, so testing them draws no warning.
+# Macros of other compilers and platforms are known to be undefined, so they draw no warning.
 FOREIGN_MACROS = frozenset(
     f"__{name}__"
     for name in (

@@ -1,6 +1,12 @@
 """What `gcc -x c -E -P` does to each file before sgx_edger8r reads it, done by pcpp.
 
-pcpp is fed our words, not text, so every token keeps its place in its file.
+pcpp's documented hooks are the on_* methods. It has none for the following, so five other methods
+are overridden, and pyproject.toml pins its version:
+
+- group_lines feeds it our words, not text, so that every token keeps its place in its file;
+- include searches in gcc's order, where pcpp also tries the folder of every file that is open;
+- evalexpr uses condition.py, since on_directive_handle is not told whether a branch is skipped;
+- expand_macros and macro_expand_args limit the size and depth of an expansion.
 """
 
 import re
@@ -31,7 +37,7 @@ Token = Any  # pcpp has no annotations
 
 
 def preprocess(source: Source, reader: Reader, search_path: Sequence[Path]) -> list[Word]:
-    """The words of a file after its directives and macros. Macros do not outlive the call."""
+    """A file's words once its directives and macros are applied. Each file starts afresh."""
     return _Preprocessor(reader, search_path, source).run()
 
 
@@ -53,15 +59,15 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         self._expansions: list[list[str]] = []
         self._argument_copies = 1
         self._in_condition = False
-        self._doubtful: dict[str, Location] = {}
+        self._maybe_predefined: dict[str, Location] = {}
 
     def run(self) -> list[Word]:
         try:
             words = [_word(t) for t in self._read_open_file() if t.type not in self.t_WS]
         except (LookupError, AttributeError, TypeError, AssertionError):
-            # pcpp takes for granted that a directive has its operands.
+            # pcpp raises these when a directive lacks an operand.
             self._fail("malformed preprocessor directive or macro")
-        for name, location in self._doubtful.items():
+        for name, location in self._maybe_predefined.items():
             # An include guard is defined after it is tested.
             if name not in self.macros:
                 self._reader.warn(location, f"{name} is taken as undefined; gcc may define it")
@@ -96,7 +102,7 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             yield tokens
 
     def _prepare_directive(self, name: Word, tokens: list[Token], else_seen: list[bool]) -> None:
-        """Makes up for what pcpp would pass over in silence, or trip over."""
+        """Handles what pcpp does not: an empty #pragma, a branch after #else, and #elifdef."""
         if name.text == "pragma" and tokens[-2].word is name:
             tokens.insert(-1, self._token(";", name))
         if name.text in ("if", "ifdef", "ifndef"):
@@ -113,7 +119,7 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             tokens[position : position + 1] = [self._token(text, name) for text in spelled]
 
     def include(self, tokens: list[Token], line: list[Token]) -> Iterator[Token]:
-        here = self._here = Location(line[0].source, line[0].lineno)
+        location = self._here = Location(line[0].source, line[0].lineno)
         spelled = "".join(token.value for token in tokens)
         path = self._find_header(spelled)
         if path is None:
@@ -126,7 +132,7 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
             return
         if len(self._open_files) >= MAX_NESTING:
             self._fail(f"#include is nested over {MAX_NESTING} deep", "Does a file include itself?")
-        self._open_files.append(self._reader.read(path, here))
+        self._open_files.append(self._reader.read(path, location))
         yield from self._read_open_file()
         self._open_files.pop()
 
@@ -139,19 +145,19 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
     def expand_macros(self, tokens: list[Token], expanding_from: Sequence[str] = ()) -> list[Token]:
         if not self._expansions:
             # pcpp copies all that follows each call of a macro, so it gets short pieces.
-            here = self._here
+            location = self._here
             result = [token for piece in _statements(tokens) for token in self._expand(piece, [])]
-            self._here = here
+            self._here = location
             return result
-        self._charge(tokens, 1)
+        self._count_steps(tokens, 1)
         if self._in_condition and expanding_from:
             # gcc honours a `defined` that a macro yields, and leaves its operand alone.
-            tokens = self._answer_queries(tokens)
+            tokens = self._resolve_defined(tokens)
         copies, self._argument_copies = self._argument_copies, 1
         # pcpp forgets the open macros when it expands an argument.
         result = self._expand(tokens, list(expanding_from or self._expansions[-1]))
         self._argument_copies = copies
-        self._charge(result, copies)
+        self._count_steps(result, copies)
         return result
 
     def _expand(self, tokens: list[Token], expanding_from: list[str]) -> list[Token]:
@@ -167,16 +173,16 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         return result
 
     def macro_expand_args(self, macro: Any, arguments: list[list[Token]]) -> list[Token]:
-        # Each argument is paid for as often as it is used, before the copies are made.
+        # An argument counts towards the limit once for each use, before pcpp copies it.
         uses = Counter(argument for _, argument, _ in macro.patch)
         for argument, count in uses.items():
-            self._charge(arguments[argument], count - 1)
+            self._count_steps(arguments[argument], count - 1)
         copies, self._argument_copies = self._argument_copies, max(uses.values(), default=1)
         result: list[Token] = super().macro_expand_args(macro, arguments)
         self._argument_copies = copies
         return result
 
-    def _charge(self, tokens: list[Token], copies: int) -> None:
+    def _count_steps(self, tokens: list[Token], copies: int) -> None:
         # Length counts too: pasting can double one token at each level.
         self._reader.macro_steps += copies * sum(1 + len(token.value) // 32 for token in tokens)
         if self._reader.macro_steps > MAX_MACRO_STEPS:
@@ -187,13 +193,12 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
 
     def evalexpr(self, tokens: list[Token]) -> tuple[int, None]:
         self._in_condition = True
-        tokens = self._answer_queries(self.expand_macros(self._answer_queries(tokens)))
+        tokens = self._resolve_defined(self.expand_macros(self._resolve_defined(tokens)))
         self._in_condition = False
         for token in tokens:
             for name in VERSION_MACROS.keys() & getattr(token, "expanded_from", ()):
-                self._reader.warn(
-                    self._here, f"{name} is taken as {VERSION_MACROS[name]}; your gcc's may differ"
-                )
+                message = f"{name} is taken as {VERSION_MACROS[name]}; your gcc's may differ"
+                self._reader.warn(self._here, message)
             if token.type == self.t_ID:
                 self.on_unknown_macro_in_defined_expr(token)
         try:
@@ -201,7 +206,7 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         except ValueError as error:
             self._fail(f"cannot evaluate this condition: {error}")
 
-    def _answer_queries(self, tokens: list[Token]) -> list[Token]:
+    def _resolve_defined(self, tokens: list[Token]) -> list[Token]:
         """Replaces `defined X`, `defined(X)` and `__has_include(F)` by 0 or 1."""
         result = []
         remaining = (token for token in tokens if token.type not in self.t_WS)
@@ -229,7 +234,7 @@ class _Preprocessor(Preprocessor):  # type: ignore[misc]
         if token.type != self.t_ID:
             self._fail(f"{quoted(token.value)} is not a macro name")
         if re.fullmatch(r"__\w+__", token.value) and token.value not in FOREIGN_MACROS:
-            self._doubtful.setdefault(token.value, self._here)
+            self._maybe_predefined.setdefault(token.value, self._here)
         return False
 
     def on_directive_unknown(self, directive: Token, operands: list[Token], *_: object) -> bool:
@@ -257,7 +262,7 @@ def _statements(tokens: list[Token]) -> list[list[Token]]:
         pieces[-1].append(token)
         depth += (token.value == "(") - (token.value == ")")
         if depth < 0:
-            # Some macro holds the opening bracket.
+            # The opening bracket comes from a macro, so no cut is known to be safe.
             return [tokens]
         if token.value == ";" and depth == 0:
             pieces.append([])

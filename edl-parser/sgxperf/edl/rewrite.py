@@ -45,7 +45,7 @@ def rewrite_interface(
     rewriter = _Rewriter(interface, _requested(interface, make_private, allow))
     rewriter.skip_what_cannot_be_edited()
     rewriter.keep_ecalls_reachable()
-    if not rewriter.holds(rewriter.changes):
+    if not rewriter.parses_as_intended(rewriter.changes):
         rewriter.skip_files_that_break()
         rewriter.keep_ecalls_reachable()
     return rewriter.result()
@@ -54,7 +54,7 @@ def rewrite_interface(
 def _requested(
     interface: Interface, make_private: Collection[str], allow: Mapping[str, Collection[str]]
 ) -> dict[str, Function]:
-    """The functions that would change, as they would be."""
+    """The new form of each function that the request changes, by name."""
     ecalls = {ecall.name: ecall for ecall in interface.ecalls}
     private = set(make_private)
     unknown = private.union(*allow.values()) - ecalls.keys()
@@ -101,10 +101,10 @@ class _Rewriter:
 
     def skip_what_cannot_be_edited(self) -> None:
         for name in list(self.changes):
-            if reason := self._obstacle(self._declarations[name]):
+            if reason := self._why_not_editable(self._declarations[name]):
                 self._skip(name, reason)
 
-    def _obstacle(self, declaration: Declaration) -> str | None:
+    def _why_not_editable(self, declaration: Declaration) -> str | None:
         file = declaration.name.file
         touched = [declaration.public] if declaration.public else declaration.allow
         words = [declaration.name, *(touched or [declaration.closing_bracket])]
@@ -134,7 +134,7 @@ class _Rewriter:
         by_file: dict[Path, list[edits.Edit]] = {}
         for name, function in changes.items():
             declaration = self._declarations[name]
-            text = self._sources[declaration.name.file].text
+            text = self._sources[declaration.name.file].saved.text
             by_file.setdefault(declaration.name.file, []).extend(
                 edits.make_private(declaration, text)
                 if function.kind == "ecall"
@@ -142,15 +142,15 @@ class _Rewriter:
             )
         return {
             self._real_paths[path]: (
-                source.encode(source.text),
-                source.encode(edits.apply(by_file[path], source.text)),
+                source.saved.encode(source.saved.text),
+                source.saved.encode(edits.apply(by_file[path], source.saved.text)),
             )
             for path, source in self._sources.items()
             if path in by_file
         }
 
-    def holds(self, changes: Mapping[str, Function]) -> bool:
-        """Whether the edited text means the changes and nothing else."""
+    def parses_as_intended(self, changes: Mapping[str, Function]) -> bool:
+        """Whether the edited files declare exactly the old interface with these changes."""
         reader = Reader({path: after for path, (_, after) in self._edited(changes).items()})
         try:
             after, _ = load(self._interface.path, self._interface.search_path, reader)
@@ -160,11 +160,11 @@ class _Rewriter:
         return [call.declaration() for call in (*after.ecalls, *after.ocalls)] == expected
 
     def skip_files_that_break(self) -> None:
-        """For instance, a file that is imported along with an identical copy of itself."""
+        """An edit breaks the interface if, say, an identical copy of the file is imported too."""
         accepted: dict[str, Function] = {}
         for file in dict.fromkeys(call.location.file for call in self.changes.values()):
             own = {name: call for name, call in self.changes.items() if call.location.file == file}
-            if self.holds(accepted | own):
+            if self.parses_as_intended(accepted | own):
                 accepted |= own
                 continue
             for name in own:

@@ -20,7 +20,7 @@ def sdk_include_folder() -> Path | None:
 def first_file(name: str, folders: Iterable[Path]) -> Path | None:
     spellings = (name, name.replace("\\", "/"))  # the second for a file written on Windows
     paths = (folder / spelling for folder in folders for spelling in spellings)
-    # Unlike Path.is_file, this takes a name that is too long, or a closed folder, as a miss.
+    # Path.is_file would raise for a name that is too long, or a folder that we may not read.
     return next(filter(os.path.isfile, paths), None)
 
 

@@ -1,4 +1,4 @@
-"""Reads files and cuts them into words that remember where they stand."""
+"""Reads files and splits them into tokens, each with its position in its file."""
 
 import re
 from bisect import bisect_right
@@ -69,17 +69,10 @@ class Source:
     # One list for each logical line that has any: comments and continuations are gone.
     lines: list[list[Word]]
 
-    @property
-    def text(self) -> str:
-        return self.saved.text
-
-    def encode(self, text: str) -> bytes:
-        return self.saved.encode(text)
-
 
 @dataclass
 class Reader:
-    """The files of one interface, what they have cost so far, and the warnings they drew."""
+    """Reads the files of one interface, enforces the limits on them, and collects warnings."""
 
     # Contents to use instead of what is on disk, by resolved path.
     replaced: Mapping[Path, bytes] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Words a syntax error, with a hint for the habits of C that EDL does not share."""
+"""Describes a syntax error, with a hint where the text is valid C but not valid EDL."""
 
 import re
 from collections.abc import Collection, Sequence
