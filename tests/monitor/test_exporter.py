@@ -165,7 +165,8 @@ def test_a_scrape_is_compressed_for_a_client_that_asks(tmp_path):
 
 def test_a_client_that_takes_only_openmetrics_gets_it(tmp_path):
     with exporter(tmp_path) as served:
-        run_as("app", tmp_path, "usual")
+        run_as('a"}\\é', tmp_path, "usual")
+        plain = served.scrape()
         with contextlib.closing(http.client.HTTPConnection(served.address)) as connection:
             accepted = {"Accept": "application/openmetrics-text; version=1.0.0"}
             connection.request("GET", "/metrics", headers=accepted)
@@ -173,3 +174,7 @@ def test_a_client_that_takes_only_openmetrics_gets_it(tmp_path):
     families = {each.name: each for each in openmetrics.text_string_to_metric_families(text)}
     assert sum(sample.value for sample in families["sgxperf_calls"].samples) == 300
     assert {"sgxperf_call_duration_seconds", "process_cpu_seconds"} < set(families)
+    ours = [
+        sample for each in families.values() for sample in each.samples if "sgxperf" in each.name
+    ]
+    assert ours == [sample for sample in plain.samples if "sgxperf" in sample.name]

@@ -13,28 +13,27 @@ from typing import Any, ClassVar, TypeVar
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 
-_POINTER = c_void_p
 _PROTOTYPES: dict[str, tuple[Any, list[Any]]] = {
-    "libbpf_set_print": (_POINTER, [_POINTER]),
-    "bpf_object__open_file": (_POINTER, [c_char_p, _POINTER]),
-    "bpf_object__load": (c_int, [_POINTER]),
-    "bpf_object__find_program_by_name": (_POINTER, [_POINTER, c_char_p]),
-    "bpf_object__find_map_by_name": (_POINTER, [_POINTER, c_char_p]),
-    "bpf_program__set_autoload": (c_int, [_POINTER, ctypes.c_bool]),
-    "bpf_program__attach": (_POINTER, [_POINTER]),
-    "bpf_program__attach_perf_event": (_POINTER, [_POINTER, c_int]),
-    "bpf_program__fd": (c_int, [_POINTER]),
-    "bpf_prog_test_run_opts": (c_int, [c_int, _POINTER]),
-    "bpf_link__fd": (c_int, [_POINTER]),
-    "bpf_link__destroy": (c_int, [_POINTER]),
+    "libbpf_set_print": (c_void_p, [c_void_p]),
+    "bpf_object__open_file": (c_void_p, [c_char_p, c_void_p]),
+    "bpf_object__load": (c_int, [c_void_p]),
+    "bpf_object__find_program_by_name": (c_void_p, [c_void_p, c_char_p]),
+    "bpf_object__find_map_by_name": (c_void_p, [c_void_p, c_char_p]),
+    "bpf_program__set_autoload": (c_int, [c_void_p, ctypes.c_bool]),
+    "bpf_program__attach": (c_void_p, [c_void_p]),
+    "bpf_program__attach_perf_event": (c_void_p, [c_void_p, c_int]),
+    "bpf_program__fd": (c_int, [c_void_p]),
+    "bpf_prog_test_run_opts": (c_int, [c_int, c_void_p]),
+    "bpf_link__fd": (c_int, [c_void_p]),
+    "bpf_link__destroy": (c_int, [c_void_p]),
     "bpf_iter_create": (c_int, [c_int]),
-    "bpf_map__fd": (c_int, [_POINTER]),
-    "bpf_map__value_size": (c_uint32, [_POINTER]),
-    "bpf_map__max_entries": (c_uint32, [_POINTER]),
-    "bpf_map_get_next_key": (c_int, [c_int, _POINTER, _POINTER]),
-    "bpf_map_lookup_elem": (c_int, [c_int, _POINTER, _POINTER]),
-    "bpf_map_update_elem": (c_int, [c_int, _POINTER, _POINTER, ctypes.c_uint64]),
-    "bpf_map_delete_elem": (c_int, [c_int, _POINTER]),
+    "bpf_map__fd": (c_int, [c_void_p]),
+    "bpf_map__value_size": (c_uint32, [c_void_p]),
+    "bpf_map__max_entries": (c_uint32, [c_void_p]),
+    "bpf_map_get_next_key": (c_int, [c_int, c_void_p, c_void_p]),
+    "bpf_map_lookup_elem": (c_int, [c_int, c_void_p, c_void_p]),
+    "bpf_map_update_elem": (c_int, [c_int, c_void_p, c_void_p, ctypes.c_uint64]),
+    "bpf_map_delete_elem": (c_int, [c_int, c_void_p]),
 }
 
 Layout = TypeVar("Layout", bound=ctypes.Structure)
@@ -88,11 +87,11 @@ class BpfMap:
         self._entry_count = self._library.bpf_map__max_entries(handle)
 
     def memory(self) -> mmap.mmap:
-        """Of an array that the kernel lets us map."""
+        """Maps the values into this process. The map must be a mappable array."""
         return mmap.mmap(self._descriptor, self._entry_count * self._value_bytes)
 
     def items(self, key_bytes: int) -> Iterator[tuple[bytes, bytes]]:
-        """The kernel must not delete meanwhile: the walk would begin again."""
+        """The eBPF side must delete no key meanwhile, or the iteration would start again."""
         key = ctypes.create_string_buffer(key_bytes)
         value = ctypes.create_string_buffer(self._value_bytes)
         previous = None
@@ -110,7 +109,7 @@ class BpfMap:
 
 class BpfObject:
     def __init__(self, name: str, without: str = "") -> None:
-        """Loads NAME.bpf.o, but for the program `without`. Nothing runs until it is attached."""
+        """Loads all programs of NAME.bpf.o except `without`. None runs until it is attached."""
         try:
             path = native_file(f"{name}.bpf.o")
         except InputError as error:
@@ -137,7 +136,7 @@ class BpfObject:
         return layout.from_buffer(self.map(".bss").memory())
 
     def attach(self, *programs: str) -> list[int]:
-        """All of them, or none."""
+        """Attaches all the programs. If one fails, the others are detached again."""
         links: list[int] = []
         for program in programs:
             if not (link := self._library.bpf_program__attach(self._program(program))):
@@ -153,13 +152,13 @@ class BpfObject:
             raise failure(f"attach {program}")
 
     def iterate(self, program: str) -> None:
-        """Runs an iterator that prints nothing to its end."""
+        """Runs an eBPF iterator to its end. It must not print anything."""
         [link] = self.attach(program)
         reader = self._library.bpf_iter_create(self._library.bpf_link__fd(link))
         if reader < 0:
             raise failure(f"run {program}")
         with open(reader, "rb", buffering=0) as file:  # noqa: PTH123
-            while file.read(1) is None:  # the kernel stops for breath after a million objects
+            while file.read(1) is None:  # the kernel gives EAGAIN after a million objects
                 pass
         self._library.bpf_link__destroy(link)
 

@@ -19,7 +19,7 @@ from sgxperf.monitor.ledger import Ledger
 from sgxperf.monitor.metrics import Program, Snapshot, label_text
 from sgxperf.monitor.settings import Settings
 
-# Of the counts that are kept to tell what is new; a usual process has a few KiB.
+# Each process's last counts are kept, to work out their increase. Most need a few KiB.
 _MOST_KEPT_BYTES = 32 << 20
 
 
@@ -35,35 +35,35 @@ class CallSource:
         self._settings = settings
         self._ledger = Ledger(settings.most_series, settings.forget_after_s)
         self._running: dict[str, _Process] = {}
-        self._done: set[str] = set()  # files that have ended, or that the filters leave out
+        self._ignored_files: set[str] = set()  # they have ended, or a filter leaves them out
         self._is_first_poll = True
         self._problem = ""
-        self._skipped = ""
-        self._room_bytes = 0
+        self._file_problem = ""
+        self._free_bytes = 0
         self._pid_namespace = Path("/proc/self/ns/pid").stat().st_ino
 
     def poll(self, now_s: float) -> None:
         folder = self._settings.metrics_folder
         alive = {process.program for process in self._running.values()}
         self._ledger.advance(now_s, alive.__contains__)
-        self._problem = self._skipped = ""
+        self._problem = self._file_problem = ""
         try:
             with os.scandir(folder) as entries:
                 names = {entry.name for entry in entries if entry.name.startswith(FILE_PREFIX)}
         except OSError as error:
             self._problem = f"cannot read {folder}: {error.strerror}"
             names = set()
-        self._done &= names
+        self._ignored_files &= names
         self._running = {name: self._running[name] for name in self._running.keys() & names}
-        self._room_bytes = _MOST_KEPT_BYTES - sum(len(p.slots) for p in self._running.values())
-        for name in names - self._done:
+        self._free_bytes = _MOST_KEPT_BYTES - sum(len(p.slots) for p in self._running.values())
+        for name in names - self._ignored_files:
             self._read(folder / name)
         self._is_first_poll = False
 
     def copy_into(self, snapshot: Snapshot) -> None:
         snapshot.problems["calls"] = self._problem
         if not self._problem:
-            snapshot.problems["call_files"] = self._skipped
+            snapshot.problems["call_files"] = self._file_problem
             self._ledger.copy_into(snapshot)
 
     def _read(self, path: Path) -> None:
@@ -71,30 +71,30 @@ class CallSource:
             file = read_counter_file(path)
         except OSError as error:
             if not isinstance(error, FileNotFoundError):
-                self._skipped = f"a program's counts cannot be read: {error.strerror}"
+                self._file_problem = f"a program's counts cannot be read: {error.strerror}"
             return
         if file is None:
-            self._skipped = "a file of counts is damaged, or of another release"
+            self._file_problem = "a file of counts is damaged, or of another release"
             return
         process = self._running.pop(path.name, None)
         if process is None and not (file.has_ended and self._is_first_poll):
             process = self._identify(file)
         if process:
             growth_bytes = len(file.slots) - len(process.slots)
-            if growth_bytes <= self._room_bytes or file.has_ended:
-                self._room_bytes -= 0 if file.has_ended else growth_bytes
-                self._add_news(process, file)
+            if growth_bytes <= self._free_bytes or file.has_ended:
+                self._free_bytes -= 0 if file.has_ended else growth_bytes
+                self._add_increases(process, file)
             else:
-                self._skipped = "too many programs are counting; choose some with a filter"
+                self._file_problem = "too many programs are counting; choose some with a filter"
         if process and not file.has_ended:
             self._running[path.name] = process
         else:
-            self._done.add(path.name)
+            self._ignored_files.add(path.name)
 
     def _identify(self, file: CounterFile) -> _Process | None:
         pid, cgroup = file.pid, cgroups.cgroup_in(file.cgroups)
         if file.pid_namespace != self._pid_namespace:
-            # What a container knows of itself means nothing out here.
+            # The pid and cgroup that a process sees in its container are not the host's.
             pid = 0 if file.has_ended else _lock_holder(file.device_and_inode)
             with contextlib.suppress(OSError):
                 text = os.fsdecode(Path(f"/proc/{pid}/cgroup").read_bytes())
@@ -104,7 +104,7 @@ class CallSource:
         shown_pid = str(pid) if pid and self._settings.by_pid else ""
         return _Process(Program(label_text(file.command), cgroups.container_of(cgroup), shown_pid))
 
-    def _add_news(self, process: _Process, file: CounterFile) -> None:
+    def _add_increases(self, process: _Process, file: CounterFile) -> None:
         for start in range(0, len(file.slots), SLOT_BYTES):
             slot = file.slots[start : start + SLOT_BYTES]
             earlier = process.slots[start : start + SLOT_BYTES]
@@ -126,7 +126,7 @@ class CallSource:
         add(program, metrics.CALL_DURATION, call, total_ns, *buckets)
         if served:
             add(program, metrics.SWITCHLESS_CALLS, call, served)
-        # These start at a measured zero, because rate() cannot see a series' first step.
+        # These series start at zero, because rate() misses the first value of a new series.
         if labels.kind == "ecall" and not earlier:
             add(program, metrics.CALL_FAILURES, (*call, status_name(OUT_OF_TCS)), 0)
         has_ever_slept = counts_since(slot, b"")[2] > 0
@@ -135,7 +135,7 @@ class CallSource:
 
 
 def _lock_holder(device_and_inode: str) -> int:
-    """Its pid in our namespace, or 0."""
+    """The pid, in our namespace, of the process that has locked the file; 0 if there is none."""
     with contextlib.suppress(OSError), Path("/proc/locks").open() as locks:
         for line in locks:
             fields = line.split()

@@ -40,7 +40,7 @@ class SlotLabels:
 
 
 def read_counter_file(path: Path) -> CounterFile | None:
-    """None if it is something else. Anyone may write to the folder, so nothing is taken on trust.
+    """None if it is no counter file. Anyone may write to the folder, so its content is checked.
 
     It is read and not mapped: its owner could otherwise crash us by shortening it.
     """
@@ -80,9 +80,8 @@ def _can_lock(file: int) -> bool:
 def labels_of(slot: bytes) -> SlotLabels:
     is_ocall, index, status, enclave, name = _LABELS.unpack_from(slot)
     kind = "ocall" if is_ocall else "ecall"
-    return SlotLabels(
-        label_text(enclave) or "(unknown)", kind, label_text(name) or f"{kind}#{index}", status
-    )
+    shown_name = label_text(name) or f"{kind}#{index}"
+    return SlotLabels(label_text(enclave) or "(unknown)", kind, shown_name, status)
 
 
 def counts_since(slot: bytes, earlier: bytes) -> list[int]:
@@ -90,6 +89,5 @@ def counts_since(slot: bytes, earlier: bytes) -> list[int]:
     counts = _COUNTS.unpack_from(slot)
     if not earlier:
         return list(counts)
-    return [
-        max(now - then, 0) for now, then in zip(counts, _COUNTS.unpack_from(earlier), strict=True)
-    ]
+    before = _COUNTS.unpack_from(earlier)
+    return [max(now - then, 0) for now, then in zip(counts, before, strict=True)]

@@ -28,7 +28,7 @@ _CAPACITY_SYMBOLS = ("sgx_nr_free_pages", "sgx_numa_nodes", "sgx_numa_mask")
 
 
 def _require_driver() -> None:
-    """The driver's functions exist on any CPU, so that attaching to them proves nothing."""
+    """The driver's functions exist even without SGX, so probes would attach and count nothing."""
     for module in ("isgx", "intel_sgx"):
         if Path("/sys/module", module).exists():
             raise UnavailableError(f"{module} is loaded; only the kernel's own driver is monitored")
@@ -41,7 +41,7 @@ class _ProbeSettings(ctypes.Structure):
 
 
 class EpcSource:
-    """Its series always carry a pid."""
+    """Counts paging and enclaves for each process, so its series always carry a pid."""
 
     def __init__(self, settings: Settings) -> None:
         _require_driver()
@@ -71,7 +71,7 @@ class EpcSource:
             if counts != before and program:
                 for metric, now, then in zip(_COUNTED, counts, before, strict=True):
                     self._ledger.add(program, metric, (), now - then)
-            # Only once its process is gone: until then the kernel may be about to count again.
+            # An entry is deleted only after its process has gone, since the kernel may still count.
             pid = Identity.from_buffer_copy(key).pid
             if counts == before and not counts[-1] and not Path(f"/proc/{pid}").exists():
                 self._counts.delete(key)

@@ -13,23 +13,10 @@ from prometheus_client import (
     start_http_server,
 )
 from prometheus_client.exposition import gzip_accepted
-from prometheus_client.metrics_core import Metric as Family
-from prometheus_client.parser import text_string_to_metric_families
-from prometheus_client.registry import Collector
 
 from sgxperf.errors import InputError
-from sgxperf.monitor.exposition import CONTENT_TYPE, render_exposition
+from sgxperf.monitor.exposition import CONTENT_TYPE, SnapshotCollector, render_exposition
 from sgxperf.monitor.sources import Sources
-
-
-class _ReadBack(Collector):
-    """Our series as the library's objects, so that it can write them as OpenMetrics."""
-
-    def __init__(self, sources: Sources) -> None:
-        self._sources = sources
-
-    def collect(self) -> Iterable[Family]:
-        return text_string_to_metric_families(render_exposition(self._sources.snapshot()).decode())
 
 
 def _is_plain_scrape(request: dict[str, Any]) -> bool:
@@ -43,9 +30,9 @@ def _is_plain_scrape(request: dict[str, Any]) -> bool:
 
 
 def serve(sources: Sources, host: str, port: int) -> WSGIServer:
-    """Answers on threads of its own."""
+    """Starts the server on background threads, and returns it."""
     own_process, everything = CollectorRegistry(), CollectorRegistry()
-    everything.register(_ReadBack(sources))
+    everything.register(SnapshotCollector(sources.snapshot))
     everything.register(ProcessCollector(registry=own_process))
     answer_other_requests = make_wsgi_app(everything)
 

@@ -1,4 +1,4 @@
-"""Every metric, and what a source hands over."""
+"""Every metric, and the snapshot that the sources fill in."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -16,7 +16,7 @@ def label_text(raw: bytes) -> str:
 
 
 class Program(NamedTuple):
-    """Whom a series belongs to. The fields are labels; an empty one is as good as absent."""
+    """The program that a series belongs to. The fields are labels, and empty ones are left out."""
 
     command: str
     container: str = ""

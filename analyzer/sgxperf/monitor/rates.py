@@ -56,12 +56,12 @@ def rates_between(before: Snapshot, after: Snapshot) -> Rates:
     interval_s = after.time_s - before.time_s
     processes, calls = [], []
     for program, series in after.programs.items():
-        news = _news(before.programs.get(program, {}), series)
+        increases = _increases(before.programs.get(program, {}), series)
         uses_sgx = any(metric in (metrics.CALLS, metrics.ENCLAVES_ACTIVE) for metric, _ in series)
-        if uses_sgx or any(map(any, news.values())):
-            row = _process_rates(program, series, news, interval_s, after.problems)
+        if uses_sgx or any(map(any, increases.values())):
+            row = _process_rates(program, series, increases, interval_s, after.problems)
             processes.append((uses_sgx, row))
-            calls += _call_rates(program, series, news, interval_s)
+            calls += _call_rates(program, series, increases, interval_s)
     processes.sort(key=lambda entry: (entry[0], _busyness(entry[1])), reverse=True)
     return Rates(
         interval_s,
@@ -78,7 +78,7 @@ def _busyness(row: ProcessRates) -> float:
     return sum(rate or 0 for rate in rates)
 
 
-def _news(before: Series, after: Series) -> Series:
+def _increases(before: Series, after: Series) -> Series:
     def since(now: Values, then: Values | None) -> Values:
         # A series that shrank was forgotten and began again.
         is_continued = then is not None and now[0] >= then[0]
@@ -88,11 +88,11 @@ def _news(before: Series, after: Series) -> Series:
 
 
 def _process_rates(
-    program: Program, series: Series, news: Series, interval_s: float, problems: dict[str, str]
+    program: Program, series: Series, increases: Series, interval_s: float, problems: dict[str, str]
 ) -> ProcessRates:
     totals: Counter[Metric | str] = Counter()
     syscalls: Counter[str] = Counter()
-    for (metric, labels), values in news.items():
+    for (metric, labels), values in increases.items():
         totals[labels[1] if metric is metrics.CALLS else metric] += values[0]
         if metric is metrics.SYSCALLS and values[0]:
             syscalls[labels[0]] = values[0]
@@ -124,16 +124,16 @@ def _process_rates(
 
 
 def _call_rates(
-    program: Program, series: Series, news: Series, interval_s: float
+    program: Program, series: Series, increases: Series, interval_s: float
 ) -> list[CallRates]:
     failures: Counter[tuple[str, ...]] = Counter()
-    for (metric, labels), values in news.items():
+    for (metric, labels), values in increases.items():
         if metric is metrics.CALL_FAILURES:
             failures[labels[:-1]] += values[0]
     rows = []
-    for (metric, labels), values in news.items():
+    for (metric, labels), values in increases.items():
         if metric is metrics.CALLS:
-            total_ns, *buckets = news.get((metrics.CALL_DURATION, labels), (0,))
+            total_ns, *buckets = increases.get((metrics.CALL_DURATION, labels), (0,))
             enclave, kind, name = labels
             rows.append(
                 CallRates(

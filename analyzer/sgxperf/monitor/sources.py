@@ -12,7 +12,7 @@ from sgxperf.monitor.epc_source import EpcCapacitySource, EpcSource
 from sgxperf.monitor.metrics import Snapshot
 from sgxperf.monitor.settings import Settings
 
-# Between snapshots too: the last counts of a program that has ended do not wait for long.
+# Sources are polled between scrapes too, to read an ended program's counts before they are removed.
 POLL_INTERVAL_S = 1.0
 
 
@@ -22,7 +22,7 @@ class Source(Protocol):
     def copy_into(self, snapshot: Snapshot) -> None: ...
 
 
-# Its group, how to start it, and the names under which its health is shown.
+# For each source: its name in --sources, its class, and its labels in sgxperf_source_up.
 _SOURCES: list[tuple[str, Callable[[Settings], Source], tuple[str, ...]]] = [
     ("calls", CallSource, ("calls",)),
     ("system", system_source.SystemSource, system_source.SOURCES),

@@ -60,13 +60,13 @@ class SystemSource:
         self._bpf = bpf = BpfObject("system")
         self._shared = bpf.variables(_Shared)
         self._counts = bpf.map("counts").memory()
-        self._seen = [bytes(_ROW_BYTES)] * _SLOTS
+        self._last_totals = [bytes(_ROW_BYTES)] * _SLOTS
         self._slot_of_key, self._free_slots = bpf.map("slot_of_key"), bpf.map("free_slots")
         self._columns = [(metrics.SYSCALLS, (name,)) for name in _syscall_names()] + _EVENT_COLUMNS
         self._ledger = Ledger(settings.most_series, settings.forget_after_s)
         self._cgroups = cgroups.CgroupPaths()
         self._programs = {0: Program(OTHER)}  # the kernel uses slot 0 when none is free
-        self._retiring: set[int] = set()
+        self._slots_to_free: set[int] = set()
         self._latest_pids: dict[Program, int] = {}
         for number in range(1, _SLOTS):
             self._free_slots.push(struct.pack("I", number))
@@ -123,7 +123,7 @@ class SystemSource:
     def poll(self, now_s: float) -> None:
         self._ledger.advance(now_s, self._is_alive)
         self._cgroups.begin_round()
-        self._add_news(0)
+        self._add_increases(0)
         for number in range(1, _SLOTS):
             slot = self._shared.slots[number]
             if not slot.is_taken:
@@ -131,16 +131,16 @@ class SystemSource:
             if number not in self._programs:
                 self._programs[number] = self._program_of(slot.key)
             self._latest_pids[self._programs[number]] = slot.latest_pid
-            has_news = self._add_news(number)
-            # A round passes between the two steps, so that no late count goes to the next owner.
-            if number in self._retiring:
-                self._retiring.remove(number)
+            has_increased = self._add_increases(number)
+            # A slot is freed one poll after its key, or a late count would go to its next owner.
+            if number in self._slots_to_free:
+                self._slots_to_free.remove(number)
                 del self._programs[number]
                 slot.is_taken = 0
                 self._free_slots.push(struct.pack("I", number))
-            elif not has_news:
+            elif not has_increased:
                 self._slot_of_key.delete(bytes(slot.key))
-                self._retiring.add(number)
+                self._slots_to_free.add(number)
         self._latest_pids = {p: pid for p, pid in self._latest_pids.items() if p in self._ledger}
         self._find_wanted_cgroups()
         self._shared.round = self._shared.round % 0xFFFFFF + 1
@@ -160,15 +160,15 @@ class SystemSource:
             return False
         return bool(pid)
 
-    def _add_news(self, number: int) -> bool:
+    def _add_increases(self, number: int) -> bool:
         # Read as huge integers, rows add up in one step: no column ever carries into the next.
         starts = range(number * _STRIPES * _ROW_BYTES, len(self._counts), _ROW_BYTES)[:_STRIPES]
         rows = (int.from_bytes(self._counts[at : at + _ROW_BYTES], "little") for at in starts)
-        totals, seen = sum(rows).to_bytes(_ROW_BYTES, "little"), self._seen[number]
-        if totals == seen:
+        totals, last = sum(rows).to_bytes(_ROW_BYTES, "little"), self._last_totals[number]
+        if totals == last:
             return False
-        self._seen[number] = totals
-        pairs = zip(memoryview(totals).cast("Q"), memoryview(seen).cast("Q"), strict=True)
+        self._last_totals[number] = totals
+        pairs = zip(memoryview(totals).cast("Q"), memoryview(last).cast("Q"), strict=True)
         for column, (now, then) in enumerate(pairs):
             if now > then:
                 self._ledger.add(self._programs[number], *self._columns[column], now - then)
