@@ -7,7 +7,7 @@ import pytest
 from sgxperf.edl import load_interface
 from sgxperf.errors import InputError
 from support.edl import (
-    EDGER8R,
+    also_with_edger8r,
     enclave,
     needs_edger8r,
     numbering,
@@ -45,10 +45,12 @@ def project(folder, top, **others):
     ],
     ids=["diamond", "declared order", "star obeys lists", "names override lists", "repeat"],
 )
-def test_order(tmp_path, top, others, expected):
+@also_with_edger8r
+def test_order(tmp_path, top, others, expected, asks_edger8r):
     path = project(tmp_path, top, **others)
     assert numbering(load_interface(path))[1] == expected.split()
-    assert not EDGER8R.exists() or real_tables(path)[1] == expected.split()
+    if asks_edger8r:
+        assert real_tables(path)[1] == expected.split()
 
 
 @pytest.mark.parametrize(
@@ -69,12 +71,14 @@ def test_order(tmp_path, top, others, expected):
         (library("", "a *"), {"a": "\nnonsense"}, "a.edl:3", "syntax error"),
     ],
 )
-def test_refusals(tmp_path, top, others, place, cause):
+@also_with_edger8r
+def test_refusals(tmp_path, top, others, place, cause, asks_edger8r):
     path = project(tmp_path, top, **others)
     message = refusal(path)
     assert message.startswith(f"{tmp_path}/{place}: ")
     assert cause in message
-    assert not EDGER8R.exists() or real_tables(path) is None
+    if asks_edger8r:
+        assert real_tables(path) is None
 
 
 def test_search_order(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from sgxperf.edl import load_interface
 from sgxperf.edl.model import Attributes, Enumerator, Include, Parameter, Type
 from sgxperf.errors import InputError
-from support.edl import EDGER8R, enclave, generate, needs_edger8r, refusal, write
+from support.edl import also_with_edger8r, enclave, generate, needs_edger8r, refusal, write
 
 EVERYTHING = """// A comment: 表示 é; with "quotes
 enclave {
@@ -171,12 +171,14 @@ REJECTED = [
 
 
 @pytest.mark.parametrize(("body", "cause"), REJECTED, ids=lambda text: text[:50])
-def test_a_fault_gets_file_line_cause_and_hint(tmp_path, body, cause):
+@also_with_edger8r
+def test_a_fault_gets_file_line_cause_and_hint(tmp_path, body, cause, asks_edger8r):
     path = write(tmp_path, {"e.edl": enclave(body)})
     message = refusal(path)
     assert message.startswith(f"{path}:2: ")
     assert cause in message
-    assert not EDGER8R.exists() or generate(path) is None
+    if asks_edger8r:
+        assert generate(path) is None
 
 
 @pytest.mark.parametrize(
@@ -225,7 +227,9 @@ def test_warnings(tmp_path):
 @pytest.mark.parametrize(
     ("name", "prefix"), [("Enclave.edl", "Enclave"), ("my-app.v2.edl", "my_app_v2"), ("é", "__")]
 )
-def test_prefix(tmp_path, name, prefix):
+@also_with_edger8r
+def test_prefix(tmp_path, name, prefix, asks_edger8r):
     path = write(tmp_path, {name: enclave("")})
     assert load_interface(path).prefix == prefix
-    assert not EDGER8R.exists() or f"ocall_table_{prefix} " in generate(path)[1]
+    if asks_edger8r:
+        assert f"ocall_table_{prefix} " in generate(path)[1]

@@ -62,7 +62,7 @@ def test_gives_what_gcc_gives(tmp_path, body, expected):
     interface = load_interface(path)
     assert numbering(interface)[1] == expected.split()
     assert interface.warnings == ()
-    if "#elif" not in body:  # gcc knows #elifdef only from version 12
+    if "#elifdef" not in body and "#elifndef" not in body:  # gcc has these only from version 12
         by_gcc = load_interface(write(tmp_path, {"by_gcc.edl": gcc(path)}))
         assert [o.declaration() for o in interface.ocalls] == [
             o.declaration() for o in by_gcc.ocalls

@@ -8,7 +8,7 @@ import pytest
 from sgxperf.edl import load_interface
 from sgxperf.edl.rewrite import rewrite_interface
 from sgxperf.errors import InputError
-from support.edl import EDGER8R, enclave, real_tables, tables, write
+from support.edl import also_with_edger8r, enclave, real_tables, tables, write
 
 PATCH = ["patch", "-sp0"]
 TOOLS = pytest.mark.parametrize("tool", [PATCH, ["git", "apply"]], ids=["patch", "git"])
@@ -30,10 +30,6 @@ def fix(path, private="", tool=PATCH, **allow):
 
 def reasons(rewrite):
     return {skipped.function.name: skipped.reason for skipped in rewrite.skipped}
-
-
-def assert_edger8r_agrees(path):
-    assert not EDGER8R.exists() or real_tables(path) == tables(load_interface(path))
 
 
 def test_the_diff_and_what_it_reports(tmp_path):
@@ -73,11 +69,13 @@ def test_the_diff_and_what_it_reports(tmp_path):
         (" allow(a);", "b", " allow(b);"),
     ],
 )
-def test_allow_lists(tmp_path, before, wanted, after):
+@also_with_edger8r
+def test_allow_lists(tmp_path, before, wanted, after, asks_edger8r):
     path = write(tmp_path, {"e.edl": enclave(f"{ECALLS} untrusted {{ void f(){before}\n}};")})
     assert not fix(path, f=wanted).skipped
     assert path.read_text() == enclave(f"{ECALLS} untrusted {{ void f(){after}\n}};")
-    assert_edger8r_agrees(path)
+    if asks_edger8r:
+        assert real_tables(path) == tables(load_interface(path))
 
 
 @pytest.mark.parametrize(
@@ -91,11 +89,13 @@ def test_allow_lists(tmp_path, before, wanted, after):
         ("#if 0\npublic a\n#endif\npublic int a();", "#if 0\npublic a\n#endif\nint a();"),
     ],
 )
-def test_private_ecalls(tmp_path, before, after):
+@also_with_edger8r
+def test_private_ecalls(tmp_path, before, after, asks_edger8r):
     path = write(tmp_path, {"e.edl": enclave(f"trusted {{\n{before}\n}};")})
     fix(path, "a")
     assert path.read_text() == enclave(f"trusted {{\n{after}\n}};")
-    assert_edger8r_agrees(path)
+    if asks_edger8r:
+        assert real_tables(path) == tables(load_interface(path))
 
 
 @TOOLS
@@ -139,11 +139,13 @@ def test_nothing_to_change_gives_no_diff(tmp_path):
     assert (rewrite.diff, rewrite.changed, rewrite.skipped) == (b"", (), ())
 
 
-def test_one_ecall_stays_public(tmp_path):
+@also_with_edger8r
+def test_one_ecall_stays_public(tmp_path, asks_edger8r):
     path = write(tmp_path, {"e.edl": enclave(ECALLS)})
     assert reasons(fix(path, "a b c root")) == {"a": "an enclave needs at least one public ecall"}
     assert tables(load_interface(path))[2] == {"b", "c", "root"}
-    assert_edger8r_agrees(path)
+    if asks_edger8r:
+        assert real_tables(path) == tables(load_interface(path))
 
 
 def test_what_comes_from_macros_is_skipped(tmp_path):
@@ -181,13 +183,15 @@ def test_the_sdks_files_are_skipped(tmp_path, monkeypatch, named_by):
     assert rewrite.diff == b""
 
 
-def test_an_edit_that_would_break_the_interface_is_skipped(tmp_path):
+@also_with_edger8r
+def test_an_edit_that_would_break_the_interface_is_skipped(tmp_path, asks_edger8r):
     top = enclave(f'from "x/l.edl" import *; from "y/l.edl" import *; {ECALLS}')
     copy = "enclave { trusted { public void twin(); }; };"
     path = write(tmp_path, {"e.edl": top, "x/l.edl": copy, "y/l.edl": copy})
     assert list(reasons(fix(path, "twin a"))) == ["twin"]
     assert tables(load_interface(path))[2] == {"a"}
-    assert_edger8r_agrees(path)
+    if asks_edger8r:
+        assert real_tables(path) == tables(load_interface(path))
 
 
 def test_unknown_names_and_changed_files_are_refused(tmp_path):

@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -52,27 +53,37 @@ def test_it_records_nothing_unless_asked(app, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("clock", ["auto", "counter"])
+# The kernel decides this, so a logger that wrongly avoids the TSC cannot cause a skip.
+CLOCK_SOURCE = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+needs_tsc = pytest.mark.skipif(
+    not CLOCK_SOURCE.exists()
+    or CLOCK_SOURCE.read_text() != "tsc\n"
+    or "nonstop_tsc" not in Path("/proc/cpuinfo").read_text(),
+    reason="the kernel's clock is not an invariant TSC",
+)
+
+
+@pytest.mark.parametrize("clock", [pytest.param("tsc", marks=needs_tsc), "auto", "counter"])
 def test_times_are_nanoseconds(app, tmp_path, clock):
     started_ns = time.monotonic_ns()
     trace, _ = record([app, "nap"], tmp_path, clock=clock)
     whole_ns = time.monotonic_ns() - started_ns
     found = profile(trace)
     assert found.total_ns < whole_ns
-    if clock == "counter":
-        assert found.clock == "counter"
+    assert found.clock in (("tsc", "counter") if clock == "auto" else (clock,))
+    if found.clock == "counter":
         # The counter stands still while its thread has no core; the trace says for how long.
         assert 0 <= meta(trace)["counter_stalled_ns"] < whole_ns
         assert by_name(found)["nap"].figures.own_ns <= meta(trace)["counter_ns"] < whole_ns
-    elif found.clock == "tsc":
+    else:
         assert by_name(found)["nap"].figures.own_ns > 0.99 * NAP_NS
 
 
+@needs_tsc
 def test_the_hooks_cost_is_taken_out(app, tmp_path):
-    trace, _ = record([app, "fibonacci", 20], tmp_path)
+    trace, _ = record([app, "fibonacci", 20], tmp_path, clock="tsc")
     found = profile(trace)
-    if found.clock != "tsc":
-        pytest.skip("a counter that has no core measures no cost")
+    assert found.clock == "tsc"
     assert 0 < found.hooks_ns <= (found.hook_cost_ns + 1) * found.calls
 
 

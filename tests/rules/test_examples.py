@@ -1,7 +1,9 @@
 """Each example, really recorded, fires its rule; its fixed variant does not."""
 
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -62,9 +64,15 @@ def test_merging_lseek_and_write_comes_first_for_sqlite(tmp_path):
 
 
 def test_lock_contention(tmp_path):
-    result = analysed_run(tmp_path, "locks", "original", 8_000)
-    if result["synchronisation"]["sleeps"] < 100:
-        pytest.skip("the two threads hardly ran at the same time")
+    """The program counts its own sleeps, so a recorder that misses them cannot cause a skip."""
+    counter = os.path.relpath(Path(__file__).with_name("count_sleeps.c"), EXAMPLES / "locks")
+    flags = "-Wl,--wrap=sgx_thread_wait_untrusted_event_ocall"
+    program = build_example("locks", APP_SOURCES=f"app.c {counter}", APP_LDFLAGS=flags)
+    own_sleeps = int(record(program, tmp_path / "trace.db", 8_000).split()[-1])
+    result = analyze_command(tmp_path / "trace.db", "--edl", program.edl, "-I", SDK_INCLUDE)
+    assert result["synchronisation"]["sleeps"] == own_sleeps
+    if own_sleeps < 100:
+        pytest.skip("by the program's own count, its threads hardly ran at the same time")
     assert result.performance_rules() == ["ssc"]
     assert result.finding("ssc")["calls"][0] == "ecall_count_votes"
 

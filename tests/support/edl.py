@@ -15,6 +15,12 @@ from support.paths import SHARED
 
 EDGER8R = Path(os.environ.get("SGX_SDK", "/nonexistent"), "bin/x64/sgx_edger8r")
 needs_edger8r = pytest.mark.skipif(not EDGER8R.exists(), reason="SGX_SDK names no Intel SDK")
+# Runs a test twice: by itself, and with Intel's tool as a second judge. Without the tool, the
+# second run is reported as skipped.
+also_with_edger8r = pytest.mark.parametrize(
+    "asks_edger8r",
+    [pytest.param(False, id="alone"), pytest.param(True, id="edger8r", marks=needs_edger8r)],
+)
 
 CORPUS = SHARED / "edl"
 CORPUS_ANSWERS = json.loads((CORPUS / "expected.json").read_text()) if CORPUS.is_dir() else {}

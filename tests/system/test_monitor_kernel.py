@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import re
 import secrets
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -20,6 +22,7 @@ from support.recording import preloaded, scenarios
 from support.tools import tool
 
 GETPPIDS = 20_000  # by busy.c
+BPF_AND_PERFMON = 1 << 39 | 1 << 38  # as capability bits
 CHART_VALUES = yaml.safe_load((ROOT / "deploy/helm/sgxperf/values.yaml").read_text())
 
 
@@ -32,11 +35,22 @@ def busy():
     return program
 
 
+def may_load_ebpf():
+    """Judged from the machine, since a broken monitor would also report that it cannot."""
+    status = Path("/proc/self/status").read_text()
+    capabilities = int(re.search(r"CapEff:\s*(\w+)", status)[1], 16)
+    # Capabilities that are held only inside a user namespace do not count for eBPF.
+    is_hosts_user = Path("/proc/self/uid_map").read_text().split() == ["0", "0", "4294967295"]
+    is_privileged = is_hosts_user and capabilities & BPF_AND_PERFMON == BPF_AND_PERFMON
+    return is_privileged and Path("/sys/kernel/btf/vmlinux").exists()
+
+
 @contextlib.contextmanager
 def system_exporter(folder, *flags, **options):
+    if not may_load_ebpf():
+        pytest.skip("this kernel has no BTF, or we may not load eBPF; the guest's test covers it")
     with exporter(folder, *flags, sources="system,calls", **options) as served:
-        if problem := served.scrape().problem("syscalls"):
-            pytest.skip(f"{problem}; the guest's test covers it")
+        assert served.scrape().problem("syscalls") == ""
         yield served
 
 

@@ -104,7 +104,7 @@ def test_the_programs_own_faults_reach_its_handler(tmp_path):
     """They include writes to pages whose real permissions forbid them."""
     trace = record_pages(tmp_path, "own-faults")
     assert value(trace, "SELECT count(*) FROM signals WHERE number = ?", signal.SIGSEGV) == 21
-    assert all(count > 1000 for _, count in windows(trace)[:10])
+    assert [count > 1000 for _, count in windows(trace)[:10]] == [True] * 10
 
 
 def test_a_crash_stays_a_crash_and_keeps_the_pages(tmp_path):
