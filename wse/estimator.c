@@ -1,13 +1,11 @@
-/* Joins the estimator to the logger's hooks, and offers ws_init. */
-#include "estimator.h"
-
-#include "catalog.h"
-#include "lock.h"
+/* The working-set estimator as a feature of the logger, and ws_init. Only libwse.so has it. */
+#include "base/warning.h"
 #include "memory_hooks.h"
-#include "process.h"
+#include "record/catalog.h"
+#include "record/feature.h"
+#include "record/process.h"
 #include "signal_actions.h"
 #include "signal_stack.h"
-#include "warning.h"
 #include "watch.h"
 #include "window_timer.h"
 
@@ -19,17 +17,13 @@
 #define VDSO_ENTRY "__vdso_sgx_enter_enclave"
 #define MOST_VDSO_USERS 16
 
-static void *_Atomic hidden_ecall;
-static void *_Atomic hidden_ecall_switchless;
-static void *_Atomic hidden_destroy;
-
 /* The start of the code of each library that the vDSO was hidden from. */
 static _Atomic uintptr_t vdso_users[MOST_VDSO_USERS];
 static _Atomic size_t vdso_user_count;
 
 /* Through the vDSO, a fault in the enclave raises no signal and crashes it. A runtime that does not
  * find the vDSO enters with its own ENCLU, as on kernels before 5.11. */
-bool estimator_hides_vdso(uintptr_t caller)
+static bool hides_vdso(uintptr_t caller)
 {
     struct mapping code;
     if (!mapping_find(caller, &code) || !file_holds(code.path, VDSO_ENTRY))
@@ -41,13 +35,13 @@ bool estimator_hides_vdso(uintptr_t caller)
 static bool runtime_may_use_vdso(void)
 {
     for (size_t i = 0; i < MOST_VDSO_USERS; i++)
-        if (vdso_users[i] == runtime_code.start)
+        if (vdso_users[i] == runtime.code.start)
             return false;
-    return !strstr(runtime_code.path, "libsgx_urts_sim") &&
-           file_holds(runtime_code.path, VDSO_ENTRY);
+    return !runtime.is_simulation && file_holds(runtime.code.path, VDSO_ENTRY);
 }
 
-void estimator_prepare_thread(void)
+/* Readies the calling thread to run enclave code. */
+static void prepare_thread(void)
 {
     signal_stack_ensure();
     signal_actions_unblock_faults();
@@ -55,12 +49,12 @@ void estimator_prepare_thread(void)
 
 static void leave_parents_enclaves(void)
 {
-    lock_release(); /* its holder, if any, is not in this process */
+    lock_release(&watch_lock); /* its holder, if any, is not in this process */
     window_timer_forget_after_fork();
     signal_actions_follow_fork();
-    uint64_t signal_mask = lock_enter();
+    uint64_t signal_mask = lock_enter(&watch_lock);
     watch_abandon_after_fork();
-    lock_leave(signal_mask);
+    lock_leave(&watch_lock, signal_mask);
 }
 
 static __attribute__((constructor)) void prepare_for_fork(void)
@@ -73,18 +67,18 @@ static bool begin(const struct enclave_entry *facts, uint32_t entry, bool is_reg
     static _Atomic bool has_exit_hook;
     /* The runtime's destructors enter the enclave, on whichever thread exits. */
     if (!atomic_exchange(&has_exit_hook, true))
-        (void)atexit(estimator_prepare_thread);
-    estimator_prepare_thread();
+        (void)atexit(prepare_thread);
+    prepare_thread();
     bool is_out_of_reach = !is_registered && runtime_may_use_vdso();
-    struct sigaction ignored;
-    sigaction(SIGKILL, NULL, &ignored); /* finds libc's, if our constructors have yet to run */
+    /* The logger's constructors, which do this too, may have yet to run. */
+    signal_actions_interpose("sigaction", next_symbol("sigaction"));
 
-    uint64_t signal_mask = lock_enter();
+    uint64_t signal_mask = lock_enter(&watch_lock);
     signal_actions_start();
     if (is_out_of_reach)
         watch_record_end(entry, WINDOW_VDSO);
     bool has_begun = !is_out_of_reach && watch_begin(facts, entry, is_registered);
-    lock_leave(signal_mask);
+    lock_leave(&watch_lock, signal_mask);
     if (has_begun)
         window_timer_start();
     return has_begun;
@@ -92,12 +86,17 @@ static bool begin(const struct enclave_entry *facts, uint32_t entry, bool is_reg
 
 static void end(uint64_t id, bool is_registered)
 {
-    uint64_t signal_mask = lock_enter();
+    uint64_t signal_mask = lock_enter(&watch_lock);
     watch_end(id, is_registered);
-    lock_leave(signal_mask);
+    lock_leave(&watch_lock, signal_mask);
 }
 
-void estimator_enclave_created(const struct enclave_entry *facts, uint32_t entry)
+static void stop_watching_enclave(uint64_t sgx_id)
+{
+    end(sgx_id, false);
+}
+
+static void watch_enclave(const struct enclave_entry *facts, uint32_t entry)
 {
     int program_errno = errno;
     begin(facts, entry, false);
@@ -106,13 +105,13 @@ void estimator_enclave_created(const struct enclave_entry *facts, uint32_t entry
 
 static bool register_range(uint64_t id, uintptr_t start, uint64_t size_bytes)
 {
-    if (!process_start_with_any_runtime() || !process_announce())
+    if (!process_start(false) || !process_announce())
         return false;
     uintptr_t base = start - start % PAGE_BYTES;
     uint64_t page_count = (start - base + size_bytes - 1) / PAGE_BYTES + 1;
-    uint64_t signal_mask = lock_enter();
+    uint64_t signal_mask = lock_enter(&watch_lock);
     bool is_taken = watch_overlaps(base, page_count * PAGE_BYTES);
-    lock_leave(signal_mask);
+    lock_leave(&watch_lock, signal_mask);
     if (is_taken || size_bytes > UINTPTR_MAX - start) {
         WARN("ws_init: the range ", is_taken ? "is being watched already" : "is too large");
         return false;
@@ -137,55 +136,26 @@ EXPORTED int ws_init(int id, void *start, uint64_t size_bytes)
     return is_done ? 0 : -1;
 }
 
-static sgx_status_t enter(void *runtime_ecall, sgx_enclave_id_t sgx_id, int index,
-                          const void *ocall_table, void *marshalled)
+static uint32_t wrap_ecall(struct call *call)
 {
-    estimator_prepare_thread();
-    estimator_follow_phase();
-    return ((ecall_function)runtime_ecall)(sgx_id, index, ocall_table, marshalled);
+    prepare_thread();
+    window_timer_follow_phase();
+    return call_proceed(call);
 }
 
-static sgx_status_t watched_ecall(sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
-                                  void *marshalled)
+static void *interpose(const char *name, void *next)
 {
-    return enter(hidden_ecall, sgx_id, index, ocall_table, marshalled);
+    return strcmp(name, "mmap") == 0 ? memory_hooks_interpose_mmap(next)
+                                     : signal_actions_interpose(name, next);
 }
 
-static sgx_status_t watched_ecall_switchless(sgx_enclave_id_t sgx_id, int index,
-                                             const void *ocall_table, void *marshalled)
-{
-    return enter(hidden_ecall_switchless, sgx_id, index, ocall_table, marshalled);
-}
-
-static sgx_status_t watched_destroy(sgx_enclave_id_t sgx_id)
-{
-    end(sgx_id, false);
-    return ((__typeof__(&watched_destroy))hidden_destroy)(sgx_id);
-}
-
-void *estimator_interpose(const char *name, void *next)
-{
-    static const struct {
-        const char *name;
-        void *watched;
-        void *_Atomic *hidden;
-    } functions[] = {
-        {"sgx_ecall", (void *)watched_ecall, &hidden_ecall},
-        {"sgx_ecall_switchless", (void *)watched_ecall_switchless, &hidden_ecall_switchless},
-        {"sgx_destroy_enclave", (void *)watched_destroy, &hidden_destroy},
-        {"mmap", (void *)watched_mmap, &hidden_mmap},
-        {"sigaction", (void *)watched_sigaction, &hidden_sigaction},
-        {"signal", (void *)watched_signal, &hidden_signal},
-        {"bsd_signal", (void *)watched_signal, &hidden_signal},
-        {"sysv_signal", (void *)watched_sysv_signal, &hidden_sysv_signal},
-        {"__sysv_signal", (void *)watched_sysv_signal, &hidden_sysv_signal},
-        {"sigset", (void *)watched_sigset, &hidden_sigset},
-    };
-    for (size_t i = 0; next && i < sizeof functions / sizeof *functions; i++) {
-        if (strcmp(functions[i].name, name) == 0) {
-            *functions[i].hidden = next;
-            return functions[i].watched;
-        }
-    }
-    return next;
-}
+const struct feature estimator_feature = {
+    .interpose = interpose,
+    .hides_vdso = hides_vdso,
+    .wrap_ecall = wrap_ecall,
+    .enclave_recorded = watch_enclave,
+    .enclave_destroying = stop_watching_enclave,
+    .thread_started = prepare_thread,
+    .phase_begun = window_timer_follow_phase,
+};
+WIRE_FEATURE(estimator_feature);

@@ -1,7 +1,7 @@
 #include "mapping_budget.h"
 
-#include "kernel.h"
-#include "mappings.h"
+#include "base/kernel.h"
+#include "base/mappings.h"
 
 #define USUAL_LIMIT 65530
 #define MAPPINGS_PER_PAGE 2 /* opening one can split a mapping in three */
@@ -11,9 +11,7 @@
 static size_t read_limit(void)
 {
     char text[16] = "";
-    int file = kernel_open(AT_FDCWD, "/proc/sys/vm/max_map_count", O_RDONLY);
-    KERNEL(SYS_read, file, text, sizeof text - 1);
-    kernel_close(file);
+    kernel_read_text("/proc/sys/vm/max_map_count", text, sizeof text);
     size_t limit = 0;
     for (const char *digit = text; *digit >= '0' && *digit <= '9'; digit++)
         limit = 10 * limit + (size_t)(*digit - '0');
@@ -31,7 +29,7 @@ size_t mapping_budget_pages(void)
 {
     size_t limit = read_limit();
     size_t count = 0;
-    /* Without a free descriptor, say. If mappings do run out, opening a page tells. */
+    /* Counting needs a free descriptor. If mappings do run out, opening a page will fail. */
     if (!mappings_visit(count_mapping, &count))
         return PAGES_WHILE_BLIND;
     size_t ceiling = limit - limit / 4;

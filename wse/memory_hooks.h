@@ -3,11 +3,6 @@
 #ifndef SGXPERF_MEMORY_HOOKS_H
 #define SGXPERF_MEMORY_HOOKS_H
 
-#include <sys/mman.h>
-
-extern void *_Atomic hidden_mmap;
-
-void *watched_mmap(void *wanted, size_t size_bytes, int protection, int flags, int file,
-                   off_t offset);
+void *memory_hooks_interpose_mmap(void *next);
 
 #endif

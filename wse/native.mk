@@ -5,9 +5,9 @@ WSE_OBJECTS := $(patsubst %,$(OBJECTS)/%.o,$(wildcard wse/*.c wse/*.S))
 
 $(OBJECTS)/wse/%.o: wse/%
 	@mkdir -p $(@D)
-	$(COMPILE_PRELOAD) -Ilogger/preload -c $< -o $@
+	$(COMPILE_PRELOAD) -c $< -o $@
 
-$(BUILD)/libwse.so: $(filter-out %/no_estimator.c.o,$(PRELOAD_OBJECTS)) $(WSE_OBJECTS)
+$(BUILD)/libwse.so: $(PRELOAD_OBJECTS) $(WSE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK_PRELOAD) -o $@
 

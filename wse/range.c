@@ -1,11 +1,10 @@
 #include "range.h"
 
-#include "mappings.h"
+#include "base/mappings.h"
 
-#define MADVISE_POPULATE_WRITE 23
 #define EXTRA_SPARE_MAPPINGS 16
 
-/* A page's byte. One without permissions, such as a guard, is never closed. */
+/* Each page has these bits. A page without permissions, such as a guard, is never closed. */
 enum {
     PERMISSIONS = PROT_READ | PROT_WRITE | PROT_EXEC,
     CLOSED = 0x10,
@@ -41,7 +40,7 @@ static bool note_mapping(struct mapping_line line, void *context)
         range->spare_count += 2;
         /* The pieces of a private mapping join again only if it was written before it was split. */
         if ((protection & PROT_WRITE) && line.permissions[3] == 'p')
-            KERNEL(SYS_madvise, from, PAGE_BYTES, MADVISE_POPULATE_WRITE);
+            KERNEL(SYS_madvise, from, PAGE_BYTES, MADV_POPULATE_WRITE);
     }
     return line.end < end;
 }

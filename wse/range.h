@@ -3,7 +3,7 @@
 #ifndef SGXPERF_RANGE_H
 #define SGXPERF_RANGE_H
 
-#include "kernel.h"
+#include "base/kernel.h"
 
 struct range {
     struct range *next;
@@ -21,7 +21,7 @@ struct range {
     unsigned char pages[];
 };
 
-/* All its pages are open. NULL if none is accessible, or if there is no memory. */
+/* All its pages start open. Returns NULL if none is accessible, or if there is no memory. */
 struct range *range_create(uintptr_t base, size_t page_count);
 
 /* Gives every page its own permissions back, and frees the range. */
@@ -33,7 +33,7 @@ long range_open(struct range *range, size_t page);
 
 bool range_is_closed(const struct range *range, size_t page);
 
-/* True if it is the page's first touch in this window. */
+/* Returns true if it is the page's first touch in this window. */
 bool range_note_touch(struct range *range, size_t page);
 void range_forget_window(struct range *range);
 

@@ -1,8 +1,7 @@
 #include "signal_actions.h"
 
-#include "clock.h"
-#include "lock.h"
-#include "next_symbol.h"
+#include "base/clock.h"
+#include "base/next_symbol.h"
 #include "signal_stack.h"
 #include "watch.h"
 
@@ -11,12 +10,9 @@
 
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 
-void *_Atomic hidden_sigaction;
-void *_Atomic hidden_signal;
-void *_Atomic hidden_sysv_signal;
-void *_Atomic hidden_sigset;
+static _Atomic(void *) hidden_sigaction, hidden_signal, hidden_sysv_signal, hidden_sigset;
 
-/* Shared with signal_entry.S. `signal_take` returns the handler to go on to, or NULL. */
+/* signal_actions.S defines the first. The second returns the handler to go on to, or NULL. */
 void signal_entry(int number, siginfo_t *information, void *context);
 sighandler_t signal_take(int number, siginfo_t *information, const ucontext_t *context);
 
@@ -86,13 +82,13 @@ static int exchange(int number, const struct sigaction *action, struct sigaction
     return 0;
 }
 
-int watched_sigaction(int number, const struct sigaction *action, struct sigaction *earlier)
+static int watched_sigaction(int number, const struct sigaction *action, struct sigaction *earlier)
 {
     struct sigaction wanted = action ? *action : (struct sigaction){0};
     struct sigaction replaced = {0};
-    uint64_t signal_mask = lock_enter();
+    uint64_t signal_mask = lock_enter(&watch_lock);
     int result = exchange(number, action ? &wanted : NULL, &replaced);
-    lock_leave(signal_mask);
+    lock_leave(&watch_lock, signal_mask);
     if (result == 0 && earlier)
         *earlier = replaced;
     return result;
@@ -134,26 +130,49 @@ static sighandler_t install(void *installer, int number, sighandler_t handler, u
         return watched_sigaction(number, &action, &action) == 0 ? action.sa_handler : SIG_ERR;
     }
     sighandler_t earlier = call_installer(number, handler);
-    uint64_t signal_mask = lock_enter();
+    uint64_t signal_mask = lock_enter(&watch_lock);
     if (is_started() && earlier != SIG_ERR)
         adopt(number);
-    lock_leave(signal_mask);
+    lock_leave(&watch_lock, signal_mask);
     return earlier;
 }
 
-sighandler_t watched_signal(int number, sighandler_t handler)
+static sighandler_t watched_signal(int number, sighandler_t handler)
 {
     return install(hidden_signal, number, handler, SA_RESTART);
 }
 
-sighandler_t watched_sysv_signal(int number, sighandler_t handler)
+static sighandler_t watched_sysv_signal(int number, sighandler_t handler)
 {
     return install(hidden_sysv_signal, number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
-sighandler_t watched_sigset(int number, sighandler_t handler)
+static sighandler_t watched_sigset(int number, sighandler_t handler)
 {
     return install(hidden_sigset, number, handler, 0);
+}
+
+void *signal_actions_interpose(const char *name, void *next)
+{
+    static const struct {
+        const char *name;
+        void *watched;
+        void *_Atomic *hidden;
+    } functions[] = {
+        {"sigaction", (void *)watched_sigaction, &hidden_sigaction},
+        {"signal", (void *)watched_signal, &hidden_signal},
+        {"bsd_signal", (void *)watched_signal, &hidden_signal},
+        {"sysv_signal", (void *)watched_sysv_signal, &hidden_sysv_signal},
+        {"__sysv_signal", (void *)watched_sysv_signal, &hidden_sysv_signal},
+        {"sigset", (void *)watched_sigset, &hidden_sigset},
+    };
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        if (strcmp(functions[i].name, name) == 0) {
+            *functions[i].hidden = next;
+            return functions[i].watched;
+        }
+    }
+    return next;
 }
 
 /* The signal is blocked until the handler returns, and then ends the process as it would have. */
@@ -179,9 +198,9 @@ static sighandler_t pass_on(int number, siginfo_t *information, const ucontext_t
     if (is_function(handler) && ((unsigned)action->sa_flags & SA_RESETHAND))
         action->sa_handler = SIG_DFL;
     bool is_in_enclave = watch_overlaps((uintptr_t)context->uc_mcontext.gregs[REG_RIP], 1);
-    lock_release();
+    lock_release(&watch_lock);
     if (is_function(handler)) {
-        /* Only then: a fortified longjmp checks that it leaves the current signal stack. */
+        /* Elsewhere a new stack would break a fortified longjmp, which checks the current one. */
         if (is_in_enclave)
             signal_stack_ensure();
         kernel_set_signal_mask(signal_mask & ~SIGNAL_BIT(SIGSEGV));
@@ -195,14 +214,14 @@ static sighandler_t pass_on(int number, siginfo_t *information, const ucontext_t
 /* It may have interrupted enclave code, where in simulation mode nothing thread-local works. */
 sighandler_t signal_take(int number, siginfo_t *information, const ucontext_t *context)
 {
-    lock_acquire();
+    lock_acquire(&watch_lock);
     if (is_request(number)) {
         watch_print();
         if (number == SIGUSR1)
             watch_begin_window(WINDOW_SIGNAL, monotonic_ns());
     } else if (number == SIGSEGV && information->si_code == SEGV_ACCERR &&
                watch_take_fault((uintptr_t)information->si_addr)) {
-        lock_release();
+        lock_release(&watch_lock);
         return NULL;
     }
     return pass_on(number, information, context);

@@ -3,23 +3,14 @@
 #ifndef SGXPERF_SIGNAL_ACTIONS_H
 #define SGXPERF_SIGNAL_ACTIONS_H
 
-#include <signal.h>
-
-/* Hold the lock. Until then, the functions below only pass their calls on. */
+/* Hold `watch_lock`. Until then, the interposed functions only pass their calls on. */
 void signal_actions_start(void);
 void signal_actions_follow_fork(void);
 
 /* A fault with SIGSEGV blocked would kill the process. */
 void signal_actions_unblock_faults(void);
 
-extern void *_Atomic hidden_sigaction;
-extern void *_Atomic hidden_signal;
-extern void *_Atomic hidden_sysv_signal;
-extern void *_Atomic hidden_sigset;
-
-int watched_sigaction(int number, const struct sigaction *action, struct sigaction *earlier);
-sighandler_t watched_signal(int number, sighandler_t handler);
-sighandler_t watched_sysv_signal(int number, sighandler_t handler);
-sighandler_t watched_sigset(int number, sighandler_t handler);
+/* Returns our function in place of `next`, if `name` is one of those that install a handler. */
+void *signal_actions_interpose(const char *name, void *next);
 
 #endif

@@ -1,7 +1,7 @@
 #include "signal_stack.h"
 
-#include "kernel.h"
-#include "threads.h"
+#include "base/kernel.h"
+#include "record/threads.h"
 
 #define LEAST_BYTES (4 * PAGE_BYTES)
 /* The program's own handlers run here too. Only what they touch takes memory. */
@@ -10,7 +10,7 @@
  * handler on top of it. So each level of nesting gets its own. */
 #define LEVEL_COUNT 4
 
-/* Never freed: libc reuses the pointers of threads that have ended, and so their stacks. */
+/* These are never freed: libc reuses an ended thread's pointer, and its new owner gets them. */
 struct thread_stacks {
     char guard[PAGE_BYTES];
     char levels[LEVEL_COUNT][LEVEL_BYTES];

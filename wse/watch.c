@@ -1,16 +1,18 @@
 #include "watch.h"
 
-#include "lane.h"
+#include "base/text.h"
+#include "base/warning.h"
 #include "mapping_budget.h"
-#include "session.h"
-#include "text.h"
-#include "warning.h"
+#include "record/lane.h"
+#include "record/session.h"
 
 #include <errno.h>
 
 #define RETRY_SLOTS 256
 /* One instruction can need several pages open at once, so with fewer it might never finish. */
 #define FEWEST_OPEN_PAGES 64
+
+struct lock watch_lock;
 
 static struct range *_Atomic ranges;
 static size_t budget_pages;
@@ -33,7 +35,7 @@ static uint64_t next_moment_ns(void)
 static void record(enum record_type type, uint64_t time_ns, uint32_t entry, uint32_t detail)
 {
     if (!session_is_closed())
-        lane_record_alone(record_of(type, time_ns, entry, detail), NULL);
+        lane_record_alone(record_of(type, time_ns, entry, detail));
 }
 
 void watch_record_end(uint32_t entry, enum window_cause cause)
@@ -138,15 +140,10 @@ void watch_begin_window(enum window_cause cause, uint64_t start_ns)
 
 void watch_print(void)
 {
-    for (const struct range *range = ranges; range; range = range->next) {
-        const uint64_t figures[] = {range->id, range->window_pages,
-                                    range->window_pages * (PAGE_BYTES / 1024), range->ever_pages};
-        char texts[4][24] = {""};
-        for (size_t i = 0; i < sizeof figures / sizeof *figures; i++)
-            text_append_number(texts[i], sizeof texts[i], figures[i]);
-        WARN("enclave ", texts[0], ": ", texts[1], " pages (", texts[2], " KiB) in this window, ",
-             texts[3], " since its start");
-    }
+    for (const struct range *range = ranges; range; range = range->next)
+        WARN("enclave ", DECIMAL(range->id), ": ", DECIMAL(range->window_pages), " pages (",
+             DECIMAL(range->window_pages * (PAGE_BYTES / 1024)), " KiB) in this window, ",
+             DECIMAL(range->ever_pages), " since its start");
 }
 
 /* Closed neighbours join into one mapping. The counts stay exact: a page that is touched again only

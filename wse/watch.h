@@ -1,11 +1,15 @@
 /* Watches ranges of memory: closes their pages, and records and opens each one that is touched.
- * Hold the lock for all but `watch_is_active`. */
+ * Hold `watch_lock` for all but `watch_is_active`. */
 #ifndef SGXPERF_WATCH_H
 #define SGXPERF_WATCH_H
 
+#include "base/lock.h"
 #include "range.h"
 #include "spool_format.h"
 #include "window_cause.h"
+
+/* Its holder touches no watched page, so the handler of faults can take it. */
+extern struct lock watch_lock;
 
 bool watch_is_active(void);
 bool watch_overlaps(uintptr_t start, size_t size_bytes);
@@ -19,13 +23,13 @@ void watch_end(uint64_t id, bool is_registered);
 /* Ends every watch and records nothing: the enclaves are the parent's. */
 void watch_abandon_after_fork(void);
 
-/* In each range whose window began before `start_ns`. */
+/* Begins a new window in each range whose window began before `start_ns`. */
 void watch_begin_window(enum window_cause cause, uint64_t start_ns);
 
 /* Says on stderr how many pages each range has touched. */
 void watch_print(void);
 
-/* False if the fault is the program's own. */
+/* Returns false if the fault is the program's own. */
 bool watch_take_fault(uintptr_t address);
 
 /* Follows the program's own mprotect, mmap or munmap. */

@@ -1,11 +1,10 @@
 #include "window_timer.h"
 
-#include "clock.h"
-#include "lock.h"
-#include "next_symbol.h"
-#include "options.h"
-#include "session.h"
-#include "warning.h"
+#include "base/clock.h"
+#include "base/next_symbol.h"
+#include "base/options.h"
+#include "base/warning.h"
+#include "record/session.h"
 #include "watch.h"
 
 #include <pthread.h>
@@ -26,13 +25,13 @@ static void follow_phase(void)
     followed_phase_ns = phase_start_ns;
 }
 
-void estimator_follow_phase(void)
+void window_timer_follow_phase(void)
 {
     if (!watch_is_active() || session->phase_start_ns == followed_phase_ns)
         return;
-    uint64_t signal_mask = lock_enter();
+    uint64_t signal_mask = lock_enter(&watch_lock);
     follow_phase();
-    lock_leave(signal_mask);
+    lock_leave(&watch_lock, signal_mask);
 }
 
 /* If main has left through pthread_exit, the process ends with its last thread. That must not wait
@@ -40,9 +39,7 @@ void estimator_follow_phase(void)
 static bool is_last_thread(void)
 {
     char status[512] = "";
-    int file = kernel_open(AT_FDCWD, "/proc/self/stat", O_RDONLY);
-    KERNEL(SYS_read, file, status, sizeof status - 1);
-    kernel_close(file);
+    kernel_read_text("/proc/self/stat", status, sizeof status);
     const char *field = strrchr(status, ')');
     if (!field || strncmp(field, ") Z", 3) != 0)
         return false;
@@ -61,14 +58,14 @@ static void *run(void *unused)
         if (now_ns < due_ns)
             kernel_sleep(due_ns - now_ns < POLL_NS ? due_ns - now_ns : POLL_NS);
         bool is_alone = is_last_thread();
-        lock_acquire();
+        lock_acquire(&watch_lock);
         follow_phase();
         if ((now_ns = monotonic_ns()) >= due_ns) {
             watch_begin_window(WINDOW_PERIOD, now_ns);
             due_ns = monotonic_ns() + period_ns; /* from now, so that the program gets its turn */
         }
         goes_on = is_running = watch_is_active() && !is_alone;
-        lock_release();
+        lock_release(&watch_lock);
     }
     return unused;
 }
@@ -76,10 +73,10 @@ static void *run(void *unused)
 void window_timer_start(void)
 {
     __typeof__(&pthread_create) create = NEXT(pthread_create);
-    uint64_t signal_mask = lock_enter();
+    uint64_t signal_mask = lock_enter(&watch_lock);
     bool was_running = is_running;
     is_running = true;
-    lock_release(); /* the thread inherits the blocked signals */
+    lock_release(&watch_lock); /* the thread inherits the blocked signals */
     pthread_t thread;
     if (!was_running && create(&thread, NULL, run, NULL) == 0)
         pthread_detach(thread);

@@ -5,6 +5,9 @@
 /* Starts it unless it runs. It ends when nothing is watched any more. */
 void window_timer_start(void);
 
+/* Begins a window at once, if the session has begun a phase. */
+void window_timer_follow_phase(void);
+
 void window_timer_forget_after_fork(void);
 
 #endif

@@ -1,5 +1,5 @@
 /* libFuzzer on .sgxperf, which the logger reads inside the traced program. */
-#include "../../logger/preload/options.c" /* NOLINT(bugprone-suspicious-include): it reads once */
+#include "../../logger/preload/base/options.c" /* NOLINT(*suspicious-include): it reads once */
 #include "input_file.h"
 
 static struct options read_from(const uint8_t *bytes, size_t size_bytes)

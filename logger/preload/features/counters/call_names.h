@@ -1,0 +1,19 @@
+/* The names of enclaves and calls in metrics-only mode. The collector reads them from the binaries,
+ * once per binary and with the program's own rights, so the exporter never opens a program's file.
+ * A forked child inherits them. */
+#ifndef SGXPERF_CALL_NAMES_H
+#define SGXPERF_CALL_NAMES_H
+
+#include "base/mappings.h"
+#include "counter_format.h"
+
+/* Sets a number that all instances of an enclave share. If there are too many, it is 0, which
+ * stands for the unknown enclave. */
+void call_names_add_enclave(const char *path, struct mapped_file buffer, uint32_t *entry);
+
+/* Hold the process's lock for these. The second fills in the names that go with the slot's key. */
+void call_names_add_ocalls(uint32_t enclave, uintptr_t table, const uintptr_t *bridges,
+                           uint32_t count);
+void call_names_label(struct counter_slot *slot);
+
+#endif

@@ -1,0 +1,131 @@
+#include "signals.h"
+
+#include "base/kernel.h"
+#include "record/feature.h"
+#include "record/lane.h"
+#include "record/process.h"
+#include "record/session.h"
+
+#include <errno.h>
+
+/* These are shared with signals.S. `context` is NULL unless the kernel called the thunk. */
+extern const char signal_thunks[SIGNAL_THUNK_COUNT][SIGNAL_THUNK_BYTES];
+sighandler_t signal_arrived(int number, unsigned thunk, ucontext_t *context);
+
+static _Atomic sighandler_t handlers[SIGNAL_THUNK_COUNT];
+static _Atomic bool is_wrapping;
+
+/* It may have interrupted enclave code, where in simulation mode nothing thread-local works. */
+sighandler_t signal_arrived(int number, unsigned thunk, ucontext_t *context)
+{
+    if (context) {
+        if (runtime.adjust_signal_context)
+            runtime.adjust_signal_context(number, context);
+        if (process_is_announced() && !*session_hold) {
+            uint32_t tid = (uint32_t)KERNEL(SYS_gettid);
+            lane_record_alone(record_of(RECORD_SIGNAL, monotonic_ns(), process->entry,
+                                        tid << 8 | (uint8_t)number));
+        }
+    }
+    return handlers[thunk];
+}
+
+static sighandler_t unwrapped(sighandler_t handler)
+{
+    uintptr_t thunk = ((uintptr_t)handler - (uintptr_t)signal_thunks) / SIGNAL_THUNK_BYTES;
+    return thunk < SIGNAL_THUNK_COUNT ? handlers[thunk] : handler;
+}
+
+static sighandler_t wrapped(sighandler_t handler)
+{
+    bool is_function =
+        handler != SIG_DFL && handler != SIG_IGN && handler != SIG_ERR && handler != SIG_HOLD;
+    if (!is_wrapping || !is_function || unwrapped(handler) != handler)
+        return handler;
+    for (size_t thunk = 0; thunk < SIGNAL_THUNK_COUNT; thunk++) {
+        sighandler_t taken_by = NULL;
+        if (atomic_compare_exchange_strong(&handlers[thunk], &taken_by, handler) ||
+            taken_by == handler)
+            return (sighandler_t)(uintptr_t)signal_thunks[thunk];
+    }
+    return handler;
+}
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *earlier)
+{
+    struct sigaction substitute;
+    if (action && is_wrapping) {
+        substitute = *action;
+        substitute.sa_handler = wrapped(action->sa_handler);
+        action = &substitute;
+    }
+    int result = NEXT_FOUND_BY(next_through_features, sigaction)(number, action, earlier);
+    if (result == 0 && earlier)
+        earlier->sa_handler = unwrapped(earlier->sa_handler);
+    return result;
+}
+
+/* libc's older ways to install a handler do not go through the exported sigaction. */
+#define SHADOW_INSTALLER(name)                                                                     \
+    EXPORTED sighandler_t shadow_##name(int number, sighandler_t handler) __asm__(#name);          \
+    sighandler_t shadow_##name(int number, sighandler_t handler)                                   \
+    {                                                                                              \
+        static sighandler_t (*_Atomic install)(int, sighandler_t);                                 \
+        if (!install)                                                                              \
+            install = (sighandler_t(*)(int, sighandler_t))next_through_features(#name);            \
+        return unwrapped(install(number, wrapped(handler)));                                       \
+    }
+
+SHADOW_INSTALLER(signal)
+SHADOW_INSTALLER(bsd_signal)
+SHADOW_INSTALLER(sysv_signal)
+SHADOW_INSTALLER(__sysv_signal)
+SHADOW_INSTALLER(sigset)
+
+/* Looking a symbol up is not safe in a handler, and handlers often call these two. */
+static __attribute__((constructor)) void look_up_installers(void)
+{
+    struct sigaction ignored;
+    int program_errno = errno;
+    sigaction(SIGKILL, NULL, &ignored);
+    shadow_signal(0, SIG_DFL);
+    errno = program_errno;
+}
+
+struct kernel_action {
+    sighandler_t handler;
+    unsigned long flags;
+    void *restorer;
+    uint64_t mask;
+};
+
+static bool exchange_action(int number, const struct kernel_action *action,
+                            struct kernel_action *earlier)
+{
+    return KERNEL(SYS_rt_sigaction, number, action, earlier, sizeof action->mask) == 0;
+}
+
+static void wrap_installed_handler(int number)
+{
+    struct kernel_action seen = {0};
+    if (!exchange_action(number, NULL, &seen) || wrapped(seen.handler) == seen.handler)
+        return;
+    struct kernel_action substitute = seen;
+    struct kernel_action replaced = seen;
+    substitute.handler = wrapped(seen.handler);
+    /* Another thread may have installed its own in between; then that one stands. */
+    if (exchange_action(number, &substitute, &replaced) && replaced.handler != seen.handler)
+        exchange_action(number, &replaced, NULL);
+}
+
+/* Wraps the handlers that are installed, and from now on every new one. */
+static bool start(void)
+{
+    is_wrapping = session || runtime.adjust_signal_context;
+    for (int number = 1; is_wrapping && number < NSIG; number++)
+        if (number <= SIGSYS || number >= SIGRTMIN) /* those in between are libc's own */
+            wrap_installed_handler(number);
+    return is_wrapping;
+}
+
+const struct feature signals_feature = {.start = start};

@@ -1,0 +1,37 @@
+/* Gives each thread a lane, and records threads' creation, names and ends. */
+#ifndef SGXPERF_THREADS_H
+#define SGXPERF_THREADS_H
+
+#include "lane.h"
+
+extern PER_THREAD struct lane *thread_lane;
+
+static inline uintptr_t thread_pointer(void)
+{
+    uintptr_t self;
+    __asm__("mov %%fs:0x10, %0" : "=r"(self)); /* pthread_self(), without the call */
+    return self;
+}
+
+/* Returns NULL if it has none. The owner is checked because a fork wipes the lanes. */
+static inline struct lane *thread_own_lane(void)
+{
+    struct lane *lane = thread_lane;
+    return lane && lane->owner == thread_pointer() ? lane : NULL;
+}
+
+void threads_start(void);
+
+/* Makes a free lane this thread's. Returns NULL if there is none. */
+struct lane *thread_take_lane(void);
+
+/* Says in the stream that its records are this thread's, if it does not say so yet. */
+bool thread_write_identity(struct lane *lane);
+
+/* Records an event as this thread's, on a borrowed lane, or counts it as lost. */
+void thread_record_alone(struct record record);
+
+/* Names set through prctl pass no hook, so they are read once more at exit. */
+void threads_record_names(void);
+
+#endif

@@ -1,0 +1,178 @@
+/* The hooks around every ecall and ocall, ordinary or switchless. */
+#include "aex.h"
+#include "benchmode.h"
+#include "ocall_stubs.h"
+#include "record/ecall_route.h"
+#include "record/feature.h"
+#include "teaclave.h"
+
+#define RETURN_ADDRESS() ((uintptr_t)__builtin_return_address(0))
+#define RETURN_SLOT() ((const uintptr_t *)__builtin_frame_address(0) + 1)
+
+/* What the switchless library registers with the runtime, from SDK 2.8. */
+struct switchless_functions {
+    void *initialise;
+    sgx_status_t (*ecall)(void *handle, unsigned index, void *marshalled, int *needs_fallback);
+    void *others[3];
+};
+
+static struct switchless_functions switchless_library;
+static PER_THREAD bool was_served;
+
+/* Workers belong to the program; every other ocall comes from the runtime's own code. */
+static inline bool is_on_switchless_worker(uintptr_t caller)
+{
+    if (USUALLY(!switchless_library.ecall) || !runtime.code.end ||
+        mapping_holds(&runtime.code, caller))
+        return false;
+    const struct lane *lane = thread_own_lane();
+    return !lane || !lane->depth;
+}
+
+static ALWAYS_INLINE sgx_status_t run_ocall(void *marshalled, const struct ocall_stub *stub,
+                                            bool is_served)
+{
+    ocall_bridge bridge = stub->table->original->bridges[stub->index];
+    struct open_call call;
+    call_begin(&call, is_served ? RECORD_OCALL_SERVED : RECORD_OCALL, stub->table->enclave_entry,
+               stub->index);
+    if (RARELY(stub->teaclave_sync != SYNC_UNNAMED))
+        teaclave_note_sync(stub->teaclave_sync, marshalled);
+    sgx_status_t status = bridge(marshalled);
+    call_end(&call, RECORD_RETURN, status, AEX_NOT_MEASURED);
+    return status;
+}
+
+static sgx_status_t plain_ocall_hook(void *marshalled, const struct ocall_stub *stub)
+{
+    return run_ocall(marshalled, stub, is_on_switchless_worker(RETURN_ADDRESS()));
+}
+
+struct wrapped_ocall {
+    struct call call;
+    void *marshalled;
+    const struct ocall_stub *stub;
+};
+
+static sgx_status_t make_ocall(struct call *call)
+{
+    const struct wrapped_ocall *ocall = (const struct wrapped_ocall *)call;
+    return run_ocall(ocall->marshalled, ocall->stub, call->is_served);
+}
+
+static sgx_status_t wrapped_ocall_hook(void *marshalled, const struct ocall_stub *stub)
+{
+    bool is_served = is_on_switchless_worker(RETURN_ADDRESS());
+    struct call call = {
+        stub->table->enclave_entry, stub->index, true, is_served, ocall_wrappers, make_ocall};
+    return call_proceed(&(struct wrapped_ocall){call, marshalled, stub}.call);
+}
+
+static const void *substitute_table(struct enclave *enclave, const void *original)
+{
+    return stub_table_for(enclave, original,
+                          *ocall_wrappers ? wrapped_ocall_hook : plain_ocall_hook);
+}
+
+struct wrapped_ecall {
+    struct call call;
+    ecall_function runtime_ecall;
+    sgx_enclave_id_t sgx_id;
+    const void *ocall_table;
+    void *marshalled;
+    bool is_switchless;
+};
+
+static sgx_status_t make_ecall(struct call *call)
+{
+    const struct wrapped_ecall *ecall = (const struct wrapped_ecall *)call;
+    sgx_status_t status = ecall->runtime_ecall(ecall->sgx_id, (int)call->index, ecall->ocall_table,
+                                               ecall->marshalled);
+    call->is_served = ecall->is_switchless && was_served;
+    return status;
+}
+
+/* The return is recorded as `unless_served`, unless a switchless worker serves the call. */
+static ALWAYS_INLINE sgx_status_t run_ecall(ecall_function runtime_ecall, sgx_enclave_id_t sgx_id,
+                                            int index, const void *ocall_table, void *marshalled,
+                                            const uintptr_t *return_slot,
+                                            enum record_type unless_served)
+{
+    if (RARELY(!runtime_ecall))
+        return SGX_ERROR_UNEXPECTED;
+    struct ecall_route route;
+    if (RARELY(!ecall_route_recall(&route, sgx_id, index, ocall_table, return_slot))) {
+        struct ecall_route found; /* apart, so that `route` can stay in registers */
+        if (!ecall_route_find(&found, sgx_id, index, ocall_table, return_slot, substitute_table))
+            return benchmode_ecall(runtime_ecall, sgx_id, index, ocall_table, marshalled);
+        route = found;
+    }
+
+    uint32_t outer_aex_count = aex_begin_ecall();
+    struct open_call call;
+    call_begin(&call, USUALLY(route.site_entry) ? RECORD_ECALL : RECORD_ECALL_NO_SITE,
+               route.enclave_entry, USUALLY(route.site_entry) ? route.site_entry : (uint32_t)index);
+    bool is_switchless = unless_served != RECORD_RETURN;
+    sgx_status_t status;
+    if (USUALLY(!are_ecalls_wrapped)) {
+        status = runtime_ecall(sgx_id, index, route.ocall_table, marshalled);
+    } else {
+        struct call inner = {route.enclave_entry, (uint32_t)index, false, false,
+                             ecall_wrappers,      make_ecall};
+        struct wrapped_ecall ecall = {inner,      runtime_ecall, sgx_id, route.ocall_table,
+                                      marshalled, is_switchless};
+        status = call_proceed(&ecall.call);
+    }
+    uint32_t aex_count = aex_end_ecall(outer_aex_count);
+    call_end(&call, is_switchless && was_served ? RECORD_RETURN_SERVED : unless_served, status,
+             aex_count);
+    return status;
+}
+
+EXPORTED sgx_status_t sgx_ecall(sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
+                                void *marshalled)
+{
+    return run_ecall(NEXT(sgx_ecall), sgx_id, index, ocall_table, marshalled, RETURN_SLOT(),
+                     RECORD_RETURN);
+}
+
+/* The runtime returns the same status whether a worker served the call or it fell back. */
+static sgx_status_t try_switchless(void *handle, unsigned index, void *marshalled,
+                                   int *needs_fallback)
+{
+    sgx_status_t status = switchless_library.ecall(handle, index, marshalled, needs_fallback);
+    was_served = !*needs_fallback;
+    return status;
+}
+
+EXPORTED void sgx_set_switchless_itf(const struct switchless_functions *functions)
+{
+    __typeof__(&sgx_set_switchless_itf) runtime_set = NEXT(sgx_set_switchless_itf);
+    static struct switchless_functions wrapped;
+    if (functions) {
+        switchless_library = wrapped = *functions;
+        wrapped.ecall = try_switchless;
+    }
+    if (runtime_set)
+        runtime_set(functions ? &wrapped : NULL);
+}
+
+/* Before SDK 2.8 the runtime decides out of our sight. Later, with no library, all fall back. */
+static enum record_type return_unless_served(void)
+{
+    static _Atomic enum record_type type;
+    if (!type)
+        type = NEXT(sgx_set_switchless_itf) ? RECORD_RETURN_FALLBACK : RECORD_RETURN_UNDECIDED;
+    return type;
+}
+
+EXPORTED sgx_status_t sgx_ecall_switchless(sgx_enclave_id_t sgx_id, int index,
+                                           const void *ocall_table, void *marshalled)
+{
+    bool outer_was_served = was_served;
+    was_served = false;
+    sgx_status_t status = run_ecall(NEXT(sgx_ecall_switchless), sgx_id, index, ocall_table,
+                                    marshalled, RETURN_SLOT(), return_unless_served());
+    was_served = outer_was_served;
+    return status;
+}

@@ -1,0 +1,12 @@
+/* Learns where an enclave lies by watching the thread that creates it. The runtime does not say. */
+#ifndef SGXPERF_ENCLAVE_RANGE_H
+#define SGXPERF_ENCLAVE_RANGE_H
+
+#include "spool_format.h"
+
+void enclave_range_watch(void);
+
+/* Puts the range in `facts` if their status is a success. It stays 0 if none was seen. */
+void enclave_range_end_watch(struct enclave_entry *facts);
+
+#endif

@@ -1,0 +1,147 @@
+#include "ocall_stubs.h"
+
+#include "base/lock.h"
+#include "base/memory.h"
+#include "base/warning.h"
+#include "record/catalog.h"
+#include "record/feature.h"
+#include "record/lane.h"
+#include "record/session.h"
+#include "teaclave.h"
+
+#include <string.h>
+
+struct __attribute__((packed, aligned(32))) stub_code {
+    unsigned char endbr64[4];
+    unsigned char move_to_rsi[2];
+    const struct ocall_stub *stub;
+    unsigned char move_to_rax[2];
+    ocall_hook hook;
+    unsigned char jump_to_rax[2];
+};
+
+static struct stub_table *spare_tables;
+
+static uint32_t count_of(const struct ocall_table *table)
+{
+    return (uint32_t)table->count;
+}
+
+static uint64_t hash_of(const struct ocall_table *table)
+{
+    return hash_bytes((const void *)table->bridges, count_of(table) * sizeof *table->bridges);
+}
+
+/* The code is written first and made executable after: never both at once. */
+static bool generate_code(struct ocall_table *substitute, const struct ocall_stub *stubs,
+                          ocall_hook hook)
+{
+    size_t size_bytes = (substitute->count + 1) * sizeof(struct stub_code);
+    struct stub_code *code = kernel_allocate(size_bytes);
+    if (!code)
+        return false;
+    for (size_t i = 0; i < substitute->count; i++) {
+        code[i] = (struct stub_code){
+            {0xf3, 0x0f, 0x1e, 0xfa}, {0x48, 0xbe}, &stubs[i], {0x48, 0xb8}, hook, {0xff, 0xe0}};
+        substitute->bridges[i] = (ocall_bridge)(uintptr_t)&code[i];
+    }
+    return KERNEL(SYS_mprotect, code, size_bytes, PROT_READ | PROT_EXEC) == 0;
+}
+
+/* Tells the collector where the bridges lie, so that it can name them. */
+static uint32_t describe(const struct ocall_table *original, enum sync_hook *teaclave_kinds)
+{
+    static struct code_locator locator;
+    uint32_t count = count_of(original);
+    size_t size_bytes = count * sizeof(struct code_address);
+    struct code_address *bridges = kernel_allocate(size_bytes + 1);
+    if (!bridges)
+        return 0;
+    locator.mapping.end = 0;
+    struct table_entry entry = {catalog_locate(&locator, (uintptr_t)original)};
+    for (uint32_t i = 0; i < count; i++)
+        bridges[i] = catalog_locate(&locator, (uintptr_t)original->bridges[i]);
+    if (count)
+        teaclave_mark_sync_ocalls(locator.mapping.path, bridges, teaclave_kinds, count);
+    uint32_t number = catalog_add(ENTRY_TABLE, &entry, sizeof entry, bridges, size_bytes);
+    KERNEL(SYS_munmap, bridges, size_bytes + 1);
+    return number;
+}
+
+static struct stub_table *build(const struct ocall_table *original, ocall_hook hook)
+{
+    uint32_t count = count_of(original);
+    struct stub_table *table = arena_allocate(sizeof *table);
+    struct ocall_stub *stubs = arena_allocate((count + 1) * sizeof *stubs);
+    struct ocall_table *substitute =
+        arena_allocate(sizeof *substitute + (count + 1) * sizeof *substitute->bridges);
+    enum sync_hook *teaclave_kinds = arena_allocate((count + 1) * sizeof *teaclave_kinds);
+    if (!table || !stubs || !substitute || !teaclave_kinds)
+        return NULL;
+    substitute->count = count;
+    *table = (struct stub_table){.original = original,
+                                 .substitute = substitute,
+                                 .entry = describe(original, teaclave_kinds),
+                                 .original_hash = hash_of(original)};
+    for (uint32_t i = 0; i < count; i++)
+        stubs[i] = (struct ocall_stub){table, i, teaclave_kinds[i]};
+    if (!generate_code(substitute, stubs, hook)) {
+        WARN("ocalls are not recorded: this process may not make memory executable");
+        session_count_lost_event();
+        table->substitute = original;
+    }
+    return table;
+}
+
+static struct stub_table *take_spare(const struct ocall_table *original)
+{
+    for (struct stub_table **link = &spare_tables; *link; link = &(*link)->next) {
+        struct stub_table *table = *link;
+        /* Another library may have been loaded at the same address. */
+        if (table->original == original && table->original_hash == hash_of(original)) {
+            *link = table->next;
+            return table;
+        }
+    }
+    return NULL;
+}
+
+/* Keeps a destroyed enclave's tables for the next one. */
+static void release_tables(struct enclave *enclave)
+{
+    struct stub_table *table = atomic_exchange(&enclave->ocall_tables, NULL);
+    while (table) {
+        struct stub_table *next = table->next;
+        table->next = spare_tables;
+        spare_tables = table;
+        table = next;
+    }
+}
+
+const struct ocall_table *stub_table_add(struct enclave *enclave,
+                                         const struct ocall_table *original, ocall_hook hook)
+{
+    uint64_t signal_mask = lock_enter(process_lock);
+    /* Old runtimes pass the substitute back to us when they start their switchless workers. */
+    struct stub_table *table = enclave->ocall_tables;
+    while (table && table->original != original && table->substitute != original)
+        table = table->next;
+    if (!table) {
+        uint64_t start_ns = monotonic_ns();
+        table = take_spare(original);
+        if (!table)
+            table = build(original, hook);
+        if (table) {
+            TELL_FEATURES(ocall_table_met, enclave->entry, (uintptr_t)original,
+                          (const uintptr_t *)original->bridges, count_of(original));
+            enclave->release_tables = release_tables;
+            table->enclave_entry = enclave->entry;
+            table->next = enclave->ocall_tables;
+            lane_record_alone(record_of(RECORD_OCALL_TABLE, 0, enclave->entry, table->entry));
+            enclave->ocall_tables = table;
+            lane_record_stall(start_ns);
+        }
+    }
+    lock_leave(process_lock, signal_mask);
+    return table ? table->substitute : original;
+}

@@ -1,0 +1,107 @@
+/* Wires the features and the runtimes together, and starts them at the first enclave. */
+#include "base/lock.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/warning.h"
+#include "record/call_sites.h"
+#include "record/feature.h"
+#include "record/process.h"
+#include "record/session.h"
+#include "record/threads.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+
+/* No feature may count on this order. libwse.so adds one more, in wse/estimator.c. */
+WIRE_FEATURE(counters_feature);
+WIRE_FEATURE(marks_feature);
+WIRE_FEATURE(methods_feature);
+WIRE_FEATURE(signals_feature);
+
+/* A process that has loaded no runtime yet is taken to use the first. */
+extern const struct sdk intel_sdk;
+static const struct sdk *const sdks[] = {&intel_sdk};
+#define SDK_COUNT (sizeof sdks / sizeof sdks[0]) /* NOLINT(bugprone-sizeof-expression) */
+
+/* Calls are watched for a trace or for metrics. */
+static _Atomic enum state { NOT_STARTED, WATCHING, PASSING_THROUGH } state;
+
+static enum state start_all(const struct sdk *sdk, uintptr_t in_runtime, uint64_t asked_ns)
+{
+    const struct options *options = options_get();
+    if (options->problem[0])
+        WARN(options->problem);
+    mapping_find(in_runtime, &runtime.code);
+    runtime.sdk = sdk;
+    sdk->start();
+    process = fork_wiped_allocate(sizeof *process);
+    if (!process)
+        return PASSING_THROUGH;
+    if (!options->metrics_only && !options->benchmode)
+        lane_pool = fork_wiped_allocate(sizeof *lane_pool);
+    if (lane_pool && session_join())
+        threads_start();
+    process_facts.attach_start_ns = asked_ns;
+    process_facts.attach_duration_ns = monotonic_ns() - asked_ns;
+    features_start();
+    return session || options->metrics_only ? WATCHING : PASSING_THROUGH;
+}
+
+static bool start(bool needs_runtime)
+{
+    if (state != NOT_STARTED)
+        return state == WATCHING;
+    int program_errno = errno;
+    uint64_t asked_ns = monotonic_ns();
+    size_t found = 0;
+    uintptr_t in_runtime = 0;
+    while (found < SDK_COUNT && !(in_runtime = sdks[found]->find()))
+        found++;
+    call_sites_load_unwinder();
+    /* Functions can be profiled in a process that has no enclave. */
+    if ((in_runtime || !needs_runtime || options_get()->methods) && process_lock_create()) {
+        uint64_t signal_mask = lock_enter(process_lock);
+        if (state == NOT_STARTED)
+            state = start_all(sdks[in_runtime ? found : 0], in_runtime, asked_ns);
+        lock_leave(process_lock, signal_mask);
+    }
+    errno = program_errno;
+    return state == WATCHING;
+}
+
+static bool (*const wired_start)(bool) IN_SECTION(sgxperf_start_up) = start;
+
+/* libc exports getauxval under this name too, so no look-up is needed this early. */
+unsigned long __getauxval(unsigned long type);
+
+/* A runtime asks for the vDSO while it is being loaded, long before start-up. Sanitizers call this
+ * before they can run instrumented code. */
+EXPORTED NOT_SANITIZED unsigned long getauxval(unsigned long type)
+{
+    if (type != AT_SYSINFO_EHDR)
+        return __getauxval(type);
+    uintptr_t caller = (uintptr_t)__builtin_return_address(0);
+    bool is_hidden = false;
+    for (size_t i = 0; i < SDK_COUNT; i++)
+        is_hidden |= sdks[i]->hides_vdso(caller);
+    return features_hide_vdso(caller) || is_hidden ? 0 : __getauxval(type);
+}
+
+static void begin_forked_child(void)
+{
+    process_facts.start_ns = monotonic_ns();
+    process_facts.attach_start_ns = 0;
+    fork_wipe_in_child();
+}
+
+static __attribute__((constructor)) void prepare(void)
+{
+    int program_errno = errno;
+    process_facts.start_ns = monotonic_ns();
+    warning_remember_stderr();
+    options_get();
+    session_collector_path();
+    pthread_atfork(NULL, NULL, begin_forked_child);
+    errno = program_errno;
+}
