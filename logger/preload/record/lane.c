@@ -149,10 +149,10 @@ bool lane_make_room(struct lane *lane, size_t records)
 
 bool lane_write(struct lane *lane, struct record record, const void *payload, uint32_t size_bytes)
 {
-    size_t payload_records = payload ? payload_slots(size_bytes) : 0;
+    size_t payload_records = size_bytes ? payload_slots(size_bytes) : 0;
     if (!lane_make_room(lane, 1 + payload_records))
         return false;
-    if (payload)
+    if (size_bytes)
         record = record_with_payload(lane->next, record, payload, size_bytes);
     lane_append(lane, record);
     lane->next += payload_records;

@@ -99,7 +99,7 @@ static inline void lane_append(struct lane *lane, struct record record)
  * The mapping holds the lock that shows the file to be alive. */
 long lane_map_file(const char *name, size_t size_bytes, bool is_mostly_unused);
 
-/* Makes room and appends. `payload` may be NULL, or of any size. */
+/* Makes room and appends. The payload may be of any size, and with 0 there is none. */
 bool lane_write(struct lane *lane, struct record record, const void *payload, uint32_t size_bytes);
 
 /* These write on a borrowed lane, for events that belong to no thread's stream. They use nothing
