@@ -26,8 +26,8 @@ $(OBJECTS)/kprobe-module/recorder/%.o: kprobe-module/recorder/%
 	@mkdir -p $(@D)
 	$(CC) $(NATIVE_CFLAGS) -Ikprobe-module/include -Ilogger/include -Ilogger/collector -c $< -o $@
 
-$(BUILD)/sgxperf-paging: $(PAGING_OBJECTS) $(BPF_STAMP) $(OBJECTS)/logger/collector/spool.c.o \
-    $(OBJECTS)/logger/collector/machine.c.o
+$(BUILD)/sgxperf-paging: $(PAGING_OBJECTS) $(BPF_STAMP) $(OBJECTS)/logger/collector/spool/spool.c.o \
+    $(OBJECTS)/logger/collector/base/machine.c.o
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $(filter %.o,$^) $(if $(HAS_BPF),-lbpf) -o $@
 

@@ -2,7 +2,7 @@
 NATIVE_FILES += $(BUILD)/liblogger.so $(BUILD)/sgxperf-collector $(BUILD)/include/sgxperf.h
 
 PRELOAD_SOURCES := $(sort $(shell find logger/preload -name '*.[cS]'))
-COLLECTOR_SOURCES := $(wildcard logger/collector/*.c)
+COLLECTOR_SOURCES := $(sort $(shell find logger/collector -name '*.c'))
 PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%=$(OBJECTS)/%.o)
 COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%=$(OBJECTS)/%.o)
 LOGGER_CPPFLAGS := -Ilogger/include -DSGXPERF_VERSION='"$(shell cat VERSION)"'
@@ -23,9 +23,9 @@ $(BUILD)/liblogger.so: $(PRELOAD_OBJECTS)
 
 $(OBJECTS)/logger/collector/%.o: logger/collector/%
 	@mkdir -p $(@D)
-	$(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -c $< -o $@
+	$(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -Ilogger/collector -c $< -o $@
 
-$(OBJECTS)/logger/collector/trace_file.c.o: logger/collector/schema.sql VERSION
+$(OBJECTS)/logger/collector/store/trace_file.c.o: logger/collector/schema.sql VERSION
 
 $(BUILD)/sgxperf-collector: $(COLLECTOR_OBJECTS)
 	@mkdir -p $(@D)

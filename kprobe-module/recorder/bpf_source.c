@@ -1,7 +1,7 @@
 #include "source.h"
 
-#include "machine.h"
-#include "memory.h"
+#include "base/machine.h"
+#include "base/memory.h"
 #include "probe_points.h"
 
 #include <bpf/libbpf.h>

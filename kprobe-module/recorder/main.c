@@ -1,6 +1,6 @@
 /* sgxperf-paging: moves the kernel's paging events into a recording's spool. It is the only part
  * that needs root, and only until its probes are attached. paging_link.h has its protocol. */
-#include "memory.h"
+#include "base/memory.h"
 #include "paging_lane.h"
 #include "source.h"
 

@@ -1,6 +1,6 @@
 #include "paging_lane.h"
 
-#include "memory.h"
+#include "base/memory.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -3,7 +3,7 @@
 #define SGXPERF_PAGING_LANE_H
 
 #include "paging_event.h"
-#include "spool.h"
+#include "spool/spool.h"
 
 struct paging_lane {
     const struct spool *spool;

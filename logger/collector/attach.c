@@ -1,10 +1,10 @@
 #include "attach.h"
 
+#include "base/machine.h"
+#include "base/memory.h"
 #include "collect.h"
-#include "machine.h"
-#include "memory.h"
-#include "paging_link.h"
-#include "trace_file.h"
+#include "spool/paging_link.h"
+#include "store/trace_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -26,7 +26,7 @@ struct attempt {
     struct attach_reply reply;
 };
 
-/* trace.db, then trace-PID.db, then the same with the whole session id. */
+/* The choices are trace.db, then trace-PID.db, then the same with the whole session id. */
 static char *name_choice(const char *path, const char *session_id, int choice)
 {
     if (choice == 0)
@@ -131,7 +131,7 @@ static enum claim claim(struct attempt *attempt, const char *path)
     /* What a crash left belongs in the earlier trace, unless the user has deleted that. */
     if (access(path, F_OK) != 0)
         spool_end_session(spool);
-    else if (!collect_once(spool, path))
+    else if (collect_once(spool, path) != EXIT_SUCCESS)
         return is_ours ? CLAIMED : TAKEN;
     return FINISHING;
 }
@@ -197,7 +197,8 @@ void attach(const struct attach_request *request, int channel)
         writers = openat(spool->folder, SPOOL_WRITERS, O_RDONLY | O_CLOEXEC);
         flock(writers, LOCK_SH);
         spool_unlock_gate(spool);
-        /* A worker's collector has become this program's child. It must not outlast a wait(). */
+        /* The running collector was started by a worker, and this program has adopted it. We
+         * take over and let it exit, or the program's wait() would never return. */
         if (!is_collector && request->must_stay)
             is_collector = spool_succeed_collector(spool);
         memcpy(attempt.reply.spool_path, spool->path, sizeof attempt.reply.spool_path);
@@ -208,7 +209,7 @@ void attach(const struct attach_request *request, int channel)
     if (write(channel, &attempt.reply, sizeof attempt.reply) == sizeof attempt.reply)
         (void)!read(channel, &acknowledgement, 1);
     close(writers);
-    /* Where the fork fails, the next command that opens the trace does the work. */
+    /* If the fork fails, the next command that opens the trace does the work. */
     if (is_collector && (request->must_stay || fork() == 0))
         collect_until_done(spool);
 }

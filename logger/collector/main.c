@@ -1,8 +1,9 @@
 /* The collector's command line. The logger and the sgxperf commands call it; users need not. */
 #include "attach.h"
+#include "base/machine.h"
+#include "base/memory.h"
+#include "call_names.h"
 #include "collect.h"
-#include "memory.h"
-#include "name_answers.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -22,7 +23,8 @@ static const char usage[] =
     "  update TRACE           store what its spool holds; finish it if the program has ended\n"
     "  update TRACE COPY      the same into a copy of it, leaving the spool as it is\n"
     "  mark TRACE phase|pause|resume NAME\n"
-    "  ecall-names FILE, ocall-names FILE    name the calls of a program in metrics-only mode\n";
+    "  ecall-names FILE, ocall-names FILE    name the calls of a program in metrics-only mode\n"
+    "It exits with 3 if the spool or the trace is damaged, and with 2 on any other failure.\n";
 
 static int trouble(const char *path, const char *reason)
 {
@@ -32,8 +34,18 @@ static int trouble(const char *path, const char *reason)
 
 static int spool_trouble(const struct spool *spool)
 {
-    return trouble(spool->path,
-                   errno == EPROTO ? "it is damaged, or of another release" : strerror(errno));
+    if (errno != EPROTO)
+        return trouble(spool->path, strerror(errno));
+    trouble(spool->path, "it is damaged, or of another release");
+    return EXIT_DAMAGED;
+}
+
+static int collect_into(struct spool *spool, const char *trace_path)
+{
+    int status = collect_once(spool, trace_path);
+    if (status != EXIT_SUCCESS)
+        trouble(spool->trace_path, spool->session->collector_error);
+    return status;
 }
 
 static void close_inherited_descriptors(void)
@@ -51,7 +63,7 @@ static void close_inherited_descriptors(void)
     dup2(nowhere, STDERR_FILENO);
 }
 
-/* Holds on to nothing of the program's: not its pipes, its folder or the CPUs it is pinned to. The
+/* Lets go of the program's pipes, its folder and the CPUs that it is pinned to. The
  * collector ends when the program does, so it can ignore requests to stop. */
 static void detach(void)
 {
@@ -73,9 +85,7 @@ static int update_copy(const char *trace_path, const char *copy_path)
     static struct spool spool;
     if (!spool_open_read_only(&spool, trace_path))
         return errno == ENOENT ? 0 : spool_trouble(&spool);
-    if (spool.session && !collect_once(&spool, copy_path))
-        return trouble(trace_path, spool.session->collector_error);
-    return 0;
+    return spool.session ? collect_into(&spool, copy_path) : 0;
 }
 
 static int update(struct spool *spool)
@@ -88,9 +98,7 @@ static int update(struct spool *spool)
         if (!spool_become_collector(spool))
             return trouble(spool->trace_path, "its collector is not answering");
     }
-    if (!collect_once(spool, spool->trace_path))
-        return trouble(spool->trace_path, spool->session->collector_error);
-    return 0;
+    return collect_into(spool, spool->trace_path);
 }
 
 static bool write_parts(const struct spool *spool, const char *name, uint64_t offset,

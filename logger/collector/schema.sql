@@ -20,7 +20,7 @@ CREATE TABLE measurements (
     reason TEXT
 ) WITHOUT ROWID;
 
--- One row per program image that used an enclave: fork and exec each begin a new one.
+-- One row per process that used an enclave. A fork or an exec begins a new row.
 CREATE TABLE processes (
     id              INTEGER PRIMARY KEY,
     pid             INTEGER NOT NULL,
@@ -95,7 +95,7 @@ CREATE TABLE image_regions (
     PRIMARY KEY (image_id, first_page)
 ) WITHOUT ROWID;
 
--- Names the pages of code and data, each for the symbol that fills most of it.
+-- Names each page of code and data after the symbol that fills most of it.
 CREATE TABLE image_symbols (
     image_id    INTEGER NOT NULL REFERENCES images,
     first_page  INTEGER NOT NULL,
@@ -105,7 +105,7 @@ CREATE TABLE image_symbols (
     PRIMARY KEY (image_id, first_page)
 ) WITHOUT ROWID;
 
--- One row per attempt to create an enclave, and per enclave called without a seen creation.
+-- One row per attempt to create an enclave, and per called enclave whose creation was not seen.
 CREATE TABLE enclaves (
     id               INTEGER PRIMARY KEY,
     process_id       INTEGER NOT NULL REFERENCES processes,
@@ -122,7 +122,7 @@ CREATE TABLE enclaves (
     destroy_duration_ns INTEGER
 );
 
--- Where the program makes an ecall.
+-- One row per place in the program that makes an ecall.
 CREATE TABLE call_sites (
     id      INTEGER PRIMARY KEY,
     module  TEXT NOT NULL,
@@ -160,6 +160,7 @@ CREATE TABLE sync_events (
     tcs_address INTEGER NOT NULL
 );
 
+-- One row per asynchronous exit (AEX) from an enclave, where these are traced.
 CREATE TABLE aex_events (
     thread_id INTEGER NOT NULL REFERENCES threads,
     call_id   INTEGER REFERENCES call_records,
@@ -201,7 +202,7 @@ CREATE TABLE methods (
     UNIQUE (module, address, image_id, name)
 );
 
--- A thread's call tree.
+-- One row per call tree. A thread has one tree.
 CREATE TABLE method_trees (
     id           INTEGER PRIMARY KEY,
     thread_id    INTEGER NOT NULL REFERENCES threads,
@@ -226,7 +227,7 @@ CREATE TABLE method_paths (
     is_recursive INTEGER NOT NULL  -- the same function is open further up
 );
 
--- Single calls of methods, with `--method-events`, as measured: the hooks' cost is in them.
+-- Single calls of methods, recorded with `--method-events`. Their times include the hooks' cost.
 CREATE TABLE method_events (
     path_id     INTEGER NOT NULL REFERENCES method_paths,
     start_ns    INTEGER NOT NULL,
@@ -244,7 +245,7 @@ JOIN threads t ON t.id = r.thread_id
 JOIN processes p ON p.id = t.process_id
 GROUP BY c.method_id, r.thread_id;
 
--- The enclaves that the kernel's probes saw, the program's and those of others.
+-- The enclaves that the kernel's probes saw, including those of other programs.
 CREATE TABLE epc_enclaves (
     id         INTEGER PRIMARY KEY,
     seen_ns    INTEGER NOT NULL UNIQUE, -- its creation, unless that was before the recording
@@ -264,8 +265,8 @@ CREATE TABLE page_events (
     claimant_id    INTEGER REFERENCES epc_enclaves -- page-outs: who last asked for a free page
 );
 
--- The working set, as libwse.so records it. Its page faults distort every duration in the trace,
--- which the measurement 'working_set' marks. A window lasts until its enclave's next row.
+-- The periods in which libwse.so measures the working set; each lasts until its enclave's next row.
+-- Its page faults distort every duration, so such a trace has the measurement 'working_set'.
 CREATE TABLE page_windows (
     enclave_id INTEGER NOT NULL REFERENCES enclaves,
     start_ns   INTEGER NOT NULL,
@@ -274,7 +275,7 @@ CREATE TABLE page_windows (
     reason     TEXT -- of a failure
 );
 
--- The first access to a page in a window.
+-- One row for the first access to each page in a window.
 CREATE TABLE page_touches (
     enclave_id INTEGER NOT NULL REFERENCES enclaves,
     time_ns    INTEGER NOT NULL,

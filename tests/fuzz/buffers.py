@@ -66,7 +66,7 @@ class Spools:
             errors="replace",
             env={"PATH": os.environ["PATH"], "ASAN_OPTIONS": "hard_rss_limit_mb=1000"},
         )
-        if result.returncode == 2:
+        if result.returncode in (2, 3):
             assert list(spool.glob("1.*")), "it refused, and the records are gone"
             assert command("analyze", trace, "--no-report") is None
             return False

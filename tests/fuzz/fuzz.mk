@@ -20,7 +20,7 @@ fuzz-programs:
 
 $(OBJECTS)/tests/fuzz/%.o: tests/fuzz/%.c
 	@mkdir -p $(@D)
-	$(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -c $< -o $@
+	$(CC) $(NATIVE_CFLAGS) $(LOGGER_CPPFLAGS) -Ilogger/collector -c $< -o $@
 
 $(BUILD)/fuzz-image: $(OBJECTS)/tests/fuzz/image.o $(filter-out %/main.c.o,$(COLLECTOR_OBJECTS))
 $(BUILD)/fuzz-pages: $(OBJECTS)/tests/fuzz/pages.o $(filter-out %/reader.o,$(READER_OBJECTS))

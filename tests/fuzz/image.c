@@ -1,8 +1,9 @@
 /* libFuzzer on an enclave file: its symbols, lines, metadata, layout and ecall table. */
-#include "../../logger/collector/ecall_table.h"
-#include "../../logger/collector/layout_rows.h"
-#include "../../logger/collector/trace_file.h"
 #include "input_file.h"
+#include "runtimes/runtime.h"
+#include "store/image_pages.h"
+#include "store/table.h"
+#include "store/trace_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,12 +34,12 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size_bytes, size_t most_by
     return size_bytes;
 }
 
-static void look_up_names(const struct symbols *image)
+static void look_up_names(const struct symbols *image, const struct runtime *runtime)
 {
     size_t count = 0;
-    struct ecall_entry *ecalls = ecall_table_read(image, &count);
+    struct ecall_entry *ecalls = runtime->read_ecalls(image, &count);
     for (size_t i = 0; i < count; i++)
-        free(symbols_name_after(image, ecalls[i].bridge_address, ECALL_BRIDGE_PREFIX));
+        free(runtime->ecall_name(image, ecalls[i].bridge_address));
     free(ecalls);
     for (size_t i = 0; i < image->count && i < MOST_SYMBOLS_LOOKED_UP; i++) {
         int line = 0;
@@ -51,7 +52,6 @@ static void look_up_names(const struct symbols *image)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 {
-    static struct store store;
     struct database *database = &store.database;
     if (!database->connection) {
         trace_file_create(database, "trace.db", "fuzz");
@@ -62,10 +62,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
     struct symbols *image = symbols_open(INPUT_PATH, INPUT_PATH);
     if (!image)
         return 0;
-    look_up_names(image);
-    struct enclave_metadata metadata = enclave_metadata_read(image);
+    const struct runtime *runtime = runtime_of(image);
+    look_up_names(image, runtime);
+    free(runtime->describe_image(image).sdk_version);
     SQL(database, "BEGIN");
-    layout_rows_add(&store, 1, image, &metadata, 1);
+    image_pages_add(1, image, runtime, 1);
     /* What trace/layout.py would refuse, and the whole trace with it. */
     int64_t is_unreadable = SQL(database, "SELECT max(first_page + page_count) NOT BETWEEN"
                                           " sum(page_count) AND min(sum(page_count), 1 << 45)"

@@ -1,7 +1,9 @@
 """Damage to a spool costs what it covers and no more, and the trace says so."""
 
+import contextlib
 import re
 import shutil
+import sqlite3
 import struct
 import subprocess
 
@@ -13,13 +15,13 @@ from sgxperf.errors import InputError
 from sgxperf.trace.layout import read_layouts
 from sgxperf.trace.page_touches import read_touches, read_windows
 from sgxperf.trace.reading import open_trace
-from support.paths import NATIVE
+from support.paths import NATIVE, sgxperf
 from support.recording import value
-from support.spools import CALL_COUNT, RECORD_BYTES
+from support.spools import CALL_COUNT, LANE_COUNT_OFFSET, NEXT_SEGMENT, PAGING, RECORD_BYTES
 
-ECALL, NEXT_SEGMENT, PAGING, PAGE_TOUCH = 1, 22, 24, 26
+ECALL, PAGE_TOUCH = 1, 26
 PROCESS_ENTRY, ENCLAVE_ENTRY = 1, 2
-LOST_EVENTS_OFFSET, LANE_COUNT_OFFSET = 192, 208
+LOST_EVENTS_OFFSET = 192
 IMPOSSIBLE = b"\xff" * 8
 
 
@@ -174,3 +176,35 @@ def test_a_damaged_session_is_refused_and_kept(spool, offset):
         pass
     assert "room" not in raised.value.hint
     assert spool.lane.exists()
+
+
+def damage_the_session(spool):
+    spool.write("session", 0, IMPOSSIBLE)
+
+
+def damage_the_trace(spool):
+    spool.write(spool.trace, 100, IMPOSSIBLE)  # the first page of SQLite's schema
+
+
+def give_the_trace_to_another_session(spool):
+    with contextlib.closing(sqlite3.connect(spool.trace)) as database, database:
+        database.execute("UPDATE meta SET value = 'another' WHERE key = 'session'")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "status", "remedy"),
+    [
+        (damage_the_session, 3, "Copy it again"),
+        (damage_the_trace, 3, "Copy it again"),
+        (give_the_trace_to_another_session, 2, "Make room"),
+    ],
+)
+def test_the_exit_status_tells_damage_from_other_failures(fuzzer, tmp_path, spoil, status, remedy):
+    # The collector's message holds this path, whose words must decide nothing.
+    spool = Spool(fuzzer.folder / "methods", tmp_path / "damaged or malformed")
+    spoil(spool)
+    copy = shutil.copy(spool.trace, tmp_path)
+    for paths in ([spool.trace], [spool.trace, copy]):
+        update = [NATIVE / "sgxperf-collector", "update", *paths]
+        assert subprocess.run(update, capture_output=True).returncode == status
+    assert remedy in sgxperf("analyze", spool.trace, "--no-report", status=2).stderr

@@ -12,6 +12,8 @@ from typing import Literal
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 
+_EXIT_DAMAGED = 3  # the collector's status when the spool or the trace is damaged
+
 
 def _run_collector(*words: str | Path) -> subprocess.CompletedProcess[bytes]:
     # libdw would otherwise ask a debuginfod server for symbols.
@@ -62,7 +64,7 @@ def collected(path: Path) -> Iterator[Path]:
                 shutil.copyfile(f"{trace}{suffix}", f"{copy}{suffix}")
         result = _run_collector("update", trace, copy)
         if result.returncode != 0:
-            is_damaged = b"damaged" in result.stderr or b"malformed" in result.stderr
+            is_damaged = result.returncode == _EXIT_DAMAGED
             remedy = "Copy it again" if is_damaged else "Make room here or in $TMPDIR"
             raise InputError(
                 f"{path}: its recording cannot be finished: {_complaint(result)}",

@@ -1,0 +1,135 @@
+#include "base/machine.h"
+
+#include "base/memory.h"
+
+#include <cpuid.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CPUID_POWER_MANAGEMENT 0x80000007
+#define INVARIANT_TSC_BIT (1U << 8)
+#define CPUID_SGX 0x12
+#define SGX2_BIT (1U << 1)
+#define FIRST_KERNEL_WITH_EDMM 6
+#define CLOCK_READING_TRIES 32
+/* Readings are good to about 10 ns, so this gives the rate to about 10 ppm. */
+#define CALIBRATION_NS 1000000
+
+static char *first_line_starting_with(const char *path, const char *start)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool is_found = false;
+    while (!is_found && getline(&line, &capacity, file) > 0)
+        is_found = strncmp(line, start, strlen(start)) == 0;
+    (void)fclose(file);
+    if (!is_found) {
+        free(line);
+        return NULL;
+    }
+    line[strcspn(line, "\n")] = '\0';
+    return line;
+}
+
+char *machine_first_line(const char *path)
+{
+    return first_line_starting_with(path, "");
+}
+
+char *machine_cpu_fact(const char *key)
+{
+    SCOPED char *line = first_line_starting_with("/proc/cpuinfo", key);
+    const char *value = line ? strstr(line, ": ") : NULL;
+    return value ? checked(strdup(value + 2)) : NULL;
+}
+
+char *machine_boot_id(void)
+{
+    return machine_first_line("/proc/sys/kernel/random/boot_id");
+}
+
+int64_t machine_load(void)
+{
+    /* For example "9.21 8.97 8.10 7/412 31337": three means, then runnable and all tasks. */
+    SCOPED char *line = machine_first_line("/proc/loadavg");
+    const char *slash = line ? strchr(line, '/') : NULL;
+    const char *runnable = slash ? memrchr(line, ' ', (size_t)(slash - line)) : NULL;
+    if (!runnable)
+        return -1;
+    int64_t mean = strtol(line, NULL, 10);
+    int64_t others = strtol(runnable, NULL, 10) - 1;
+    return others < mean ? others : mean;
+}
+
+bool machine_has_edmm(void)
+{
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    if (!__get_cpuid_count(CPUID_SGX, 0, &eax, &ebx, &ecx, &edx) || !(eax & SGX2_BIT))
+        return false;
+    SCOPED char *release = machine_first_line("/proc/sys/kernel/osrelease");
+    return access("/dev/isgx", F_OK) == 0 ||
+           (release && strtol(release, NULL, 10) >= FIRST_KERNEL_WITH_EDMM);
+}
+
+int64_t machine_pid_namespace(void)
+{
+    struct stat namespace;
+    return stat("/proc/self/ns/pid", &namespace) == 0 ? (int64_t) namespace.st_ino : 0;
+}
+
+char *machine_path_beside_self(const char *name)
+{
+    SCOPED char *self = realpath("/proc/self/exe", NULL);
+    return formatted("%.*s%s", self ? (int)(basename(self) - self) : 0, self ? self : "", name);
+}
+
+uint64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+struct clock_reading machine_read_clocks(void)
+{
+    struct clock_reading best = {0};
+    uint64_t fewest_ticks = UINT64_MAX;
+    for (int i = 0; i < CLOCK_READING_TRIES; i++) {
+        uint64_t before_tick = __builtin_ia32_rdtsc();
+        uint64_t time_ns = monotonic_ns();
+        uint64_t ticks = __builtin_ia32_rdtsc() - before_tick;
+        if (ticks < fewest_ticks) {
+            fewest_ticks = ticks;
+            best = (struct clock_reading){before_tick + ticks / 2, time_ns};
+        }
+    }
+    return best;
+}
+
+/* The kernel keeps the TSC as its clock source only while all CPUs agree on it. */
+static bool tsc_is_trusted(void)
+{
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    SCOPED char *source =
+        machine_first_line("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    return source && strcmp(source, "tsc") == 0 &&
+           __get_cpuid(CPUID_POWER_MANAGEMENT, &eax, &ebx, &ecx, &edx) && (edx & INVARIANT_TSC_BIT);
+}
+
+uint64_t machine_ns_per_tick_q32(struct clock_reading first)
+{
+    if (!tsc_is_trusted())
+        return 0;
+    while (monotonic_ns() - first.time_ns < CALIBRATION_NS)
+        usleep(CALIBRATION_NS / 4000);
+    struct clock_reading last = machine_read_clocks();
+    if (last.tick <= first.tick)
+        return 0;
+    return (uint64_t)(((unsigned __int128)(last.time_ns - first.time_ns) << 32) /
+                      (last.tick - first.tick));
+}

@@ -1,0 +1,36 @@
+#include "store/call_sites.h"
+
+#include "symbols/modules.h"
+
+static struct id_map rows; /* by catalog entry */
+
+static int64_t add_site(const struct site_entry *site)
+{
+    /* A return address may belong to the next line, so the byte before it is looked up. Where the
+     * wrapper was inlined, the program's own code is already the first frame. */
+    int line = 0;
+    struct code_location code = locate_code(store.spool, site->in_wrapper);
+    SCOPED char *file = symbols_inlining_line(code.symbols, code.address - 1, &line);
+    if (!file) {
+        code = locate_code(store.spool, site->address);
+        file = symbols_source_line(code.symbols, code.address - 1, &line);
+    }
+    if (!code.module_path || !code.module_path[0])
+        return SITE_IN_NO_FILE;
+    SCOPED char *symbol = symbols_name_around(code.symbols, code.address - 1);
+    return STORE_SQL("INSERT INTO call_sites VALUES (NULL, ?, ?, ?, ?, ?)"
+                     " ON CONFLICT DO UPDATE SET line = line RETURNING id",
+                     TEXT(code.module_path), INT(code.address), TEXT(symbol), TEXT(file),
+                     INT_OR_NULL(line));
+}
+
+struct id_pair call_site_row(uint32_t entry)
+{
+    const struct id_pair *known = id_map_find(&rows, entry);
+    if (known)
+        return *known;
+    SCOPED struct site_entry *site = READ_ENTRY(entry, ENTRY_SITE, sizeof *site);
+    if (!site)
+        return (struct id_pair){0};
+    return cache_add(&rows, entry, (struct id_pair){add_site(site), site->ecall_index});
+}

@@ -1,0 +1,16 @@
+/* The tables `functions` and `allowed_ecalls`: an image's ecalls and ocalls. */
+#ifndef SGXPERF_FUNCTIONS_H
+#define SGXPERF_FUNCTIONS_H
+
+#include "runtimes/runtime.h"
+
+/* Adds the row if need be, and returns its id. */
+int64_t function_row(int64_t image_id, bool is_ocall, int32_t index);
+
+/* Does nothing if `name` is NULL. */
+void function_name_if_nameless(int64_t function_id, const char *name);
+
+void functions_add_ecalls(int64_t image_id, const struct symbols *image,
+                          const struct runtime *runtime);
+
+#endif

@@ -1,0 +1,69 @@
+#include "store/images.h"
+
+#include "store/functions.h"
+#include "store/image_pages.h"
+#include "store/processes.h"
+#include "symbols/modules.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static struct id_map ids; /* by the hash of the path that was read */
+
+static int64_t image_row(const char *digest, const char *path)
+{
+    return STORE_SQL("INSERT INTO images (digest, path) VALUES (?1, ?2)"
+                     " ON CONFLICT DO UPDATE SET path = coalesce(path, ?2) RETURNING id",
+                     TEXT(digest), TEXT(path));
+}
+
+/* The measurement is preferred to a hash, because the runtime patches a buffer that it loads. */
+static char *digest_of(const struct symbols *image, const struct image_facts *facts)
+{
+    static const unsigned char unmeasured[MEASUREMENT_BYTES];
+    if (memcmp(facts->measurement, unmeasured, MEASUREMENT_BYTES) == 0)
+        return formatted("fnv:%016" PRIx64, hash_bytes(image->file_bytes, image->file_size_bytes));
+    char hex[2 * MEASUREMENT_BYTES + 1];
+    for (size_t i = 0; i < MEASUREMENT_BYTES; i++)
+        (void)snprintf(hex + 2 * i, 3, "%02x", facts->measurement[i]);
+    return formatted("mrenclave:%s", hex);
+}
+
+static int64_t read_image(const char *readable_path, const char *path, int64_t process_id)
+{
+    struct symbols *image = symbols_open(readable_path, path[0] ? path : readable_path);
+    if (!image) {
+        SCOPED char *digest = formatted("unread:%s", path);
+        return image_row(digest, path);
+    }
+    const struct runtime *runtime = runtime_of(image);
+    struct image_facts facts = runtime->describe_image(image);
+    SCOPED char *sdk_version = facts.sdk_version;
+    SCOPED char *digest = digest_of(image, &facts);
+    int64_t image_id = image_row(digest, path);
+    if (facts.tcs_policy)
+        STORE_SQL("UPDATE images SET tcs_count = ?, tcs_max = ?, tcs_policy = ? WHERE id = ?",
+                  INT_OR_NULL(facts.tcs_count), INT_OR_NULL(facts.tcs_max), TEXT(facts.tcs_policy),
+                  INT(image_id));
+    process_note_enclave_sdk(process_id, sdk_version);
+    functions_add_ecalls(image_id, image, runtime);
+    image_pages_add(image_id, image, runtime, process_id);
+    symbols_close(image);
+    return image_id;
+}
+
+int64_t image_of(const struct enclave_entry *enclave, int64_t process_id)
+{
+    if (!enclave->create_start_ns) {
+        SCOPED char *digest = formatted("unseen:%" PRId64 ":%" PRIu64, process_id, enclave->sgx_id);
+        return image_row(digest, NULL);
+    }
+    const char *path = (const char *)(enclave + 1);
+    SCOPED char *readable_path = enclave_readable_path(store.spool, enclave);
+    uint64_t key = hash_bytes(readable_path, strlen(readable_path)) | 1;
+    const struct id_pair *known = id_map_find(&ids, key);
+    if (known)
+        return known->id;
+    int64_t image_id = read_image(readable_path, path, process_id);
+    return cache_add(&ids, key, (struct id_pair){image_id, 0}).id;
+}

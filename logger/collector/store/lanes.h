@@ -1,0 +1,41 @@
+/* The lanes that may still grow. For each, the scratch table spool_lanes holds how far it was
+ * read, and which thread and calls its next record belongs to. */
+#ifndef SGXPERF_LANES_H
+#define SGXPERF_LANES_H
+
+#include "store/table.h"
+
+/* spool_lanes stores these as they are, so the layout must stay for traces that are unfinished. */
+struct started_call {
+    int64_t id; /* 0 if it could not be stored */
+    int64_t function_id;
+    uint64_t start_ns;
+};
+
+struct lane {
+    struct lane_reader reader;
+    int64_t thread_id;
+    uint64_t thread_start_ns;
+    uint64_t latest_ns;
+    struct started_call *open_calls;
+    size_t depth;
+};
+
+/* Looks for new lanes, and returns all that are open. The array holds until the next commit. */
+struct lane *lanes_list(bool is_last_turn, size_t *count);
+
+/* Its id is 0 if no call is open. */
+static inline struct started_call innermost_call(const struct lane *lane)
+{
+    return lane->depth ? lane->open_calls[lane->depth - 1] : (struct started_call){0};
+}
+
+/* The logger's clock can step back by some nanoseconds when it is resynchronised. */
+static inline uint64_t never_backwards(struct lane *lane, uint64_t time_ns)
+{
+    if (time_ns > lane->latest_ns)
+        lane->latest_ns = time_ns;
+    return lane->latest_ns;
+}
+
+#endif

@@ -1,0 +1,52 @@
+#include "store/methods.h"
+
+#include "method_tree.h"
+#include "store/enclaves.h"
+#include "store/functions.h"
+#include "symbols/modules.h"
+
+static struct id_map rows; /* by place */
+
+static int64_t method_row(int64_t image_id, const struct module *module, uint64_t address)
+{
+    const char *path = module && module->path[0] ? module->path : "?";
+    const struct symbols *symbols = module ? module->symbols : NULL;
+    SCOPED char *name = symbols_name_around(symbols, address);
+    int64_t id =
+        STORE_SQL("SELECT id FROM methods WHERE module = ? AND address = ? AND image_id IS ?"
+                  " AND name IS ?",
+                  TEXT(path), INT(address), INT_OR_NULL(image_id), TEXT(name));
+    if (id)
+        return id;
+    int line = 0;
+    SCOPED char *file = symbols_source_line(symbols, address, &line);
+    return STORE_SQL("INSERT INTO methods VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
+                     INT_OR_NULL(image_id), TEXT(path), INT(address), TEXT(name), TEXT(file),
+                     INT_OR_NULL(line));
+}
+
+static struct id_pair name_place(uint64_t place)
+{
+    uint64_t kind = place >> PLACE_KIND_SHIFT;
+    uint32_t entry = place >> 32 & PLACE_ENTRY_MASK;
+    uint32_t detail = (uint32_t)place;
+    if (kind == PLACE_HOST_FUNCTION) {
+        const struct module *module = module_of(store.spool, entry);
+        uint64_t address =
+            module && module->symbols ? symbols_address_of_offset(module->symbols, detail) : detail;
+        return (struct id_pair){method_row(0, module, address), 0};
+    }
+    int64_t image_id = kind != PLACE_NONE && kind < PLACE_OURS ? enclave_row(entry).detail : 0;
+    if (!image_id)
+        return (struct id_pair){0};
+    if (kind == PLACE_ENCLAVE_FUNCTION)
+        return (struct id_pair){method_row(image_id, module_of_enclave(store.spool, entry), detail),
+                                0};
+    return (struct id_pair){0, function_row(image_id, kind == PLACE_OCALL, (int32_t)detail)};
+}
+
+struct id_pair row_of_place(uint64_t place)
+{
+    const struct id_pair *known = id_map_find(&rows, place);
+    return known ? *known : cache_add(&rows, place, name_place(place));
+}

@@ -1,0 +1,37 @@
+#include "store/table.h"
+
+struct store store;
+static struct id_map **caches;
+static size_t cache_count;
+
+struct id_pair cache_add(struct id_map *cache, uint64_t key, struct id_pair value)
+{
+    if (!cache->count) {
+        caches = grown(caches, cache_count, sizeof(struct id_map *));
+        caches[cache_count++] = cache;
+    }
+    return id_map_add(cache, key, value);
+}
+
+void caches_clear(void)
+{
+    while (cache_count)
+        id_map_clear(caches[--cache_count]);
+}
+
+uint64_t possible_or(uint64_t figure, uint64_t otherwise)
+{
+    store.unreadable_events += !is_possible(figure);
+    return is_possible(figure) ? figure : otherwise;
+}
+
+int64_t row_recall(uint64_t key)
+{
+    return key ? STORE_SQL("SELECT row_id FROM spool_rows WHERE key = ?", INT(key)) : 0;
+}
+
+int64_t row_remember(uint64_t key, int64_t row_id)
+{
+    STORE_SQL("INSERT INTO spool_rows VALUES (?, ?)", INT(key), INT(row_id));
+    return row_id;
+}

@@ -1,0 +1,100 @@
+#include "store/trace_file.h"
+
+#include "base/machine.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+extern const char trace_schema[];
+__asm__(".pushsection .rodata\n"
+        "trace_schema: .incbin \"logger/collector/schema.sql\"\n"
+        ".byte 0\n"
+        ".popsection");
+
+static const char *const sqlite_suffixes[] = {"", "-wal", "-shm", "-journal"};
+#define SQLITE_SUFFIX_COUNT (sizeof sqlite_suffixes / sizeof *sqlite_suffixes)
+
+struct trace_owner trace_file_owner(const char *path)
+{
+    struct trace_owner owner = {0};
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return owner;
+    SCOPED char *boot_id = machine_boot_id();
+    struct database database;
+    database_open(&database, path, SQLITE_OPEN_READWRITE);
+    sqlite3_stmt *row = database_statement(
+        &database, "SELECT (SELECT value FROM meta WHERE key = 'session'),"
+                   " (SELECT value FROM meta WHERE key = 'lost_events'),"
+                   " (SELECT value FROM meta WHERE key = 'pid_namespace'), (" TRACE_IS_PAUSED ")"
+                   " WHERE (SELECT value FROM meta WHERE key = 'boot_id') IS ?");
+    if (row && sqlite3_bind_text(row, 1, boot_id, -1, SQLITE_STATIC) == SQLITE_OK &&
+        sqlite3_step(row) == SQLITE_ROW && sqlite3_column_text(row, 0)) {
+        (void)snprintf(owner.session_id, sizeof owner.session_id, "%s",
+                       sqlite3_column_text(row, 0));
+        owner.lost_events = (uint64_t)sqlite3_column_int64(row, 1);
+        owner.shares_our_pids = sqlite3_column_int64(row, 2) == machine_pid_namespace();
+        owner.is_paused = sqlite3_column_int(row, 3);
+    }
+    database_close(&database);
+    return owner;
+}
+
+bool trace_file_set_aside(const char *path)
+{
+    struct stat file;
+    bool exists = lstat(path, &file) == 0;
+    for (size_t i = 0; i < SQLITE_SUFFIX_COUNT; i++) {
+        SCOPED char *from = formatted("%s%s", path, sqlite_suffixes[i]);
+        SCOPED char *to = formatted("%s.old%s", path, sqlite_suffixes[i]);
+        if (!exists)
+            unlink(from);
+        else if (rename(from, to) != 0 && (errno != ENOENT || (unlink(to) != 0 && errno != ENOENT)))
+            return false;
+    }
+    return true;
+}
+
+void trace_file_set(struct database *database, const char *key, struct sql_value value)
+{
+    SQL(database, "INSERT OR REPLACE INTO meta VALUES (?, ?)", TEXT(key), value);
+}
+
+static void describe_machine(struct database *database)
+{
+    SCOPED char *cpu = machine_cpu_fact("model name");
+    SCOPED char *microcode = machine_cpu_fact("microcode");
+    SCOPED char *boot_id = machine_boot_id();
+    struct utsname system;
+    trace_file_set(database, "cpu", TEXT(cpu));
+    trace_file_set(database, "cpu_count", INT(sysconf(_SC_NPROCESSORS_ONLN)));
+    int64_t load = machine_load();
+    if (load >= 0)
+        trace_file_set(database, "load", INT(load));
+    trace_file_set(database, "microcode", TEXT(microcode));
+    trace_file_set(database, "kernel", TEXT(uname(&system) == 0 ? system.release : NULL));
+    trace_file_set(database, "boot_id", TEXT(boot_id));
+    trace_file_set(database, "pid_namespace", INT(machine_pid_namespace()));
+}
+
+void trace_file_create(struct database *database, const char *path, const char *session_id)
+{
+    database_open(database, path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    database_run_script(database, "PRAGMA page_size = 8192; PRAGMA synchronous = OFF;"
+                                  "PRAGMA journal_mode = OFF; BEGIN");
+    database_run_script(database, trace_schema);
+    describe_machine(database);
+    trace_file_set(database, "session", TEXT(session_id));
+    trace_file_set(database, "recorder_version", TEXT(SGXPERF_VERSION));
+    trace_file_set(database, "state", TEXT("recording"));
+    trace_file_set(database, "lost_events", INT(0));
+    database_run_script(
+        database,
+        "INSERT INTO meta VALUES ('recorded_at', strftime('%Y-%m-%dT%H:%M:%SZ', 'now')); COMMIT");
+    database_close(database);
+    if (database_failed(database))
+        unlink(path);
+}

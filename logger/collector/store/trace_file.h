@@ -1,0 +1,31 @@
+/* The trace as a file: making it, setting an earlier one aside, and asking whose it is. */
+#ifndef SGXPERF_TRACE_FILE_H
+#define SGXPERF_TRACE_FILE_H
+
+#include "base/database.h"
+
+struct trace_owner {
+    char session_id[SESSION_ID_BYTES]; /* empty if it is no trace of this boot */
+    bool shares_our_pids;              /* it was not recorded in another container */
+    bool is_paused;
+    uint64_t lost_events;
+};
+
+struct trace_owner trace_file_owner(const char *path);
+
+/* Renames the trace to PATH.old. On failure it returns false, with errno set. */
+bool trace_file_set_aside(const char *path);
+
+/* Leaves `database` closed, with the error if there was one. */
+void trace_file_create(struct database *database, const char *path, const char *session_id);
+
+/* Sets a key of the table `meta`. */
+void trace_file_set(struct database *database, const char *key, struct sql_value value);
+
+#define TRACE_IS_PAUSED                                                                            \
+    "SELECT kind = 'pause' FROM marks WHERE kind != 'phase' ORDER BY time_ns DESC LIMIT 1"
+
+/* A write-ahead log lets the trace be read while it grows. */
+#define TRACE_RECORDING_PRAGMAS "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"
+
+#endif

@@ -1,0 +1,91 @@
+#include "symbols/modules.h"
+
+#include "base/id_map.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+static struct module *modules;
+static size_t module_count;
+static struct id_map positions; /* in `modules`, by catalog entry */
+
+static struct symbols *open_if_unchanged(const char *path, struct file_stamp stamp)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return NULL;
+    struct file_stamp now = file_stamp_of(&file);
+    return memcmp(&now, &stamp, sizeof stamp) == 0 ? symbols_open(path, path) : NULL;
+}
+
+static size_t module_position(const char *path, struct file_stamp stamp)
+{
+    for (size_t i = 0; i < module_count; i++)
+        if (strcmp(modules[i].path, path) == 0 &&
+            memcmp(&modules[i].stamp, &stamp, sizeof stamp) == 0)
+            return i;
+    modules = grown(modules, module_count, sizeof *modules);
+    modules[module_count] =
+        (struct module){checked(strdup(path)), stamp, open_if_unchanged(path, stamp)};
+    return module_count++;
+}
+
+const struct module *module_of(const struct spool *spool, uint64_t module_entry)
+{
+    const struct id_pair *known = id_map_find(&positions, module_entry);
+    if (known)
+        return &modules[known->id];
+    SCOPED struct module_entry *module =
+        spool_read_entry(spool, module_entry, ENTRY_MODULE, sizeof *module, NULL);
+    if (!module)
+        return NULL;
+    size_t position = module_position((const char *)(module + 1), module->stamp);
+    id_map_add(&positions, module_entry, (struct id_pair){(int64_t)position, 0});
+    return &modules[position];
+}
+
+const struct module *module_of_enclave(const struct spool *spool, uint32_t enclave_entry)
+{
+    SCOPED struct enclave_entry *enclave =
+        spool_read_entry(spool, enclave_entry, ENTRY_ENCLAVE, sizeof *enclave, NULL);
+    if (!enclave)
+        return NULL;
+    const char *path = (const char *)(enclave + 1);
+    SCOPED char *readable_path = enclave_readable_path(spool, enclave);
+    /* No file has this stamp, so the image is read from its copy. */
+    struct file_stamp stamp = {.modified_ns = hash_bytes(readable_path, strlen(readable_path))};
+    size_t position = module_position(path, stamp);
+    struct module *module = &modules[position];
+    if (!module->symbols)
+        module->symbols = symbols_open(readable_path, path[0] ? path : readable_path);
+    return module;
+}
+
+char *enclave_readable_path(const struct spool *spool, const struct enclave_entry *enclave)
+{
+    return enclave->image_name[0]
+               ? formatted("%s/%.*s", spool->path, IMAGE_NAME_BYTES, enclave->image_name)
+               : checked(strdup((const char *)(enclave + 1)));
+}
+
+struct code_location locate_code(const struct spool *spool, struct code_address code)
+{
+    const struct module *module = module_of(spool, code.module_entry);
+    if (!module)
+        return (struct code_location){0};
+    return (struct code_location){module->path, module->symbols,
+                                  module->symbols
+                                      ? symbols_address_of_offset(module->symbols, code.file_offset)
+                                      : code.file_offset};
+}
+
+void modules_close(void)
+{
+    for (; module_count; module_count--) {
+        symbols_close(modules[module_count - 1].symbols);
+        free(modules[module_count - 1].path);
+    }
+    free(modules);
+    modules = NULL;
+    id_map_clear(&positions);
+}

@@ -1,0 +1,31 @@
+/* The program's files that the catalog names. Each is opened once, and stays open. */
+#ifndef SGXPERF_MODULES_H
+#define SGXPERF_MODULES_H
+
+#include "spool/spool.h"
+#include "symbols/symbols.h"
+
+struct module {
+    char *path;
+    struct file_stamp stamp;
+    struct symbols *symbols; /* NULL if the file is gone or has changed */
+};
+
+/* These return NULL if the catalog lacks the entry. The pointer holds until the next call. */
+const struct module *module_of(const struct spool *spool, uint64_t module_entry);
+const struct module *module_of_enclave(const struct spool *spool, uint32_t enclave_entry);
+
+/* Returns the path of the image's copy in the spool or, if it has none, of its file. Free it. */
+char *enclave_readable_path(const struct spool *spool, const struct enclave_entry *enclave);
+
+struct code_location {
+    const char *module_path; /* NULL if the catalog lacks the module */
+    const struct symbols *symbols;
+    uint64_t address; /* the file offset, where there are no symbols */
+};
+
+struct code_location locate_code(const struct spool *spool, struct code_address code);
+
+void modules_close(void);
+
+#endif

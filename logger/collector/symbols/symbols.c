@@ -1,0 +1,248 @@
+#include "symbols/symbols.h"
+
+#include "base/memory.h"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const Dwfl_Callbacks callbacks = {
+    .find_elf = dwfl_build_id_find_elf,
+    .find_debuginfo = dwfl_standard_find_debuginfo,
+    .section_address = dwfl_offline_section_address,
+};
+
+static int compare_addresses(const void *left, const void *right)
+{
+    uint64_t left_address = ((const struct symbol *)left)->address;
+    uint64_t right_address = ((const struct symbol *)right)->address;
+    return (left_address > right_address) - (left_address < right_address);
+}
+
+/* libdw's own look-up by address walks the whole table each time. */
+static void sort_symbols(struct symbols *symbols)
+{
+    int count = dwfl_module_getsymtab(symbols->module);
+    symbols->by_address = allocate_zeroed(count > 0 ? (size_t)count : 0, sizeof(struct symbol));
+    for (int i = 1; i < count; i++) {
+        GElf_Sym entry;
+        GElf_Addr address = 0;
+        GElf_Word section = SHN_UNDEF;
+        const char *name =
+            dwfl_module_getsym_info(symbols->module, i, &entry, &address, &section, NULL, NULL);
+        if (name && *name && section != SHN_UNDEF &&
+            (GELF_ST_TYPE(entry.st_info) == STT_FUNC || GELF_ST_TYPE(entry.st_info) == STT_OBJECT))
+            symbols->by_address[symbols->count++] =
+                (struct symbol){address - symbols->bias, entry.st_size, name};
+    }
+    qsort(symbols->by_address, symbols->count, sizeof(struct symbol), compare_addresses);
+}
+
+struct symbols *symbols_open(const char *path, const char *original_path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    int file = open(path, O_RDONLY);
+    if (file < 0)
+        return NULL;
+    struct symbols *symbols = allocate_zeroed(1, sizeof *symbols);
+    symbols->session = checked(dwfl_begin(&callbacks));
+    symbols->module = dwfl_report_elf(symbols->session, "", original_path, file, 0, true);
+    dwfl_report_end(symbols->session, NULL, NULL);
+    if (symbols->module)
+        symbols->elf = dwfl_module_getelf(symbols->module, &symbols->bias);
+    else
+        close(file);
+    if (symbols->elf && gelf_getclass(symbols->elf) == ELFCLASS64)
+        symbols->file_bytes =
+            (const unsigned char *)elf_rawfile(symbols->elf, &symbols->file_size_bytes);
+    if (!symbols->file_bytes) {
+        symbols_close(symbols);
+        return NULL;
+    }
+    sort_symbols(symbols);
+    return symbols;
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    dwfl_end(symbols->session);
+    free(symbols->by_address);
+    free(symbols);
+}
+
+uint64_t symbols_address_of_offset(const struct symbols *symbols, uint64_t file_offset)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(symbols->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && file_offset - segment.p_offset < segment.p_filesz)
+            return file_offset - segment.p_offset + segment.p_vaddr;
+    return 0;
+}
+
+const unsigned char *symbols_bytes_at(const struct symbols *symbols, uint64_t address,
+                                      uint64_t size_bytes)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(symbols->elf, i, &segment); i++) {
+        uint64_t distance = address - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && segment.p_offset <= symbols->file_size_bytes &&
+            segment.p_filesz <= symbols->file_size_bytes - segment.p_offset &&
+            distance < segment.p_filesz && size_bytes <= segment.p_filesz - distance)
+            return symbols->file_bytes + segment.p_offset + distance;
+    }
+    return NULL;
+}
+
+/* Generated code may be compiled as C++ ("_ZL3fooPv") or with link-time optimisation
+ * ("foo.lto_priv.0"). Returns where the C name starts, and its length. */
+static const char *c_name(const char *name, size_t *length)
+{
+    *length = strcspn(name, ".");
+    if (strncmp(name, "_ZL", 3) != 0)
+        return name;
+    char *start = NULL;
+    size_t declared_length = strtoul(name + 3, &start, 10);
+    *length = strnlen(start, declared_length);
+    return start;
+}
+
+const struct symbol *symbols_named(const struct symbols *symbols, const char *name)
+{
+    for (size_t i = 0; i < symbols->count; i++) {
+        size_t length = 0;
+        const char *start = c_name(symbols->by_address[i].name, &length);
+        if (length == strlen(name) && memcmp(start, name, length) == 0)
+            return &symbols->by_address[i];
+    }
+    return NULL;
+}
+
+static size_t count_up_to(const struct symbols *symbols, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = symbols ? symbols->count : 0; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (symbols->by_address[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+char *symbols_name_around(const struct symbols *symbols, uint64_t address)
+{
+    size_t count = count_up_to(symbols, address);
+    const struct symbol *symbol = count ? &symbols->by_address[count - 1] : NULL;
+    return symbol && address - symbol->address < symbol->size_bytes ? symbols_readable_name(symbol)
+                                                                    : NULL;
+}
+
+char *symbols_name_after(const struct symbols *symbols, uint64_t address, const char *prefix)
+{
+    size_t prefix_length = strlen(prefix);
+    char *found = NULL;
+    for (size_t i = count_up_to(symbols, address);
+         i > 0 && symbols->by_address[i - 1].address == address; i--) {
+        size_t length = 0;
+        const char *name = c_name(symbols->by_address[i - 1].name, &length);
+        if (length <= prefix_length || strncmp(name, prefix, prefix_length) != 0)
+            continue;
+        SCOPED char *earlier = found;
+        found = checked(strndup(name + prefix_length, length - prefix_length));
+        if (earlier && strcmp(earlier, found) != 0) {
+            free(found);
+            return NULL;
+        }
+    }
+    return found;
+}
+
+char *symbols_readable_name(const struct symbol *symbol)
+{
+    /* Loaded only when needed, so that the collector starts fast and builds without C++. */
+    static char *(*demangle)(const char *, char *, size_t *, int *);
+    bool is_mangled = strncmp(symbol->name, "_Z", 2) == 0;
+    if (is_mangled && !demangle) {
+        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+        demangle = library ? (__typeof__(demangle))dlsym(library, "__cxa_demangle") : NULL;
+    }
+    int status = 0;
+    char *readable = is_mangled && demangle ? demangle(symbol->name, NULL, NULL, &status) : NULL;
+    return readable ? readable : checked(strdup(symbol->name));
+}
+
+static char *absolute_source_path(Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    if (!file)
+        return NULL;
+    return file[0] != '/' && folder && folder[0] == '/' ? formatted("%s/%s", folder, file)
+                                                        : checked(strdup(file));
+}
+
+/* Finds the compilation unit, and converts `address` to that unit's addresses. We cannot use
+ * dwfl_module_addrdie: it needs .debug_aranges, which clang leaves out. */
+static Dwarf_Die *unit_holding(const struct symbols *symbols, uint64_t *address)
+{
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL;
+         symbols && (unit = dwfl_module_nextcu(symbols->module, unit, &bias));)
+        if (dwarf_haspc(unit, *address + symbols->bias - bias) == 1) {
+            *address += symbols->bias - bias;
+            return unit;
+        }
+    return NULL;
+}
+
+char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *line)
+{
+    Dwarf_Die *unit = unit_holding(symbols, &address);
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address) : NULL;
+    if (!row || dwarf_lineno(row, line) != 0)
+        return NULL;
+    return absolute_source_path(unit, dwarf_linesrc(row, NULL, NULL));
+}
+
+/* We cannot use dwarf_getscopes: it fails on what was inlined from another unit. */
+static bool find_innermost_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if (tag != DW_TAG_namespace && dwarf_haspc(&child, address) != 1)
+            continue;
+        if (find_innermost_inlined(&child, address, found))
+            return true;
+        if (tag == DW_TAG_inlined_subroutine) {
+            *found = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line)
+{
+    Dwarf_Die *unit = unit_holding(symbols, &address);
+    Dwarf_Die inlined;
+    Dwarf_Attribute attribute;
+    Dwarf_Word file_index = 0;
+    Dwarf_Word call_line = 0;
+    Dwarf_Files *files = NULL;
+    if (!unit || !find_innermost_inlined(unit, address, &inlined) ||
+        dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file_index) != 0 ||
+        dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_line, &attribute), &call_line) != 0 ||
+        dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return NULL;
+    *line = (int)call_line;
+    return absolute_source_path(unit, dwarf_filesrc(files, file_index, NULL, NULL));
+}

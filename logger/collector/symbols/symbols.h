@@ -1,0 +1,56 @@
+/* Names and source lines of an ELF file, from its own tables or from a separate debug file. */
+#ifndef SGXPERF_SYMBOLS_H
+#define SGXPERF_SYMBOLS_H
+
+#include <elfutils/libdwfl.h>
+#include <stdbool.h>
+
+struct symbol {
+    uint64_t address;
+    uint64_t size_bytes;
+    const char *name;
+};
+
+/* Addresses are the file's own virtual addresses. */
+struct symbols {
+    Dwfl *session;
+    Dwfl_Module *module;
+    Elf *elf;
+    uint64_t bias;
+    const unsigned char *file_bytes;
+    size_t file_size_bytes;
+    struct symbol *by_address;
+    size_t count;
+};
+
+/* Returns NULL unless it is a 64-bit ELF file. A debug file is sought beside `original_path`.
+ * symbols_close, the two symbols_name_* and the two symbols_*_line functions accept that NULL. */
+struct symbols *symbols_open(const char *path, const char *original_path);
+void symbols_close(struct symbols *symbols);
+
+/* Returns 0 if no segment holds that offset. */
+uint64_t symbols_address_of_offset(const struct symbols *symbols, uint64_t file_offset);
+
+/* Returns NULL unless the file holds the whole range. */
+const unsigned char *symbols_bytes_at(const struct symbols *symbols, uint64_t address,
+                                      uint64_t size_bytes);
+
+const struct symbol *symbols_named(const struct symbols *symbols, const char *name);
+
+/* What follows `prefix` in the C name of the symbol at `address`. NULL if there is none, or if
+ * several were folded into one: no name is better than a wrong one. Free it. */
+char *symbols_name_after(const struct symbols *symbols, uint64_t address, const char *prefix);
+
+/* Returns the demangled name of the symbol that holds `address`, or NULL. Free it. */
+char *symbols_name_around(const struct symbols *symbols, uint64_t address);
+
+/* Returns the symbol's demangled name. Free it. */
+char *symbols_readable_name(const struct symbol *symbol);
+
+/* Returns the source file's path, or NULL, and sets `line`. Free the path. */
+char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *line);
+
+/* The same for the call of the inlined function that holds `address`; NULL if there is none. */
+char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line);
+
+#endif
