@@ -32,6 +32,17 @@ PARTS = {
         roots=("logger/preload", "wse"),
         layers=(("base",), ("record",), ("features/*", "wse"), ("runtimes/*",), (".",)),
     ),
+    "collector": Part(
+        roots=("logger/collector",),
+        layers=(
+            ("base",),
+            ("spool",),
+            ("symbols",),
+            ("runtimes",),
+            ("runtimes/*", "store"),
+            (".",),
+        ),
+    ),
 }
 
 
