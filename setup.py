@@ -39,7 +39,10 @@ setup(
         "sgxperf.edl": "edl-parser/sgxperf/edl",
         "sgxperf.templates": "reports/templates",
     },
-    package_data={"": ["*.lark", "*.j2", "*.css", "*.js", "*.json", "*.md", "py.typed"]},
+    package_data={
+        "": ["*.lark", "*.json", "*.md", "py.typed"],
+        "sgxperf.templates": ["*/*.j2", "*/*.css", "*/*.js"],
+    },
     include_package_data=False,
     distclass=PlatformDistribution,
     cmdclass={"build_py": BuildWithNativeParts, "bdist_wheel": WheelForAnyPython},

@@ -10,13 +10,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import at_most, run, support
-from sgxperf.analysis.interfaces import bind_interfaces
-from sgxperf.analysis.plots import PlotAccumulator
-from sgxperf.analysis.run import analyse
-from sgxperf.analysis.timeline import TimelineAccumulator
+from sgxperf.analysis.streaming.accumulator import Results
+from sgxperf.analysis.streaming.scope import BATCH_ROWS, Scope
+from sgxperf.analysis.timeline.lanes import TimelineAccumulator
+from sgxperf.analysis.timeline.plots import PlotAccumulator
+from sgxperf.analysis.topics import analyse
+from sgxperf.diagnosis.report import build_report
+from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
 from sgxperf.render.html.report import MAX_BYTES, render_report
-from sgxperf.rules.report import build_report
-from sgxperf.rules.weights import DEFAULT_WEIGHTS, analysis_settings
+from sgxperf.trace.edl_binding import bind_interfaces
 from sgxperf.trace.reading import Trace, open_trace
 from sgxperf.trace.selection import SelectedTrace, Selection
 
@@ -25,12 +27,14 @@ TARGET_USUAL_RENDER_S = 2
 
 
 def gathering_ns_per_call(trace: Trace) -> float:
-    accumulators = (PlotAccumulator(trace), TimelineAccumulator(trace))
+    binding, settings = bind_interfaces(trace, []), analysis_settings(DEFAULT_WEIGHTS)
+    results = Results(Scope(binding, SelectedTrace(trace), settings, BATCH_ROWS))
+    accumulators = (PlotAccumulator(results), TimelineAccumulator(results))
     spent_ns = 0
-    for chunk in trace.calls():
+    for batch in results.batches():
         started_ns = time.thread_time_ns()
         for accumulator in accumulators:
-            accumulator.add(chunk)
+            accumulator.add(batch)
         spent_ns += time.thread_time_ns() - started_ns
     return spent_ns / trace.call_count
 

@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from sgxperf.commands import COMMANDS, parser_of
-from sgxperf.commands.values import seconds
+from sgxperf.commands.options.values import seconds
 from support.gate import EDL, service
 from support.paths import BIN, sgxperf
 from support.recording import run_scenario

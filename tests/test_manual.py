@@ -5,8 +5,8 @@ import re
 import pytest
 
 from sgxperf.commands import COMMANDS, parser_of
+from sgxperf.diagnosis.config import load_config
 from sgxperf.gate.policy import policy_from
-from sgxperf.rules.config import load_config
 from support.manual import PAGES, blocks, text_of
 
 FLAGS = {command: set(parser_of(command)._option_string_actions) for command in COMMANDS}

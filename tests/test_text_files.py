@@ -6,14 +6,14 @@ import subprocess
 
 import pytest
 
-from sgxperf.analysis.targets import find_target
 from sgxperf.bench.modules import find_module
+from sgxperf.diagnosis.config import load_config
 from sgxperf.edl import load_interface
 from sgxperf.edl.rewrite import rewrite_interface
 from sgxperf.errors import InputError
 from sgxperf.gate.baseline import read_baseline
 from sgxperf.gate.inputs import is_baseline
-from sgxperf.rules.config import load_config
+from sgxperf.targets import find_target
 from support.gate import EDL, run_check, service
 from support.paths import sgxperf
 

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from sgxperf.analysis.call_table import Call
+    from sgxperf.analysis.calls.table import Call
     from sgxperf.api import PathName, PathNames, TraceFile
     from sgxperf.errors import InputError
     from sgxperf.trace.selection import Selection
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["Call", "InputError", "Selection", "TraceFile"]
 
 _HOMES = {
-    "Call": "analysis.call_table",
+    "Call": "analysis.calls.table",
     "InputError": "errors",
     "Selection": "trace.selection",
     "TraceFile": "api",

@@ -6,16 +6,18 @@ import contextlib
 import os
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from sgxperf.analysis.call_table import NULLABLE_NUMBERS, ROWS_AT_A_TIME, Call, CallTable
-from sgxperf.analysis.interfaces import bind_interfaces
-from sgxperf.analysis.method_profile import MethodProfile
-from sgxperf.analysis.methods import profile_methods
+from sgxperf.analysis.calls.table import NULLABLE_NUMBERS, ROWS_AT_A_TIME, Call, CallTable
+from sgxperf.analysis.functions.result import FunctionProfile
+from sgxperf.analysis.functions.topic import profile_methods
 from sgxperf.edl import Interface, load_interface
+from sgxperf.render.text import function_words
 from sgxperf.trace.columns import NONE, Calls
+from sgxperf.trace.edl_binding import bind_interfaces
 from sgxperf.trace.query import Value, run_query
 from sgxperf.trace.reading import Trace, open_trace
 from sgxperf.trace.selection import SelectedTrace, Selection
@@ -25,6 +27,19 @@ if TYPE_CHECKING:
 
 PathName = str | os.PathLike[str]
 PathNames = PathName | Iterable[PathName]
+
+
+@dataclass(frozen=True)
+class MethodProfile(FunctionProfile):
+    """With its clock and its caveats in words."""
+
+    @property
+    def clock(self) -> str:
+        return " and ".join(self.clocks)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(function_words.notes(self))
 
 
 class TraceFile:
@@ -74,7 +89,8 @@ class TraceFile:
 
     def methods(self, selection: Selection | None = None) -> MethodProfile | None:
         """The program's own functions and call paths; None unless recorded with --methods."""
-        return profile_methods(SelectedTrace(self.tables, selection))
+        profile = profile_methods(SelectedTrace(self.tables, selection))
+        return MethodProfile(**vars(profile)) if profile else None
 
     def query(self, sql: str, parameters: Sequence[Value] = ()) -> list[dict[str, Value]]:
         """The rows of one read-only statement. `parameters` fill its question marks."""

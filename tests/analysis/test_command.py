@@ -7,10 +7,10 @@ import subprocess
 import jsonschema
 import pytest
 
+from sgxperf.diagnosis.config import load_config
+from sgxperf.diagnosis.weights import WEIGHTS
 from sgxperf.errors import InputError
-from sgxperf.rules.config import load_config
-from sgxperf.rules.registry import RULES
-from sgxperf.rules.weights import WEIGHTS
+from sgxperf.rules import RULES
 from support.analysis import SCHEMA, analysed, analyze_command
 from support.paths import BIN, ROOT, SHARED, needs_shared, sgxperf
 from support.traces import NEVER, TraceBuilder

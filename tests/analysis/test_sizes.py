@@ -8,12 +8,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from sgxperf.analysis import edges
-from sgxperf.analysis.frequent_pairs import FrequentPairs
-from sgxperf.analysis.stacks import DEEPER_CALLS, DEEPEST_STACK, own_time_by_stack
+from sgxperf.analysis.calls import edges
+from sgxperf.analysis.calls.stacks import DEEPER_CALLS, DEEPEST_STACK, own_time_by_stack
+from sgxperf.analysis.streaming.frequent_pairs import FrequentPairs
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace
-from support.analysis import FAR_NS, analysed, show_transition
+from support.analysis import FAR_NS, RARE_PAIRS, analysed, show_transition
 from support.gate import run_check
 from support.traces import TraceBuilder
 
@@ -47,7 +47,7 @@ def test_pairs_up_to_the_limit_are_all_kept(crowd, monkeypatch):
     monkeypatch.setattr(edges, "MOST_INDIRECT_EDGES", len(pairs))
     result = analysed(trace)
     assert pairs_of(result) == pairs
-    assert edges.RARE_EDGES not in topics(result)
+    assert RARE_PAIRS not in topics(result)
 
 
 def test_past_the_limit_usual_pairs_keep_their_exact_counts(crowd, monkeypatch):
@@ -59,7 +59,7 @@ def test_past_the_limit_usual_pairs_keep_their_exact_counts(crowd, monkeypatch):
     assert len(pairs_of(result)) <= 10 * len(result["calls"])
     assert result.finding("sdsc")["calls"] == ["seek", "write"]
     assert result["findings"] == whole["findings"]
-    assert edges.RARE_EDGES in topics(result)
+    assert RARE_PAIRS in topics(result)
 
 
 def test_a_usual_pair_outlasts_rarer_ones_that_come_in_bursts():

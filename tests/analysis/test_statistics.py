@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sgxperf.analysis import units
-from sgxperf.analysis.periods import Periods
-from sgxperf.analysis.tally import Distributions, Tally
+from sgxperf import units
+from sgxperf.analysis.streaming.periods import Periods
+from sgxperf.analysis.streaming.tally import Distributions, Tally
 from support.analysis import analysed
 from support.traces import NEVER
 

@@ -6,13 +6,13 @@ import random
 
 import pytest
 
-from sgxperf.analysis.targets import find_target
 from sgxperf.bench.estimates import paired_ratio, student_t
 from sgxperf.bench.modules import find_module
 from sgxperf.bench.plan import Limits, make_plan
 from sgxperf.bench.session import Session
+from sgxperf.diagnosis.config import load_config
 from sgxperf.errors import InputError
-from sgxperf.rules.config import load_config
+from sgxperf.targets import find_target
 from support.paths import sgxperf
 
 MIB = 1 << 20

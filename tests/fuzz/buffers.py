@@ -16,7 +16,7 @@ from sgxperf.monitor.exposition import render_exposition
 from sgxperf.monitor.rates import rates_between
 from sgxperf.monitor.settings import Settings
 from sgxperf.monitor.sources import Sources
-from sgxperf.render.top import top_screen
+from sgxperf.render.terminal.top import top_screen
 from support.monitoring import counting_in
 from support.paths import NATIVE
 from support.recording import meta, started_scenario, value

@@ -10,16 +10,16 @@ import re
 from fuzz.judge import accepts, command, gate
 from fuzz.mutations import damaged_json, damaged_text
 from fuzz.traces import write_synthetic
-from sgxperf.analysis.targets import find_target
 from sgxperf.bench.modules import find_module
+from sgxperf.diagnosis.config import load_config
+from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS
 from sgxperf.edl import load_interface
 from sgxperf.edl.listing import as_json, as_text
 from sgxperf.edl.rewrite import rewrite_interface
 from sgxperf.errors import InputError
 from sgxperf.gate.baseline import read_baseline
 from sgxperf.gate.policy import policy_from
-from sgxperf.rules.config import load_config
-from sgxperf.rules.weights import DEFAULT_WEIGHTS
+from sgxperf.targets import find_target
 from support.bench import written
 from support.gate import EDL, service
 from support.paths import ROOT

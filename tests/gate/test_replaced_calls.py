@@ -2,8 +2,8 @@
 
 import pytest
 
+from sgxperf.gate.interface_changes import judge_interface
 from sgxperf.gate.profile import Entry
-from sgxperf.gate.widening import judge_interface
 from support.gate import check, service
 
 

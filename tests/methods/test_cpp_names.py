@@ -2,7 +2,7 @@
 
 import pytest
 
-from sgxperf.analysis.cpp_names import brief
+from sgxperf.analysis.functions.cpp_names import brief
 
 TEXT = "std::__1::basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char> >"
 

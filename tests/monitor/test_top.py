@@ -12,7 +12,7 @@ from rich.console import Console
 from sgxperf.monitor import metrics
 from sgxperf.monitor.metrics import Program, Snapshot
 from sgxperf.monitor.rates import rates_between
-from sgxperf.render.top import top_screen
+from sgxperf.render.terminal.top import top_screen
 from support.monitoring import counting_in, running
 from support.paths import BIN, sgxperf
 from support.recording import started_scenario

@@ -8,11 +8,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sgxperf.analysis import plots, timeline
-from sgxperf.analysis.thinning import fair_quota
+from sgxperf.analysis.streaming.accumulator import Results
+from sgxperf.analysis.streaming.sampling import fair_quota
+from sgxperf.analysis.streaming.scope import Scope
+from sgxperf.analysis.timeline import lanes, plots
+from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
 from sgxperf.render.html.layout import NODE_HEIGHT, lay_out
 from sgxperf.trace.columns import Calls
+from sgxperf.trace.edl_binding import bind_interfaces
 from sgxperf.trace.reading import open_trace
+from sgxperf.trace.selection import SelectedTrace
 from support.traces import ORIGIN_NS, TraceBuilder
 
 
@@ -34,10 +39,9 @@ def trace_path(tmp_path_factory):
 
 def accumulate(accumulator_type, path, chunk_rows):
     with open_trace(path) as trace:
-        accumulator = accumulator_type(trace)
-        for chunk in trace.calls(chunk_rows):
-            accumulator.add(chunk)
-        return accumulator.result(), Calls.joined(trace.calls())
+        binding, settings = bind_interfaces(trace, []), analysis_settings(DEFAULT_WEIGHTS)
+        results = Results(Scope(binding, SelectedTrace(trace), settings, chunk_rows))
+        return results.of(accumulator_type), Calls.joined(trace.calls())
 
 
 @pytest.mark.parametrize("chunk_rows", [257, 100_000])
@@ -61,8 +65,8 @@ def test_plots_count_every_success_and_keep_the_extremes(trace_path, chunk_rows)
 
 @pytest.mark.parametrize("chunk_rows", [257, 100_000])
 def test_the_timeline_summarises_only_what_does_not_fit(trace_path, chunk_rows, monkeypatch):
-    monkeypatch.setattr(timeline, "EXACT_CALLS", 1002)
-    result, calls = accumulate(timeline.TimelineAccumulator, trace_path, chunk_rows)
+    monkeypatch.setattr(lanes, "EXACT_CALLS", 1002)
+    result, calls = accumulate(lanes.TimelineAccumulator, trace_path, chunk_rows)
     busy, quiet = result.lanes
     assert quiet.density is None
     assert quiet.exact.duration_ns.tolist() == [70_000_000, 3_000]

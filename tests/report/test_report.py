@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sgxperf.analysis.units import duration
+from sgxperf.units import duration
 from support.paths import sgxperf
 from support.reports import (
     HOSTILE,

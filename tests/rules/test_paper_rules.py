@@ -2,8 +2,9 @@
 
 import pytest
 
-from sgxperf.analysis.roles import role_of
+from sgxperf.analysis.streaming.roles import role_of
 from sgxperf.edl import load_interface
+from sgxperf.runtimes import runtime_named
 from support.analysis import FAR_NS, analysed, show_transition
 
 
@@ -233,7 +234,7 @@ def test_known_ocalls_get_their_own_advice(trace, name, rule, words):
 
 @pytest.mark.parametrize("name", ["ocall_login", "ocall_fingerprint", "ocall_set_time", "freeze"])
 def test_similar_names_are_not_recognised(name):
-    assert role_of("ocall", name) == "ordinary"
+    assert role_of("ocall", name, runtime_named("intel")) == "ordinary"
 
 
 EDL = """enclave {

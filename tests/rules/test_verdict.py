@@ -189,3 +189,15 @@ def test_transitions_do_not_count_as_an_ecall_s_work(trace):
         for name in ("ecall_sort", "ecall_sum"):
             trace.ecall(name, 390_000 - len(name), gap_ns=FAR_NS)
     assert verdict(trace)[-1].startswith("ecall_sum has the most of it")
+
+
+@pytest.mark.parametrize(
+    ("reason", "was_requested", "shown"),
+    [("use a flag", 0, "only on SGX hardware"), ("record with care", 1, "record with care")],
+)
+def test_the_traces_code_says_whether_a_flag_is_missing(tmp_path, reason, was_requested, shown):
+    with TraceBuilder(tmp_path / "trace.db", mode="simulation") as trace:
+        trace.measurement("paging", None, reason)
+        trace.meta(paging_requested=was_requested)
+        trace.ecall("ecall_once", 1_000)
+    assert {"topic": "paging", "reason": shown} in analysed(trace)["not_measured"]

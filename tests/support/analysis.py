@@ -5,16 +5,18 @@ from importlib.resources import files
 
 import jsonschema
 
-from sgxperf.analysis.interfaces import bind_interfaces
-from sgxperf.analysis.run import CHUNK_ROWS, analyse
+from sgxperf.analysis.streaming.scope import BATCH_ROWS
+from sgxperf.analysis.topics import analyse
+from sgxperf.diagnosis.report import build_report
+from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
 from sgxperf.edl import load_interface
-from sgxperf.render.json_report import render_json
-from sgxperf.rules.report import build_report
-from sgxperf.rules.weights import DEFAULT_WEIGHTS, analysis_settings
+from sgxperf.render.json.report import render_json
+from sgxperf.trace.edl_binding import bind_interfaces
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace, Selection
 from support.paths import sgxperf
 
+RARE_PAIRS = "rare pairs of successive calls"
 FAR_NS = 50_000  # a distance that none of the paper's tests counts
 
 
@@ -26,7 +28,9 @@ def _closed(schema):
     return {**closed, "additionalProperties": False} if "required" in schema else closed
 
 
-SCHEMA = json.loads(files("sgxperf.render").joinpath("analysis.schema.json").read_text("utf-8"))
+SCHEMA = json.loads(
+    files("sgxperf.render.json").joinpath("analysis.schema.json").read_text("utf-8")
+)
 _VALIDATOR = jsonschema.Draft202012Validator(_closed(SCHEMA))
 
 
@@ -50,7 +54,7 @@ class Result(dict):
         return sorted(f["rule"] for f in self["findings"] if f["category"] == "performance")
 
 
-def analysed(trace, edl=None, *, weights=(), chunk_rows=CHUNK_ROWS, select=(), **projection):
+def analysed(trace, edl=None, *, weights=(), chunk_rows=BATCH_ROWS, select=(), **projection):
     """`trace` is a closed TraceBuilder; `edl` is the text of its interface."""
     interfaces = []
     if edl:
@@ -62,7 +66,7 @@ def analysed(trace, edl=None, *, weights=(), chunk_rows=CHUNK_ROWS, select=(), *
         selection = SelectedTrace(binding.trace, Selection(**dict(select)))
         settings = analysis_settings(weights, **projection)
         analysis = analyse(binding, selection, settings, chunk_rows=chunk_rows)
-    return Result(render_json(build_report(analysis, weights)))
+        return Result(render_json(build_report(analysis, weights)))
 
 
 def analyze_command(path, *flags, **options):

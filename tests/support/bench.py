@@ -7,7 +7,7 @@ from sgxperf.bench.modules import find_module
 from sgxperf.bench.plan import Case, Method
 from sgxperf.bench.program import Outcome, Sample
 from sgxperf.bench.result import Benchmark, results_of
-from sgxperf.render.bench.data import render_json
+from sgxperf.render.json.benchmark import render_json
 from support.paths import ROOT, sgxperf
 from support.programs import RUNTIME, require_sdk
 

@@ -11,7 +11,7 @@ from sgxperf.commands import parser_of
 from support.analysis import FAR_NS, _closed
 from support.traces import TraceBuilder
 
-_SCHEMA = json.loads(files("sgxperf.render.gate").joinpath("check.schema.json").read_text("utf-8"))
+_SCHEMA = json.loads(files("sgxperf.render.json").joinpath("check.schema.json").read_text("utf-8"))
 _VALIDATOR = jsonschema.Draft202012Validator(_closed(_SCHEMA))
 
 EDL = """enclave {

@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
-from sgxperf.analysis.edges import MOST_INDIRECT_EDGES, RARE_EDGES
-from sgxperf.analysis.stacks import DEEPEST_STACK
+from sgxperf.analysis.calls.edges import MOST_INDIRECT_EDGES
+from sgxperf.analysis.calls.stacks import DEEPEST_STACK
 from support import stress
+from support.analysis import RARE_PAIRS
 from support.monitoring import Metrics, counting_in, exporter, fetch
 from support.paths import sgxperf
 from support.recording import assert_whole, run_traced
@@ -37,8 +38,8 @@ def test_3500_ocalls_in_random_order_say_that_rare_pairs_are_left_out(tmp_path):
     assert {call["name"]: call["count"] for call in result["calls"]} == workload.counts
     assert [edge["count"] for edge in result["direct_edges"]] == [20] * OCALLS
     assert OCALLS <= len(result["indirect_edges"]) <= MOST_INDIRECT_EDGES
-    assert RARE_EDGES in [gap["topic"] for gap in result["not_measured"]]
-    assert RARE_EDGES in sgxperf("export", trace, "--format", "dot").stdout
+    assert RARE_PAIRS in [gap["topic"] for gap in result["not_measured"]]
+    assert RARE_PAIRS in sgxperf("export", trace, "--format", "dot").stdout
 
 
 def test_deep_nesting_is_exported_and_reported(tmp_path):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from sgxperf.analysis.stacks import own_time_by_stack
+from sgxperf.analysis.calls.stacks import own_time_by_stack
 from sgxperf.render.export.rows import spreadsheet_safe
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace

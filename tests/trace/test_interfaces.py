@@ -2,9 +2,9 @@
 
 import pytest
 
-from sgxperf.analysis.interfaces import bind_interfaces
 from sgxperf.edl import load_interface
 from sgxperf.errors import InputError
+from sgxperf.trace.edl_binding import bind_interfaces
 from sgxperf.trace.reading import open_trace
 from support.traces import TraceBuilder
 

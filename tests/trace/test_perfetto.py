@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
-from sgxperf.analysis.moments import wake_ups
+from sgxperf.analysis.timeline.events import wake_ups
 from sgxperf.render.export.protobuf import message, number
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace

@@ -144,3 +144,11 @@ def test_a_query_never_answers_from_a_newer_recording(sample):
         TraceBuilder(sample).close()
         with pytest.raises(package.InputError, match="changed"):
             trace.query("SELECT count(*) FROM calls")
+
+
+def test_one_run_of_the_statement_serves_every_output(sample, tmp_path):
+    sql = "SELECT random() AS n, x'00ff' AS b, NULL AS none FROM calls LIMIT 3"
+    files = [tmp_path / "a.json", tmp_path / "b.json"]
+    printed = sgxperf("query", sample, sql, "-o", files[0], "-o", files[1], "--format", "json")
+    assert len(json.loads(printed.stdout)) == 3
+    assert {file.read_text() for file in files} == {printed.stdout}

@@ -4,12 +4,12 @@ import argparse
 
 import pytest
 
-from sgxperf.commands.selection_flags import (
+from sgxperf.commands.options.selection import (
     add_edl_flags,
     add_selection_flags,
     open_selected,
 )
-from sgxperf.commands.values import parse_time_ns
+from sgxperf.commands.options.values import parse_time_ns
 from sgxperf.errors import InputError
 from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
 from support.traces import ORIGIN_NS, TraceBuilder

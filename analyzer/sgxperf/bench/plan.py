@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sgxperf.analysis import units
+from sgxperf import units
 from sgxperf.bench.modules import MAX_THREADS, Module
 from sgxperf.bench.values import Value, parse_value, show_value
 from sgxperf.errors import InputError, printable, suggestion

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from sgxperf.analysis import units
+from sgxperf import units
 from sgxperf.bench import machine, program, toolchain
 from sgxperf.bench.building import Builder
 from sgxperf.bench.modules import Module, built_in_modules, find_module

@@ -13,7 +13,7 @@ import re
 import signal
 import sys
 
-from sgxperf.commands.messages import silence, tell
+from sgxperf.commands.support.messages import silence, tell
 from sgxperf.errors import InputError, printable, suggestion
 
 TYPE_CHECKING = False  # importing typing would take a tenth of the time that --help needs

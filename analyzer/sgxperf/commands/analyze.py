@@ -9,34 +9,35 @@ examples:
 from __future__ import annotations
 
 import argparse
+import functools
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.fail_flags import add_fail_flags, chosen_from, exit_status
-from sgxperf.commands.messages import close, say, typed
-from sgxperf.commands.next_steps import baseline_step, repeating
-from sgxperf.commands.output_flags import (
+from sgxperf.commands.options.failing import add_fail_flags, chosen_from, exit_status
+from sgxperf.commands.options.output import (
     add_all_flag,
     add_format_flag,
     add_output_flag,
     output_files,
 )
-from sgxperf.commands.rule_flags import add_rule_flags
-from sgxperf.commands.selection_flags import (
+from sgxperf.commands.options.rules import add_rule_flags
+from sgxperf.commands.options.selection import (
     DEFAULT_TRACE,
     add_edl_flags,
     add_selection_flags,
-    open_selected,
     selection_from,
 )
-from sgxperf.commands.values import whole_number
+from sgxperf.commands.options.values import whole_number
+from sgxperf.commands.support.analysing import analysed
+from sgxperf.commands.support.messages import close, say, typed
+from sgxperf.commands.support.next_steps import baseline_step, repeating
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
-    from sgxperf.analysis.result import Analysis
-    from sgxperf.rules.finding import Report
-    from sgxperf.rules.weights import Weights
+    from sgxperf.diagnosis.result import Report
+    from sgxperf.rulekit.context import Weights
 
 _ENDINGS = {".html": "html", ".json": "json", ".sarif": "sarif"}
 _DEFAULT_REPORT = Path("report.html")
@@ -74,10 +75,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from sgxperf.diagnosis.config import load_config
+    from sgxperf.diagnosis.report import build_report
     from sgxperf.gate.acceptance import accepter
     from sgxperf.gate.policy import policy_from
-    from sgxperf.rules.config import load_config
-    from sgxperf.rules.report import build_report
+    from sgxperf.render.formats import report_as
 
     config = load_config(arguments.config, arguments.weight, arguments.target)
     weights, policy, fail_on = config.weights, policy_from(config), chosen_from(arguments)
@@ -92,18 +94,19 @@ def run(arguments: argparse.Namespace) -> int:
             "Analyse them one at a time.",
         )
     outputs = _outputs(traces[0], arguments)
-    analysis = _analyse(traces[0], arguments, weights, with_pictures="html" in outputs.values())
-    report = build_report(analysis, weights, arguments.min_count, accepter(policy, analysis))
+    with analysed(traces[0], arguments, weights, "html" in outputs.values()) as analysis:
+        report = build_report(analysis, weights, arguments.min_count, accepter(policy, analysis))
+    rendered = functools.cache(functools.partial(report_as, report))
     # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.
     try:
-        written = [path for path in outputs if _write(report, path, outputs[path], arguments)]
+        written = [path for path in outputs if _write(rendered, path, outputs[path], arguments)]
     finally:
         if arguments.format == "text":
-            from sgxperf.render.terminal import show_report
+            from sgxperf.render.terminal.report import show_report
 
             show_report(report, arguments.all)
         else:
-            sys.stdout.buffer.write(_render(report, arguments.format))
+            sys.stdout.buffer.write(rendered(arguments.format))
     status = exit_status(report, fail_on, arguments.allow_incomplete)
     if written or arguments.format == "text":
         state = "could not write the report" if outputs else ""
@@ -123,23 +126,14 @@ def _outputs(trace: Path, arguments: argparse.Namespace) -> dict[Path, str]:
     return outputs
 
 
-def _render(report: Report, format_name: str) -> bytes:
-    if format_name == "html":
-        from sgxperf.render.html.report import render_report
-
-        return render_report(report)
-    from sgxperf.render.json_report import render_json
-    from sgxperf.render.sarif import render_sarif
-
-    return f"{(render_json if format_name == 'json' else render_sarif)(report)}\n".encode()
-
-
-def _write(report: Report, path: Path, format_name: str, arguments: argparse.Namespace) -> bool:
+def _write(
+    rendered: Callable[[str], bytes], path: Path, format_name: str, arguments: argparse.Namespace
+) -> bool:
     """Only a file that the user named must be written: a read-only folder is no error."""
     from sgxperf.render.output_file import write_file
 
     try:
-        write_file([_render(report, format_name)], path, "the report")
+        write_file([rendered(format_name)], path, "the report")
     except InputError as error:
         if arguments.output:
             raise
@@ -150,33 +144,16 @@ def _write(report: Report, path: Path, format_name: str, arguments: argparse.Nam
 
 def _next_step(report: Report, trace: Path, arguments: argparse.Namespace) -> str:
     analysis = report.analysis
-    if rule := next((finding.rule for finding in report.findings if not finding.minor), None):
+    if rule := next((finding.rule.name for finding in report.findings if not finding.minor), None):
         later = repeating(arguments, "check", trace, "new.db")
         return f"sgxperf explain {rule}  # after the fix: {later}"
-    if not (analysis.calls or analysis.working_set or analysis.methods):
+    if not (analysis.calls.functions or analysis.memory.working_set or analysis.functions):
         return "sgxperf doctor ./app"
     return baseline_step([trace], arguments)
 
 
-def _analyse(
-    path: Path, arguments: argparse.Namespace, weights: Weights, with_pictures: bool = False
-) -> Analysis:
-    from sgxperf.analysis.run import analyse
-    from sgxperf.render.console import progress
-    from sgxperf.rules.weights import analysis_settings
-
-    settings = analysis_settings(
-        weights, arguments.transition_ns, arguments.target, arguments.epc_size
-    )
-    with (
-        open_selected(path, arguments) as (binding, selection),
-        progress(binding.trace.call_count) as advance,
-    ):
-        return analyse(binding, selection, settings, with_pictures=with_pictures, advance=advance)
-
-
 def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights) -> int:
-    from sgxperf.rules.narrowing import narrowed_interfaces
+    from sgxperf.rulekit.narrowing import narrowed_interfaces
 
     if not arguments.edl:
         raise InputError("--fix-edl needs the file to fix", "Name it with --edl.")
@@ -187,16 +164,19 @@ def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights
         )
     if arguments.output or arguments.format != "text":
         raise InputError("--fix-edl prints a diff, and no report or JSON", "Redirect it with >.")
-    analyses = [_analyse(path, arguments, weights) for path in traces]
-    if not any(analysis.calls for analysis in analyses):
+    analyses = []
+    for path in traces:
+        with analysed(path, arguments, weights) as analysis:
+            analyses.append(analysis)
+    if not any(analysis.calls.functions for analysis in analyses):
         raise InputError(
             f"{traces[0]}: holds no calls, so it cannot tell what the interface needs",
             "Analyse it without --fix-edl to see the likely reasons.",
         )
     notes = [
-        f"{analysis.trace_path} is incomplete, so it may have missed a use"
+        f"{analysis.run.trace_path} is incomplete, so it may have missed a use"
         for analysis in analyses
-        if not analysis.completeness.is_complete
+        if not analysis.run.completeness.is_complete
     ]
     rewrites = list(narrowed_interfaces(analyses))
     for rewrite in rewrites:

@@ -19,9 +19,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.messages import close, say, typed
-from sgxperf.commands.output_flags import add_format_flag, add_output_flag, output_files
-from sgxperf.commands.values import seconds, whole_number
+from sgxperf.commands.options.output import add_format_flag, add_output_flag, output_files
+from sgxperf.commands.options.values import seconds, whole_number
+from sgxperf.commands.support.messages import close, say, typed
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
     from sgxperf.bench.building import default_cache
     from sgxperf.bench.modules import built_in_modules, find_module
     from sgxperf.bench.session import Session
-    from sgxperf.render.bench.terminal import show_modules
+    from sgxperf.render.terminal.benchmark import show_modules
 
     if arguments.list:
         show_modules([*map(find_module, arguments.modules)] or built_in_modules().values())
@@ -120,8 +120,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _measure(session: Session, arguments: argparse.Namespace) -> int:
     from sgxperf.bench.plan import Method
-    from sgxperf.render.bench import render
-    from sgxperf.render.bench.terminal import progress, show_benchmark
+    from sgxperf.render.formats import benchmark_as
+    from sgxperf.render.terminal.benchmark import progress, show_benchmark
 
     plan = session.plan(arguments.modules, arguments.parameter, arguments.threads)
     chosen = _DEFAULTS | {key: v for key in _DEFAULTS if (v := vars(arguments)[key]) is not None}
@@ -140,12 +140,12 @@ def _measure(session: Session, arguments: argparse.Namespace) -> int:
     # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.
     try:
         for path, format_name in outputs.items():
-            _write(render(benchmark, format_name), path, arguments)
+            _write(benchmark_as(benchmark, format_name), path, arguments)
     finally:
         if arguments.format == "text":
             show_benchmark(benchmark)
         else:
-            sys.stdout.buffer.write(render(benchmark, arguments.format))
+            sys.stdout.buffer.write(benchmark_as(benchmark, arguments.format))
             for result in benchmark.failures:
                 say(f"{result.name}: {result.failure}")
             for note in benchmark.notes:
@@ -166,8 +166,8 @@ def _step_after(outputs: dict[Path, str]) -> str:
 
 def _calibrate(session: Session, arguments: argparse.Namespace) -> int:
     from sgxperf.bench.calibration import calibrate
-    from sgxperf.render.bench.data import render_profile
-    from sgxperf.render.bench.terminal import progress, show_profile
+    from sgxperf.render.json.benchmark import render_profile
+    from sgxperf.render.terminal.benchmark import progress, show_profile
 
     choices = [vars(arguments)[key] for key in (*_DEFAULTS, "iterations", "threads")]
     flags = [arguments.modules, arguments.parameter, arguments.ecall_per_operation]
@@ -194,12 +194,11 @@ def _outputs(
     arguments: argparse.Namespace, defaults: list[Path], endings: dict[str, str]
 ) -> dict[Path, str]:
     """Checked now, so that a long run does not end in a file that cannot be written."""
-    from sgxperf.gate.bench_results import BENCH_FORMAT
     from sgxperf.render.output_file import protect_inputs
 
     outputs = output_files(arguments, endings, defaults)
     for path in outputs:
-        protect_inputs(path, renews=[BENCH_FORMAT])
+        protect_inputs(path, renews=["bench result"])
         folder = path.resolve().parent
         if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"{path}: cannot be written", "Name another file with -o.")

@@ -18,30 +18,30 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.fail_flags import add_incomplete_flag
-from sgxperf.commands.messages import close, typed
-from sgxperf.commands.next_steps import baseline_step, repeating
-from sgxperf.commands.output_flags import (
+from sgxperf.commands.options.failing import add_incomplete_flag
+from sgxperf.commands.options.output import (
     STDOUT,
     add_all_flag,
     add_format_flag,
     add_output_flag,
     output_files,
 )
-from sgxperf.commands.rule_flags import add_rule_flags
-from sgxperf.commands.selection_flags import (
+from sgxperf.commands.options.rules import add_rule_flags
+from sgxperf.commands.options.selection import (
     add_edl_flags,
     add_selection_flags,
-    open_selected,
     selection_from,
 )
+from sgxperf.commands.support.analysing import analysed
+from sgxperf.commands.support.messages import close, typed
+from sgxperf.commands.support.next_steps import baseline_step, repeating
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
     from sgxperf.gate.policy import Policy
     from sgxperf.gate.profile import Profile
     from sgxperf.gate.result import Comparison
-    from sgxperf.rules.weights import Weights
+    from sgxperf.rulekit.context import Weights
 
 _FORMATS = {".md": "markdown", ".xml": "junit", ".json": "json", ".html": "html"}
 
@@ -89,12 +89,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from dataclasses import replace
 
+    from sgxperf.diagnosis.config import load_config
     from sgxperf.gate.comparison import compare
     from sgxperf.gate.inputs import files_of
     from sgxperf.gate.policy import policy_from
-    from sgxperf.render.gate import render, show_comparison
+    from sgxperf.render.formats import comparison_as
     from sgxperf.render.output_file import protect_inputs, write_file
-    from sgxperf.rules.config import load_config
+    from sgxperf.render.terminal.comparison import show_comparison
 
     config = load_config(arguments.config, arguments.weight, arguments.target)
     policy = policy_from(config)
@@ -118,12 +119,12 @@ def run(arguments: argparse.Namespace) -> int:
     # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.
     try:
         for path, format_name in outputs.items():
-            write_file([render(comparison, format_name)], path, "the comparison")
+            write_file([comparison_as(comparison, format_name)], path, "the comparison")
     finally:
         if arguments.format == "text":
             show_comparison(comparison, arguments.all)
         else:
-            sys.stdout.buffer.write(render(comparison, arguments.format))
+            sys.stdout.buffer.write(comparison_as(comparison, arguments.format))
     if outputs or arguments.format == "text":
         close(_next_step(comparison, words, base_files[0], new_files[0], arguments), list(outputs))
     return 1 if comparison.failures else 0
@@ -154,11 +155,10 @@ class _Loader:
     def load_base(self, files: Sequence[Path]) -> Profile:
         """NEW's EDL would hide any widening, so BASE gets it only if it has no names of its own."""
         from sgxperf.gate.inputs import is_baseline
-        from sgxperf.gate.measures import is_unnamed
 
         edls, base_edls = self._arguments.edl, self._arguments.base_edl
         profile = self.load(files, base_edls)
-        is_stripped = any(map(is_unnamed, profile.subjects()))
+        is_stripped = any(subject.is_unnamed for subject in profile.subjects())
         if is_stripped and edls and not base_edls and not is_baseline(files[0]):
             self.notes.append("--edl named the stripped BASE too. If it changed, give --base-edl.")
             return self.load(files, edls)
@@ -181,30 +181,21 @@ class _Loader:
         return profile
 
     def _summarise(self, path: Path, edls: list[str]) -> Profile:
-        from sgxperf.analysis.run import analyse
+        from sgxperf.diagnosis.report import build_report
         from sgxperf.gate.summary import summarise
-        from sgxperf.render import wording
-        from sgxperf.render.console import progress
-        from sgxperf.rules.report import build_report
-        from sgxperf.rules.weights import analysis_settings
+        from sgxperf.render.text import run_words
 
         arguments = argparse.Namespace(**{**vars(self._arguments), "edl": edls})
-        settings = analysis_settings(
-            self._weights, arguments.transition_ns, arguments.target, arguments.epc_size
-        )
-        with (
-            open_selected(path, arguments) as (binding, selection),
-            progress(binding.trace.call_count) as advance,
-        ):
-            analysis = analyse(binding, selection, settings, advance=advance)
-        if not analysis.calls and not (analysis.methods and analysis.methods.calls):
+        with analysed(path, arguments, self._weights) as analysis:
+            report = build_report(analysis, self._weights)
+        if not analysis.calls.functions and not (analysis.functions and analysis.functions.calls):
             raise InputError(
                 f"{path}: holds no calls, so there is nothing to compare",
                 "`sgxperf analyze` gives the likely reasons.",
             )
-        state = analysis.completeness
-        gap = None if state.is_complete else f"{path.name}: {wording.completeness(state)}"
-        return summarise(build_report(analysis, self._weights), self._policy.finding_share, gap)
+        state = analysis.run.completeness
+        gap = None if state.is_complete else f"{path.name}: {run_words.completeness(state)}"
+        return summarise(report, self._policy.finding_share, gap)
 
 
 def _sides(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
@@ -229,14 +220,13 @@ def _label(words: Sequence[str]) -> str:
 
 
 def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
-    from sgxperf.analysis import units
-    from sgxperf.gate.baseline import FORMAT, encode_baseline
-    from sgxperf.gate.bench_results import BENCH_FORMAT
+    from sgxperf import units
+    from sgxperf.gate.baseline import encode_baseline
     from sgxperf.gate.inputs import files_of
     from sgxperf.render.output_file import protect_inputs, write_file
 
     path: Path = arguments.write_baseline
-    protect_inputs(path, renews=(FORMAT, BENCH_FORMAT))
+    protect_inputs(path, renews=("baseline", "bench result"))
     others = (arguments.base, arguments.new, arguments.base_edl, arguments.output)
     if not arguments.sides or any(others) or arguments.format != "text":
         raise InputError(

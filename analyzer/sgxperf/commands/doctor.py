@@ -9,8 +9,8 @@ example:
 import argparse
 import json
 
-from sgxperf.commands.messages import close, typed
-from sgxperf.commands.output_flags import add_format_flag
+from sgxperf.commands.options.output import add_format_flag
+from sgxperf.commands.support.messages import close, typed
 
 _EXIT_UNSEEN = 1
 _STYLES = {"ok": "green", "missing": "red", "unknown": "yellow"}
@@ -32,9 +32,12 @@ def run(arguments: argparse.Namespace) -> int:
     is_unseen = any(fact.state == "missing" for fact in about_program)
     facts = [*examine_machine(), *about_program]
     if arguments.format == "json":
-        print(json.dumps(facts, indent=2, default=vars))
+        rows = [
+            {"topic": f.topic, "state": f.state, "text": f.text, "remedy": f.remedy} for f in facts
+        ]
+        print(json.dumps(rows, indent=2))
     else:
-        from sgxperf.render.console import Screen
+        from sgxperf.render.terminal.screen import Screen
 
         screen = Screen()
         for fact in facts:

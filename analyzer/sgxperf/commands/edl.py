@@ -10,9 +10,9 @@ example:
 import argparse
 import json
 
-from sgxperf.commands.messages import close, say, typed
-from sgxperf.commands.output_flags import add_format_flag
-from sgxperf.commands.selection_flags import DEFAULT_TRACE, add_search_path_flag
+from sgxperf.commands.options.output import add_format_flag
+from sgxperf.commands.options.selection import DEFAULT_TRACE, add_search_path_flag
+from sgxperf.commands.support.messages import close, say, typed
 from sgxperf.edl import load_interface
 from sgxperf.edl.listing import as_json, as_text, warning_lines
 

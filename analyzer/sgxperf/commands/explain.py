@@ -7,7 +7,7 @@ examples:
 
 import argparse
 
-from sgxperf.commands.messages import close
+from sgxperf.commands.support.messages import close
 from sgxperf.errors import InputError, suggestion
 
 _TOPICS = ("weights", "targets")
@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from sgxperf.render import explanations
-    from sgxperf.rules.registry import RULES
+    from sgxperf.render.terminal import explanations
+    from sgxperf.rules import RULES
 
     name = arguments.rule
     if name is None:

@@ -20,18 +20,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.messages import close, say, typed
-from sgxperf.commands.output_flags import STDOUT, add_output_flag, format_of
-from sgxperf.commands.selection_flags import (
+from sgxperf.commands.options.output import STDOUT, add_output_flag, format_of
+from sgxperf.commands.options.selection import (
     DEFAULT_TRACE,
     add_edl_flags,
     add_selection_flags,
     open_selected,
 )
+from sgxperf.commands.support.messages import close, say, typed
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
-    from sgxperf.analysis.interfaces import Binding
+    from sgxperf.trace.edl_binding import Binding
     from sgxperf.trace.selection import SelectedTrace
 
 _DEFAULT_TIMELINE = Path("trace.pftrace")
@@ -70,8 +70,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from sgxperf.render.console import progress
     from sgxperf.render.output_file import protect_inputs, write_file
+    from sgxperf.render.terminal.screen import progress
     from sgxperf.trace.methods import has_methods
 
     usual = _DEFAULT_TIMELINE if arguments.format in (None, "perfetto") else STDOUT
@@ -114,19 +114,20 @@ def run(arguments: argparse.Namespace) -> int:
 def _export(
     format_name: str, binding: Binding, selected: SelectedTrace, advance: Callable[[int], None]
 ) -> Iterator[bytes]:
-    from sgxperf.analysis.call_table import ROWS_AT_A_TIME, Call, CallTable
-    from sgxperf.analysis.methods import profile_methods
-    from sgxperf.analysis.moments import moments, page_moves, wake_ups
-    from sgxperf.analysis.run import analyse
-    from sgxperf.analysis.stacks import own_time_by_stack
+    from sgxperf.analysis.calls.stacks import own_time_by_stack
+    from sgxperf.analysis.calls.table import ROWS_AT_A_TIME, Call, CallTable
+    from sgxperf.analysis.functions.topic import profile_methods
+    from sgxperf.analysis.timeline.events import events, page_moves, wake_ups
+    from sgxperf.analysis.topics import analyse
+    from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
     from sgxperf.render.export.graphs import render_dot, render_folded, render_folded_methods
     from sgxperf.render.export.perfetto import render_perfetto
     from sgxperf.render.export.rows import render_safe_csv, spreadsheet_safe
-    from sgxperf.rules.weights import DEFAULT_WEIGHTS, analysis_settings
+    from sgxperf.render.text import function_words
 
     if format_name == "folded":
         if (profile := profile_methods(selected)) and profile.methods:
-            for note in profile.notes:
+            for note in function_words.notes(profile):
                 say(f"note: {note}")
             return render_folded_methods(profile)
         return render_folded(binding.trace, own_time_by_stack(selected, advance=advance))
@@ -138,4 +139,4 @@ def _export(
         rows = map(CallTable(binding.trace, spreadsheet_safe).rows, calls)
         return render_safe_csv(Call._fields, itertools.chain.from_iterable(rows))
     pairs, exits = wake_ups(selected, ROWS_AT_A_TIME), selected.aex_events(ROWS_AT_A_TIME)
-    return render_perfetto(selected, calls, moments(selected), pairs, exits, page_moves(selected))
+    return render_perfetto(selected, calls, events(selected), pairs, exits, page_moves(selected))

@@ -16,7 +16,7 @@ examples:
 import argparse
 import shlex
 
-from sgxperf.commands.messages import close
+from sgxperf.commands.support.messages import close
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 

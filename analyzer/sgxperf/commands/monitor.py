@@ -13,9 +13,9 @@ import dataclasses
 import math
 import signal
 
-from sgxperf.commands.messages import close, say
-from sgxperf.commands.monitor_flags import add_monitor_flags, counting_command, settings_from
-from sgxperf.commands.values import seconds, whole_number
+from sgxperf.commands.options.monitor import add_monitor_flags, counting_command, settings_from
+from sgxperf.commands.options.values import seconds, whole_number
+from sgxperf.commands.support.messages import close, say
 from sgxperf.monitor.settings import Settings
 
 _LOOPBACK = "127.0.0.1"

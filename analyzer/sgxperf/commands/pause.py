@@ -6,8 +6,8 @@ example:
 
 import argparse
 
-from sgxperf.commands.live_flags import add_trace_flag, steering
-from sgxperf.commands.messages import close, typed
+from sgxperf.commands.options.live import add_trace_flag, steering
+from sgxperf.commands.support.messages import close, typed
 from sgxperf.trace.recording import send_mark
 
 

@@ -15,8 +15,8 @@ import os
 import sys
 from pathlib import Path
 
-from sgxperf.commands.messages import close, typed
-from sgxperf.commands.output_flags import STDOUT, add_format_flag, add_output_flag, output_files
+from sgxperf.commands.options.output import STDOUT, add_format_flag, add_output_flag, output_files
+from sgxperf.commands.support.messages import close, typed
 
 _ENDINGS = {".csv": "csv", ".json": "json"}
 
@@ -40,16 +40,17 @@ def run(arguments: argparse.Namespace) -> int:
     renderers = {"text": render_table, "csv": render_csv, "json": render_json}
     files = output_files(arguments, _ENDINGS)
     is_printed = not files or arguments.format != "text" or STDOUT in arguments.output
-    with snapshot(arguments.trace) as database:
+    for path in files:
+        protect_inputs(path)
+    with (
+        snapshot(arguments.trace) as database,
+        run_query(arguments.trace, database, sql) as answer,
+        answer.copies(len(files) + is_printed) as copies,
+    ):
         for path, format_name in files.items():
-            protect_inputs(path)
-            with run_query(arguments.trace, database, sql) as answer:
-                write_file(renderers[format_name](answer.columns, answer.rows), path, "the rows")
+            write_file(renderers[format_name](answer.columns, next(copies)), path, "the rows")
         if is_printed:
-            with run_query(arguments.trace, database, sql) as answer:
-                sys.stdout.buffer.writelines(
-                    renderers[arguments.format](answer.columns, answer.rows)
-                )
+            sys.stdout.buffer.writelines(renderers[arguments.format](answer.columns, next(copies)))
     if files:
         close(f"sgxperf analyze {typed(arguments.trace)}  # what to fix", list(files))
     elif arguments.format == "text":

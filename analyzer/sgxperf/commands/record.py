@@ -12,11 +12,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from sgxperf.commands import launching, paging_flags
-from sgxperf.commands.messages import close, typed
-from sgxperf.commands.output_flags import STDOUT
-from sgxperf.commands.selection_flags import DEFAULT_TRACE
-from sgxperf.commands.values import whole_number
+from sgxperf.commands.options import paging
+from sgxperf.commands.options.output import STDOUT
+from sgxperf.commands.options.selection import DEFAULT_TRACE
+from sgxperf.commands.options.values import whole_number
+from sgxperf.commands.support import launching
+from sgxperf.commands.support.messages import close, typed
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.trace import recording
@@ -51,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="auto reads the TSC where it can be trusted [SGXPERF_CLOCK]",
     )
     _add_method_flags(parser)
-    paging_flags.add_arguments(parser)
+    paging.add_arguments(parser)
     parser.add_argument(
         "--metrics-only",
         action="store_const",
@@ -140,7 +141,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "--working-set needs a trace, and metrics-only mode writes none", "Leave one out."
         )
-    paging_flags.apply(arguments, environment)
+    paging.apply(arguments, environment)
     if writes_trace:
         _check_output(output)
 

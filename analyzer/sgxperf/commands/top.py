@@ -10,7 +10,6 @@ example:
 import argparse
 import contextlib
 import dataclasses
-import json
 import os
 import select
 import sys
@@ -20,10 +19,10 @@ import tty
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.messages import close
-from sgxperf.commands.monitor_flags import add_monitor_flags, counting_command, settings_from
-from sgxperf.commands.output_flags import add_format_flag
-from sgxperf.commands.values import seconds
+from sgxperf.commands.options.monitor import add_monitor_flags, counting_command, settings_from
+from sgxperf.commands.options.output import add_format_flag
+from sgxperf.commands.options.values import seconds
+from sgxperf.commands.support.messages import close
 
 if TYPE_CHECKING:
     from sgxperf.monitor.rates import Rates
@@ -55,8 +54,9 @@ def run(arguments: argparse.Namespace) -> int:
     from rich.live import Live
 
     from sgxperf.monitor.sources import Sources
-    from sgxperf.render.console import StdoutConsole
-    from sgxperf.render.top import top_screen
+    from sgxperf.render.json.top import render_json
+    from sgxperf.render.terminal.screen import StdoutConsole
+    from sgxperf.render.terminal.top import top_screen
 
     sources = Sources(
         dataclasses.replace(
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.once or arguments.format == "json" or not is_terminal:
         rates = next(_intervals(sources, arguments.interval, _sleep))
         if arguments.format == "json":
-            print(json.dumps(dataclasses.asdict(rates), indent=2))
+            print(render_json(rates))
             return 0
         console.print(top_screen(rates, console.width, None))
     else:

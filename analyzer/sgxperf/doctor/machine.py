@@ -7,10 +7,11 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from sgxperf.analysis import units
+from sgxperf import units
 from sgxperf.doctor.fact import Fact
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
+from sgxperf.runtimes.intel import SDK_HEADER
 
 _DEVICES = ("dev/isgx", "dev/sgx_enclave", "dev/sgx/enclave")
 _USUAL_SDK = "opt/intel/sgxsdk"
@@ -100,7 +101,7 @@ def _epc(root: Path) -> Fact:
 def _sdk(root: Path) -> Fact:
     chosen = os.environ.get("SGX_SDK")
     folder = Path(chosen) if chosen else root / _USUAL_SDK
-    if (folder / "include" / "sgx_urts.h").is_file():
+    if (folder / SDK_HEADER).is_file():
         remedy = None if chosen else f"To build with it: source {folder}/environment"
         return Fact("SDK", "ok", f"at {folder}", remedy)
     text = f"SGX_SDK names {folder}, which holds none" if chosen else "not found"

@@ -14,14 +14,10 @@ from elftools.elf.sections import SymbolTableSection
 
 from sgxperf.doctor.fact import Fact
 from sgxperf.errors import InputError
+from sgxperf.runtimes import RUNTIMES
 
 _LOADER = "/lib64/ld-linux-x86-64.so.2"
 _PATIENCE_S = 60
-_RUNTIMES = {
-    "libsgx_urts.so": "Intel's runtime, in hardware mode",
-    "libsgx_urts_sim.so": "Intel's runtime, in simulation mode",
-    "libsgx_urts_standin.so": "the stand-in runtime",
-}
 _IF_LOADED_LATER = "unless that uses RTLD_DEEPBIND or dlmopen. Record it to find out."
 
 
@@ -54,7 +50,7 @@ def _obstacle(path: Path, elf: ELFFile) -> tuple[str, str] | None:
     """The reason, and its remedy."""
     if elf["e_machine"] != "EM_X86_64" or elf.elfclass != 64:
         return "it is not an x86-64 program", "Build it for x86-64."
-    if elf.get_section_by_name(".note.sgxmeta"):
+    if any(elf.get_section_by_name(runtime.enclave_section) for runtime in RUNTIMES.values()):
         return "it is an enclave", "Name the host program that loads it."
     is_dynamic = any(elf.iter_segments("PT_INTERP")) or any(
         tag.entry.d_tag == "DT_NEEDED"
@@ -63,14 +59,17 @@ def _obstacle(path: Path, elf: ELFFile) -> tuple[str, str] | None:
         for tag in segment.iter_tags()
     )
     if not is_dynamic:
-        return "it is linked statically", "Link it with the shared libc and libsgx_urts."
+        libraries = " or ".join(runtime.library_to_link for runtime in RUNTIMES.values())
+        return "it is linked statically", f"Link it with the shared libc and {libraries}."
     if privilege := _gained_privilege(path):
         return f"it {privilege}, so the loader ignores LD_PRELOAD", "Record a plain copy of it."
-    defined = _defined_among(elf, {"sgx_ecall", "oe_create_enclave"})
+    libraries_by_entry = {each.entry_symbol: each.library_to_link for each in RUNTIMES.values()}
+    defined = _defined_among(elf, {*libraries_by_entry, "oe_create_enclave"})
     if "oe_create_enclave" in defined:
         return "it uses Open Enclave", "Only programs on Intel's SDK or Teaclave can be recorded."
     if defined:
-        return "the SGX runtime is linked into it", "Link it with the shared libsgx_urts."
+        library = libraries_by_entry[defined.pop()]
+        return "the SGX runtime is linked into it", f"Link it with the shared {library}."
     return None
 
 
@@ -114,8 +113,9 @@ def _by_libraries(name: str, path: Path) -> Fact:
     if absent := [library for library, is_absent in libraries if is_absent]:
         remedy = "Add the folder to LD_LIBRARY_PATH, as the SDK's `environment` does."
         return Fact("program", "missing", f"{name} cannot start without {absent[0]}", remedy)
+    known = [entry for runtime in RUNTIMES.values() for entry in runtime.libraries.items()]
     for library, _ in libraries:
-        for prefix, runtime in _RUNTIMES.items():
+        for prefix, runtime in known:
             if Path(library).name.startswith(prefix):
                 return Fact("program", "ok", f"the preload will see {name}: it uses {runtime}")
     remedy = (

@@ -4,25 +4,30 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import get_args
 
-from sgxperf.analysis.result import Analysis
-from sgxperf.analysis.roles import LOCK_ROLES
+from sgxperf.analysis.topics import Analysis
+from sgxperf.diagnosis.result import Report
 from sgxperf.errors import InputError, suggestion
 from sgxperf.gate.policy import Policy
-from sgxperf.rules.finding import Category, Finding, Report
-from sgxperf.rules.registry import RULES
-
-RULES_NEEDING_EDL = ("user-check", "large-copy", "unbounded-buffer")
+from sgxperf.gate.subjects import Subject
+from sgxperf.rulekit import Finding
+from sgxperf.rulekit.rule import Category
+from sgxperf.rules import RULES
+from sgxperf.runtimes.runtime import LOCK_ROLES
 
 
 def accepter(policy: Policy, analysis: Analysis) -> Callable[[Finding], Finding]:
     """For `build_report`: folds an accepted finding away, with its reason."""
-    locks = {call.id for call in analysis.calls if call.role in LOCK_ROLES}
-    names = {e.id: f"{image.name}:{e.name}" for image in analysis.images for e in image.entries}
+    locks = {call.id for call in analysis.calls.functions if call.role in LOCK_ROLES}
+    names = {
+        e.id: Subject(f"{image.name}:{e.name}")
+        for image in analysis.interface.images
+        for e in image.entries
+    }
 
     def accept(finding: Finding) -> Finding:
         calls = [names[id_] for id_ in finding.function_ids if id_ not in locks]
         for acceptance in policy.accepted:
-            if acceptance.covers(finding.rule, calls):
+            if acceptance.covers(finding.rule.name, calls):
                 return replace(finding, minor=True, accepted=acceptance.reason)
         return finding
 
@@ -36,7 +41,7 @@ def chosen_to_fail(flags: Sequence[str], has_edl: bool) -> set[str]:
     for word in chosen:
         if word not in known:
             raise InputError(f"--fail-on: no rule or category {word!r}", suggestion(word, known))
-        if word in RULES_NEEDING_EDL and not has_edl:
+        if word in RULES and RULES[word].needs_edl and not has_edl:
             raise InputError(f"--fail-on {word} could never fail without the EDL", "Give --edl.")
     return set(chosen)
 
@@ -48,7 +53,7 @@ def failing_findings(report: Report, chosen: Collection[str]) -> list[Finding]:
         for finding in report.findings
         if not finding.accepted
         and (
-            finding.rule in chosen
-            or (not finding.minor and ("any" in chosen or finding.category in chosen))
+            finding.rule.name in chosen
+            or (not finding.minor and ("any" in chosen or finding.rule.category in chosen))
         )
     ]

@@ -1,17 +1,18 @@
 """A profile as a JSON file to commit: sorted, a line for each fact, and no path or date."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sgxperf.errors import InputError, printable
-from sgxperf.gate.bench_results import BENCH_FORMAT, baseline_fields
+from sgxperf.file_kinds import BASELINE_FORMAT, BENCH_FORMAT
+from sgxperf.gate.bench_results import baseline_fields
 from sgxperf.gate.measures import MEASURES
-from sgxperf.gate.profile import Entry, KnownFinding, Metrics, Profile, Values
+from sgxperf.gate.profile import BENCHMARK_SELECTION, Entry, KnownFinding, Metrics, Profile, Values
+from sgxperf.gate.subjects import OF_THE_RUN, Subject, SubjectKind
 from sgxperf.text_files import parse_json, read_text
 
-FORMAT = "sgxperf-baseline"
 # Raised when a key changes its meaning. A new measure needs no new version.
 VERSION = 1
 MAX_RUNS = 1000
@@ -30,22 +31,33 @@ class _Malformed(Exception):
 
 def encode_baseline(profile: Profile) -> bytes:
     document = {
-        "format": FORMAT,
+        "format": BASELINE_FORMAT,
         "version": VERSION,
         "runs": profile.runs,
         "selection": profile.selection,
         "incomplete": list(profile.incomplete),
         "environment": profile.environment,
         "interface": {
-            name: {key: value for key, value in vars(entry).items() if value is not None}
-            for name, entry in sorted(profile.interface.items())
+            call.label: _known(
+                kind=entry.kind, public=entry.public, allow=entry.allow, user_check=entry.user_check
+            )
+            for call, entry in sorted(profile.interface.items())
         },
         "findings": [
-            {key: value for key, value in vars(finding).items() if key != "location"}
+            _known(
+                rule=finding.rule,
+                category=finding.category,
+                calls=[call.label for call in finding.calls],
+                title=finding.title,
+                significant=finding.significant,
+                remark=finding.remark,
+            )
             for finding in profile.findings
         ],
         "metrics": {
-            measure: {s: each[0] if len(set(each)) == 1 else each for s, each in values.items()}
+            measure: {
+                s.label: each[0] if len(set(each)) == 1 else each for s, each in values.items()
+            }
             for measure, values in profile.metrics.items()
         },
     }
@@ -54,6 +66,10 @@ def encode_baseline(profile: Profile) -> bytes:
         for key, value in document.items()
     )
     return ("{\n" + ",\n".join(members) + "\n}\n").encode()
+
+
+def _known(**facts: object) -> dict[str, object]:
+    return {key: value for key, value in facts.items() if value is not None}
 
 
 def _laid_out(value: object, levels: int, indent: str) -> str:
@@ -79,8 +95,12 @@ def read_baseline(path: Path) -> tuple[Profile, list[str]]:
             raise InputError(f"{path}: has an unresolved merge conflict", _HOW_TO_WRITE) from None
         raise InputError(f"{path}: not a valid baseline: {error}", _HOW_TO_WRITE) from None
     if isinstance(document, dict) and document.get("format") == BENCH_FORMAT:
-        document = {"format": FORMAT, "version": VERSION, **baseline_fields(document, path)}
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        document = {
+            "format": BASELINE_FORMAT,
+            "version": VERSION,
+            **baseline_fields(document, path),
+        }
+    if not isinstance(document, dict) or document.get("format") != BASELINE_FORMAT:
         raise InputError(f"{path}: this JSON is not a baseline", _HOW_TO_WRITE)
     try:
         if (version := _member(document, "version", int)) != VERSION:
@@ -100,14 +120,22 @@ def _profile(document: dict[str, Any]) -> Profile:
         raise _Malformed(f"runs must be from 1 to {MAX_RUNS}")
     environment = _member(document, "environment", dict)
     interface = _member(document, "interface", dict)
+    selection = _optional(document, "selection", str)
+    # The file gives no kinds, but it lists every call under "interface".
+    known = {subject.label: subject for subject in (*map(Subject, interface), *OF_THE_RUN)}
+    other_kind: SubjectKind = "benchmark case" if selection == BENCHMARK_SELECTION else "function"
+
+    def subject_of(label: str) -> Subject:
+        return known.get(label) or Subject(label, other_kind)
+
     return Profile(
         runs=runs,
-        selection=_optional(document, "selection", str),
+        selection=selection,
         environment={topic: _member(environment, topic, str) for topic in environment},
         incomplete=_names(document, "incomplete"),
-        interface={name: _entry(_member(interface, name, dict)) for name in interface},
+        interface={Subject(name): _entry(_member(interface, name, dict)) for name in interface},
         findings=tuple(_findings(_member(document, "findings", list))),
-        metrics=_metrics(_member(document, "metrics", dict), runs),
+        metrics=_metrics(_member(document, "metrics", dict), runs, subject_of),
     )
 
 
@@ -125,14 +153,21 @@ def _findings(items: list[Any]) -> Iterator[KnownFinding]:
         fields = _typed(item, dict, "each finding")
         rule, category, title = (_member(fields, k, str) for k in ("rule", "category", "title"))
         significant = _member(fields, "significant", bool)
-        yield KnownFinding(rule, category, _names(fields, "calls"), title, significant)
+        calls, remark = (
+            tuple(map(Subject, _names(fields, "calls"))),
+            _optional(fields, "remark", str),
+        )
+        # Earlier baselines lack the key. What they stored as the title can no longer change.
+        if not remark and calls and title.startswith(f"{calls[0]} fails with "):
+            remark = f"it{title.removeprefix(calls[0].label)}"
+        yield KnownFinding(rule, category, calls, title, significant, remark)
 
 
-def _metrics(tables: dict[str, Any], runs: int) -> Metrics:
+def _metrics(tables: dict[str, Any], runs: int, subject_of: Callable[[str], Subject]) -> Metrics:
     return {
         measure: {
-            subject: _values(value, runs, measure, subject)
-            for subject, value in _member(tables, measure, dict).items()
+            subject_of(label): _values(value, runs, measure, label)
+            for label, value in _member(tables, measure, dict).items()
         }
         for measure in MEASURES
         if measure in tables or measure in ("count", "failed")

@@ -5,18 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sgxperf.analysis import units
+from sgxperf import units
 from sgxperf.errors import InputError
-from sgxperf.gate.changes import relative_change
 from sgxperf.gate.measures import NATIVE_OPERATION, OPERATION
-from sgxperf.gate.profile import Profile
+from sgxperf.gate.metric_changes import relative_change
+from sgxperf.gate.profile import BENCHMARK_SELECTION, Profile
 from sgxperf.gate.result import Check
 from sgxperf.gate.sides import Sides
 
-BENCH_FORMAT = "sgxperf-bench"
 BENCH_VERSION = 1
-# Sides with different selections are never compared, which keeps these apart from traces.
-SELECTION = "the enclave times of sgxperf bench"
 _TOPICS = {
     "mode": "mode",
     "sdk": "SDK",
@@ -42,7 +39,7 @@ def baseline_fields(document: dict[str, Any], path: Path) -> dict[str, Any]:
         timed = [result for result in results if not result["failure"]]
         return {
             "runs": document["method"]["repeats"],
-            "selection": SELECTION,
+            "selection": BENCHMARK_SELECTION,
             "incomplete": [gap] if missed else [],
             "environment": {t: str(facts[key]) for key, t in _TOPICS.items() if facts[key]},
             "interface": {},
@@ -77,7 +74,7 @@ def against_native(check: Check, sides: Sides) -> Check:
 
 def uncompared_notes(base: Profile, new: Profile) -> Iterator[str]:
     """Raises InputError if the benchmarks share no case, rather than pass on nothing."""
-    if new.selection != SELECTION:
+    if not new.is_benchmark:
         return
     if not base.subjects() & new.subjects():
         raise InputError(
@@ -86,4 +83,4 @@ def uncompared_notes(base: Profile, new: Profile) -> Iterator[str]:
         )
     compared = base.metrics.get(OPERATION, {}).keys() & new.metrics.get(OPERATION, {}).keys()
     if left := sorted((base.subjects() | new.subjects()) - compared if new.has_timings() else ()):
-        yield f"Not timed on both sides, so not compared: {units.listed(left)}."
+        yield f"Not timed on both sides, so not compared: {units.listed(list(map(str, left)))}."

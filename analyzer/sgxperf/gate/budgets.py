@@ -3,32 +3,33 @@
 from collections.abc import Iterator
 
 from sgxperf.errors import InputError, printable, suggestion
-from sgxperf.gate.measures import CREATION, MEASURES, RUN, WORKERS, bare_name
+from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.policy import Budget
 from sgxperf.gate.result import Check
 from sgxperf.gate.sides import Scaled, Sides, middle
+from sgxperf.gate.subjects import OF_THE_RUN, RUN, Subject
 
 BUDGET = "budget"
 
 
 def judge_budgets(sides: Sides, measured: Scaled) -> Iterator[Check]:
     """`measured` is NEW with all its metrics, even those left out of the comparison."""
-    known = {*measured.profile.interface, *measured.profile.subjects(), RUN, CREATION, WORKERS}
+    known = {*measured.profile.interface, *measured.profile.subjects(), *OF_THE_RUN}
     for budget in sides.policy.budgets:
-        subjects = sorted(s for s in known if budget.subject in (s, bare_name(s)))
+        subjects = sorted(s for s in known if s.is_called(budget.subject))
         if not subjects:
             raise InputError(
                 printable(
                     f"{sides.policy.where}: there is a budget for {budget.subject}, "
                     "but NEW has no such call"
                 ),
-                suggestion(budget.subject, known),
+                suggestion(budget.subject, list(map(str, known))),
             )
         for subject in subjects:
             yield _judge(budget, subject, sides, measured)
 
 
-def _judge(budget: Budget, subject: str, sides: Sides, new: Scaled) -> Check:
+def _judge(budget: Budget, subject: Subject, sides: Sides, new: Scaled) -> Check:
     name = budget.measure
     if name == "count" and subject in new.profile.metrics.get("scheduled_count", {}):
         name = "scheduled_count"

@@ -5,24 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
 
-from sgxperf.analysis import units
+from sgxperf import units
+from sgxperf.diagnosis.ranking import few_of_each_first
 from sgxperf.gate import noise
-from sgxperf.gate.bench_results import SELECTION, against_native, uncompared_notes
+from sgxperf.gate.bench_results import against_native, uncompared_notes
 from sgxperf.gate.budgets import judge_budgets
-from sgxperf.gate.changes import judge_metrics, tests_noise
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, RUN, is_function, is_unnamed
+from sgxperf.gate.interface_changes import judge_interface, unknown_aspects
+from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, WIDER_INTERFACE
+from sgxperf.gate.metric_changes import judge_metrics, tests_noise
 from sgxperf.gate.new_findings import judge_findings
-from sgxperf.gate.policy import GATE_RULES, WIDER_INTERFACE, Acceptance, Policy, matches
+from sgxperf.gate.policy import GATE_RULES, Acceptance, Policy
 from sgxperf.gate.profile import DISTORTION, Profile
 from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Side, Status
 from sgxperf.gate.sides import Scaled, Sides
-from sgxperf.gate.widening import judge_interface, unknown_aspects
-from sgxperf.rules.variety import few_of_each_first
+from sgxperf.gate.subjects import RUN, Subject
+from sgxperf.rules import RULES
 
 INCOMPLETE = "incomplete"
 _STATUSES: tuple[Status, ...] = get_args(Status)
-# Accepting the first rule accepts checks of the second too.
-_ALSO_ACCEPTS = {"tcs-exhausted": FAILED_CALL, WIDER_INTERFACE: "user-check"}
 _MACHINE = ("mode", "CPU", "CPU count", "microcode", "kernel")
 
 
@@ -81,8 +81,15 @@ def compare(
     return replace(comparison, notes=(*own_notes, *notes))
 
 
-def _accepts(acceptance: Acceptance, rule: str, calls: Sequence[str]) -> bool:
-    is_implied = _ALSO_ACCEPTS.get(acceptance.rule) == rule
+def _accepts(acceptance: Acceptance, rule: str, calls: Sequence[Subject]) -> bool:
+    """Where the gate compares something else in a rule's place, accepting one accepts the other."""
+    if acceptance.rule == WIDER_INTERFACE:
+        is_implied = rule in RULES and RULES[rule].gated_as == "interface"
+    else:
+        accepted = RULES.get(acceptance.rule)
+        is_implied = (
+            rule == FAILED_CALL and accepted is not None and accepted.gated_as == "failures"
+        )
     return acceptance.covers(acceptance.rule if is_implied else rule, calls)
 
 
@@ -99,22 +106,22 @@ def _call_changes(sides: Sides, checks: Sequence[Check]) -> tuple[CallChange, ..
         for subject in check.calls:
             by_subject[subject].append(check)
     # A program has thousands of functions, so only those with a check are listed.
-    listed = [s for s in sides.subjects if by_subject[s] or not is_function(s)]
+    listed = [s for s in sides.subjects if by_subject[s] or s.kind != "function"]
     rows = [_call_change(subject, sides, by_subject[subject]) for subject in listed]
 
     def urgency(row: CallChange) -> tuple[int, bool, float]:
         effect_ns = (row.count_effect_ns or 0) + (row.duration_effect_ns or 0)
-        return _STATUSES.index(row.status), row.name.startswith("("), -abs(effect_ns)
+        return _STATUSES.index(row.status), row.subject.kind == "run", -abs(effect_ns)
 
     return tuple(sorted(rows, key=urgency))
 
 
-def _call_change(subject: str, sides: Sides, checks: Sequence[Check]) -> CallChange:
+def _call_change(subject: Subject, sides: Sides, checks: Sequence[Check]) -> CallChange:
     def both(*measures: str) -> list[float | None]:
         found = ([side.typical(m, subject) for m in measures] for side in (sides.base, sides.new))
         return [next((value for value in values if value is not None), None) for values in found]
 
-    is_uncounted = subject == RUN or sides.new.profile.selection == SELECTION
+    is_uncounted = subject == RUN or sides.new.profile.is_benchmark
     base_count, new_count = (None, None) if is_uncounted else both(sides.count_measure(subject))
     # Means would add up exactly, but on a busy machine they mostly measure preemption.
     base_median_ns, new_median_ns = both("median_ns", "duration_ns", "own_ns", OPERATION)
@@ -125,7 +132,7 @@ def _call_change(subject: str, sides: Sides, checks: Sequence[Check]) -> CallCha
         if base_median_ns is not None and new_median_ns is not None:
             duration_effect_ns = (new_median_ns - base_median_ns) * new_count
     return CallChange(
-        name=subject,
+        subject=subject,
         base_count=base_count,
         new_count=new_count,
         base_median_ns=base_median_ns,
@@ -144,13 +151,12 @@ def _change_words(check: Check) -> str | None:
         return None if check.status == "improved" else check.rule
     measure, is_rise = MEASURES[check.measure], check.new > check.base
     if measure.kind == "timing":
-        words = "slower calls" if is_rise else "faster calls"
-        words = (
-            words.removesuffix(" calls") if check.measure in ("duration_ns", OPERATION) else words
-        )
+        words = "slower" if is_rise else "faster"
+        if check.measure not in ("duration_ns", OPERATION):
+            words += " calls"
     else:
         words = f"{'more' if is_rise else 'fewer'} {measure.words}"
-    return words + "?" * (check.status == "warn")
+    return f"{words}?" if check.status == "warn" else words
 
 
 def _timing_notes(comparison: Comparison, policy: Policy, has_timings: bool) -> Iterator[str]:
@@ -177,9 +183,9 @@ def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
     yield from uncompared_notes(base, new)
     if base.interface and new.interface and base.interface.keys().isdisjoint(new.interface):
         yield "The two sides have no ecall or ocall in common. Are they runs of one program?"
-    if len({any(map(is_function, side.subjects())) for side in (base, new)}) > 1:
+    if len({any(s.kind == "function" for s in side.subjects()) for side in (base, new)}) > 1:
         yield "Functions were not compared: only one side was recorded with --methods."
-    if any(map(is_unnamed, sides.subjects)):
+    if any(subject.is_unnamed for subject in sides.subjects):
         yield "Calls without a name were matched by their number. Give --edl to name them."
     has_timings = base.has_timings() and new.has_timings()
     if has_timings and ("page_ins" in base.metrics) != ("page_ins" in new.metrics):
@@ -187,7 +193,7 @@ def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
     if unknown := unknown_aspects(base.interface, new.interface):
         yield f"Not compared, for want of an EDL (--edl, --base-edl): {units.listed(unknown)}."
     for pattern in policy.scheduled:
-        if not any(matches(name, [pattern]) for name in (*base.interface, *new.interface)):
+        if not any(call.matches([pattern]) for call in (*base.interface, *new.interface)):
             yield f"{policy.where}: scheduled names {pattern}, which matches no call."
     candidates = [(c.rule, c.calls) for c in found] + [(f.rule, f.calls) for f in new.findings]
     for acceptance in policy.accepted:

@@ -5,18 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sgxperf.errors import InputError
+from sgxperf.file_kinds import kind_of_file
 from sgxperf.gate.baseline import MAX_RUNS
-from sgxperf.text_files import start_of
 
 
 def is_baseline(path: Path) -> bool:
     if not path.is_file():
         # A pipe, as from <(git show main:baseline.json), can be read only once.
         return path.is_fifo()
-    start = start_of(path)
-    if start.startswith("SQLite format 3"):
-        return False
-    return path.suffix.lower() == ".json" or start.lstrip().startswith("{")
+    return kind_of_file(path) not in ("trace", "other")
 
 
 def files_of(words: Sequence[str]) -> list[Path]:

@@ -7,21 +7,19 @@ budgets, the noise test and every output follow from its kind.
 from dataclasses import dataclass
 from typing import Literal
 
-from sgxperf.analysis import units
+from sgxperf import units
 
 # count: the same in every run. scheduled: a count that depends on scheduling, judged as a timing.
 # A subject that is absent has a count of 0, but a timing that was not measured.
 Kind = Literal["count", "scheduled", "timing"]
 
-# Subjects that are not calls. No C name has brackets.
-RUN = "(run)"
-CREATION = "(enclave creation)"
-WORKERS = "(switchless workers)"
-
+# The names of the gate's own checks. Some share the name of a rule, which then accepts them too.
 MORE_CALLS = "more-calls"
 SLOWER_CALLS = "slower-calls"
 FAILED_CALL = "failed-call"
 PAGING = "paging"
+WIDER_INTERFACE = "wider-interface"
+USER_CHECK = "user-check"
 
 # The measures of `sgxperf bench`, whose subjects are its cases.
 OPERATION = "operation_ns"
@@ -63,23 +61,3 @@ MEASURES = {
     OPERATION: Measure("timing", "one operation", SLOWER_CALLS),
     NATIVE_OPERATION: Measure("timing", "one native operation"),
 }
-
-
-def bare_name(subject: str) -> str:
-    """A name that two enclaves share is qualified as `ENCLAVE_FILE:NAME`."""
-    return subject if is_function(subject) else subject.rpartition(":")[2]
-
-
-def is_unnamed(subject: str) -> bool:
-    """A stripped binary's calls are known as `ecall#3`."""
-    return "#" in bare_name(subject) and not is_function(subject)
-
-
-def function_subject(name: str) -> str:
-    """The program's own functions have brackets, as in C++, which tell them from calls."""
-    return name if is_function(name) else f"{name}()"
-
-
-def is_function(subject: str) -> bool:
-    parameters_end = subject.removesuffix(" &&").removesuffix(" &").removesuffix(" const")
-    return parameters_end.endswith(")") and "(" in subject[1:]

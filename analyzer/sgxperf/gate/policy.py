@@ -2,15 +2,14 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any
 
+from sgxperf.diagnosis.config import Config
 from sgxperf.errors import InputError, printable, suggestion
-from sgxperf.gate.measures import MEASURES, MORE_CALLS, SLOWER_CALLS, bare_name
-from sgxperf.rules.config import Config
-from sgxperf.rules.registry import RULES
+from sgxperf.gate.measures import MEASURES, MORE_CALLS, SLOWER_CALLS, WIDER_INTERFACE
+from sgxperf.gate.subjects import Subject
+from sgxperf.rules import RULES
 
-WIDER_INTERFACE = "wider-interface"
 GATE_RULES = (MORE_CALLS, SLOWER_CALLS, WIDER_INTERFACE)
 
 # The smallest and largest value of each number in [check].
@@ -37,9 +36,9 @@ class Acceptance:
     calls: tuple[str, ...]  # globs; none means any call
     reason: str
 
-    def covers(self, rule: str, calls: Iterable[str]) -> bool:
+    def covers(self, rule: str, calls: Iterable[Subject]) -> bool:
         """All the calls must be named, so that one more joining a finding is noticed."""
-        return rule == self.rule and all(matches(call, self.calls or ["*"]) for call in calls)
+        return rule == self.rule and all(call.matches(self.calls or ["*"]) for call in calls)
 
     def __str__(self) -> str:
         return f"{self.rule} of {', '.join(self.calls)}" if self.calls else self.rule
@@ -58,10 +57,6 @@ class Policy:
     scheduled: tuple[str, ...] = ()
     budgets: tuple[Budget, ...] = ()
     accepted: tuple[Acceptance, ...] = ()
-
-
-def matches(subject: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(subject, p) or fnmatchcase(bare_name(subject), p) for p in patterns)
 
 
 def policy_from(config: Config) -> Policy:

@@ -4,23 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sgxperf.analysis.result import SourceLine
+from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.gate.measures import MEASURES
+from sgxperf.gate.subjects import RUN, Subject
+from sgxperf.rulekit import Rule
+from sgxperf.rulekit.rule import InterfaceAspect
+from sgxperf.rules import RULES
 
 Values = tuple[float | None, ...]  # one for each run; None only for a timing
-Metrics = dict[str, dict[str, Values]]  # by measure, then by subject
+Metrics = dict[str, dict[Subject, Values]]  # by measure, then by subject
 
-# Their findings come and go with the scheduler.
-SCHEDULED_RULES = (
-    "ssc",
-    "long-lock",
-    "switchless-fallback",
-    "switchless-wait",
-    "aex-burst",
-    "paging",
-)
-# Which ecalls these hold up varies from run to run, but each is one finding.
-WHOLE_RUN_RULES = ("ssc", "paging")
+# A baseline of a later version can name a rule that this one lacks.
+_UNKNOWN_RULE = Rule("", order=0, depends_on_scheduling=False, needs_true_timings=False)
+# Sides with different selections are never compared, which keeps benchmarks apart from traces.
+BENCHMARK_SELECTION = "the enclave times of sgxperf bench"
 # The topic of the environment that marks runs whose timings mean nothing.
 DISTORTION = "timings distorted by"
 
@@ -34,15 +31,29 @@ class Entry:
     allow: tuple[str, ...] | None = None
     user_check: tuple[str, ...] | None = None
 
+    def knows(self, aspect: InterfaceAspect) -> bool:
+        facts = {"public": self.public, "allow": self.allow, "parameters": self.user_check}
+        return facts[aspect] is not None
+
 
 @dataclass(frozen=True)
 class KnownFinding:
     rule: str
     category: str
-    calls: tuple[str, ...]
+    calls: tuple[Subject, ...]
     title: str
     significant: bool
+    remark: str | None = None  # the finding's
     location: SourceLine | None = None  # not kept in a baseline, where it would churn
+
+    @property
+    def traits(self) -> Rule:
+        return RULES.get(self.rule, _UNKNOWN_RULE)
+
+    @property
+    def affected(self) -> tuple[Subject, ...]:
+        """What makes it the same finding as one of another run, besides its rule."""
+        return (RUN,) if self.traits.is_one_per_run else self.calls
 
 
 @dataclass(frozen=True)
@@ -51,20 +62,24 @@ class Profile:
     selection: str | None
     environment: dict[str, str]
     incomplete: tuple[str, ...]  # a sentence for each incomplete run
-    interface: dict[str, Entry]
+    interface: dict[Subject, Entry]
     findings: tuple[KnownFinding, ...]  # those of any run
     metrics: Metrics  # a measure that is absent was not measured
 
-    def values(self, measure: str, subject: str) -> Values:
+    @property
+    def is_benchmark(self) -> bool:
+        return self.selection == BENCHMARK_SELECTION
+
+    def values(self, measure: str, subject: Subject) -> Values:
         is_zero = measure in self.metrics and MEASURES[measure].kind != "timing"
         return self.metrics.get(measure, {}).get(subject, (0 if is_zero else None,) * self.runs)
 
-    def counts(self, subject: str) -> Values:
+    def counts(self, subject: Subject) -> Values:
         """How often it was called, whether or not that depends on scheduling."""
         is_scheduled = subject in self.metrics.get("scheduled_count", {})
         return self.values("scheduled_count" if is_scheduled else "count", subject)
 
-    def subjects(self) -> set[str]:
+    def subjects(self) -> set[Subject]:
         return {subject for values in self.metrics.values() for subject in values}
 
     def has_timings(self) -> bool:
@@ -77,7 +92,7 @@ class Profile:
             metrics={
                 m: values for m, values in self.metrics.items() if MEASURES[m].kind == "count"
             },
-            findings=tuple(f for f in self.findings if f.rule not in SCHEDULED_RULES),
+            findings=tuple(f for f in self.findings if not f.traits.depends_on_scheduling),
         )
 
     def without_performance_findings(self) -> "Profile":
@@ -85,7 +100,7 @@ class Profile:
             self, findings=tuple(f for f in self.findings if f.category != "performance")
         )
 
-    def with_scheduled(self, subjects: set[str]) -> "Profile":
+    def with_scheduled(self, subjects: set[Subject]) -> "Profile":
         """Takes these subjects' counts as depending on scheduling."""
         counts = self.metrics["count"]
         metrics = {**self.metrics, "count": {s: v for s, v in counts.items() if s not in subjects}}
@@ -128,17 +143,15 @@ def _joined_findings(runs: Sequence[Profile]) -> tuple[KnownFinding, ...]:
     """Significant in most runs; in all of them, if the scheduler has a say."""
     found = {(f.rule, f.calls): f for run in runs for f in run.findings}
     votes = Counter(
-        vote for run in runs for vote in {_ballot(f) for f in run.findings if f.significant}
+        vote
+        for run in runs
+        for vote in {(f.rule, f.affected) for f in run.findings if f.significant}
     )
 
     def is_significant(finding: KnownFinding) -> bool:
-        needed = len(runs) if finding.rule in SCHEDULED_RULES else len(runs) // 2 + 1
-        return votes[_ballot(finding)] >= needed
+        needed = len(runs) if finding.traits.depends_on_scheduling else len(runs) // 2 + 1
+        return votes[finding.rule, finding.affected] >= needed
 
     return tuple(
         replace(found[key], significant=is_significant(found[key])) for key in sorted(found)
     )
-
-
-def _ballot(finding: KnownFinding) -> tuple[str, ...]:
-    return (finding.rule,) if finding.rule in WHOLE_RUN_RULES else (finding.rule, *finding.calls)

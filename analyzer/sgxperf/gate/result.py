@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sgxperf.analysis.result import SourceLine
-from sgxperf.gate.measures import RUN, is_function
+from sgxperf.analysis.interface.result import SourceLine
+from sgxperf.gate.subjects import RUN, Subject
 
 _NOTABLE_SHARE = 0.001
 
@@ -15,7 +15,7 @@ Status = Literal["fail", "warn", "accepted", "improved", "pass"]
 @dataclass(frozen=True)
 class Check:
     rule: str
-    calls: tuple[str, ...]
+    calls: tuple[Subject, ...]
     status: Status
     message: str
     # For a metric: its median over the runs, per unit of work where counts are taken so.
@@ -32,7 +32,7 @@ class Check:
 class CallChange:
     """Medians over the runs. The change in its total time is split between the two effects."""
 
-    name: str
+    subject: Subject
     base_count: float | None
     new_count: float | None
     base_median_ns: float | None
@@ -80,7 +80,7 @@ class Comparison:
 
     @property
     def run(self) -> CallChange | None:
-        return next((call for call in self.calls if call.name == RUN), None)
+        return next((call for call in self.calls if call.subject == RUN), None)
 
     @property
     def notable_calls(self) -> tuple[CallChange, ...]:
@@ -97,5 +97,5 @@ class Comparison:
     @property
     def call_totals(self) -> tuple[float, float]:
         """The ecalls and ocalls of BASE and of NEW."""
-        calls = [c for c in self.calls if not (c.name.startswith("(") or is_function(c.name))]
+        calls = [c for c in self.calls if c.subject.kind == "call"]
         return sum(c.base_count or 0 for c in calls), sum(c.new_count or 0 for c in calls)

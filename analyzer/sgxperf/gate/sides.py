@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from statistics import median
 
 from sgxperf.errors import InputError, printable, suggestion
-from sgxperf.gate.measures import MEASURES, RUN, bare_name, is_function, is_unnamed
-from sgxperf.gate.policy import Policy, matches
+from sgxperf.gate.measures import MEASURES
+from sgxperf.gate.policy import Policy
 from sgxperf.gate.profile import Profile
+from sgxperf.gate.subjects import RUN, Subject
 
 
 class Scaled:
@@ -16,13 +17,13 @@ class Scaled:
         self.profile = profile
         self.units = _units(profile, per, label) if per else [1.0] * profile.runs
 
-    def series(self, measure: str, subject: str) -> list[float]:
+    def series(self, measure: str, subject: Subject) -> list[float]:
         """The runs that measured it."""
         runs = zip(self.profile.values(measure, subject), self.units, strict=True)
         is_summed = MEASURES[measure].kind != "timing"
         return [v / units if is_summed else v for v, units in runs if v is not None]
 
-    def typical(self, measure: str, subject: str) -> float | None:
+    def typical(self, measure: str, subject: Subject) -> float | None:
         return middle(self.series(measure, subject))
 
 
@@ -34,25 +35,25 @@ class Sides:
         self.scheduled = {
             subject
             for subject in self.subjects
-            if matches(subject, policy.scheduled)
+            if subject.matches(policy.scheduled)
             or any(subject in side.metrics.get("scheduled_count", {}) for side in (base, new))
         }
         # A baseline without timings tells this only through its findings.
         for finding in (*base.findings, *new.findings):
-            if finding.rule == "tcs-exhausted":
+            if finding.traits.calls_are_retried:
                 self.scheduled.update(finding.calls)
         self.base = Scaled(base.with_scheduled(self.scheduled), policy.per, "BASE")
         self.new = Scaled(new.with_scheduled(self.scheduled), policy.per, "NEW")
         self.replacements = self._replacements("ecall") | self._replacements("ocall")
 
-    def count_measure(self, subject: str) -> str:
+    def count_measure(self, subject: Subject) -> str:
         return "scheduled_count" if subject in self.scheduled else "count"
 
-    def is_comparable(self, measure: str, subject: str) -> bool:
+    def is_comparable(self, measure: str, subject: Subject) -> bool:
         """Under --per, a set-up call and the length of the run do not follow the workload."""
         # Renaming or extracting a function is no regression; its cost shows in its ecall.
         sides = (self.base, self.new)
-        if is_function(subject) and not all(any(s.profile.counts(subject)) for s in sides):
+        if subject.kind == "function" and not all(any(s.profile.counts(subject)) for s in sides):
             return False
         if set(self.base.units) == set(self.new.units):
             return True
@@ -61,11 +62,11 @@ class Sides:
         counts = {*self.base.profile.counts(subject), *self.new.profile.counts(subject)}
         return len(counts) > 1 or (counts.pop() or 0) >= min(*self.base.units, *self.new.units)
 
-    def count_change(self, subject: str) -> float:
+    def count_change(self, subject: Subject) -> float:
         base, new = (side.typical("count", subject) or 0 for side in (self.base, self.new))
         return new - base if self.is_comparable("count", subject) else 0
 
-    def _replacements(self, kind: str) -> set[str]:
+    def _replacements(self, kind: str) -> set[Subject]:
         """New calls that only take the place of others, as after renaming, merging or batching."""
         interface = {**self.base.profile.interface, **self.new.profile.interface}
         own = [s for s in self.subjects if s in interface and interface[s].kind == kind]
@@ -85,12 +86,14 @@ def middle(values: Sequence[float]) -> float | None:
 
 def _units(profile: Profile, per: str, label: str) -> list[float]:
     called = {s for s in profile.subjects() if any(profile.counts(s))}
-    own = [profile.counts(subject) for subject in called if per in (subject, bare_name(subject))]
+    own = [profile.counts(subject) for subject in called if subject.is_called(per)]
     units = [sum(count or 0 for count in run) for run in zip(*own, strict=True)]
     if not units or not all(units):
         raise InputError(
             printable(f"counts cannot be taken per {per}: a run of {label} never calls it"),
-            "Choose a call that every run makes." if units else suggestion(per, called),
+            "Choose a call that every run makes."
+            if units
+            else suggestion(per, list(map(str, called))),
         )
     return units
 
@@ -104,7 +107,7 @@ def _check_comparable(base: Profile, new: Profile) -> None:
         )
     for kind in ("ecall", "ocall"):
         named = [
-            {not is_unnamed(name) for name, e in side.interface.items() if e.kind == kind}
+            {not name.is_unnamed for name, e in side.interface.items() if e.kind == kind}
             for side in (base, new)
         ]
         if named in ([{True}, {False}], [{False}, {True}]):

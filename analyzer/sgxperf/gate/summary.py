@@ -4,25 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from sgxperf.analysis.result import Analysis, CallStats, InterfaceEntry
-from sgxperf.analysis.roles import LOCK_ROLES
-from sgxperf.gate.measures import (
-    CREATION,
-    MEASURES,
-    NATIVE_OPERATION,
-    OPERATION,
-    RUN,
-    WORKERS,
-    function_subject,
-)
+from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.interface.result import InterfaceEntry
+from sgxperf.analysis.topics import Analysis
+from sgxperf.diagnosis.result import Report
+from sgxperf.gate.measures import MEASURES, NATIVE_OPERATION, OPERATION
 from sgxperf.gate.profile import DISTORTION, Entry, KnownFinding, Metrics, Profile
-from sgxperf.rules import tcs_exhausted
-from sgxperf.rules.finding import Finding, Report
+from sgxperf.gate.subjects import CREATION, RUN, WORKERS, Subject, function_subject
+from sgxperf.rulekit import Finding
+from sgxperf.runtimes.runtime import LOCK_ROLES
 
 _LATENCIES = ("median_ns", "mean_ns", "p90_ns", "p95_ns", "p99_ns")
 
-_Names = dict[int | None, str]  # subjects, by function id
-_Metric = tuple[str, str, float]  # measure, subject, value
+_Names = dict[int, Subject]  # by function id
+_Metric = tuple[str, Subject, float]  # measure, subject, value
 
 
 def summarise(report: Report, finding_share: float, incomplete: str | None) -> Profile:
@@ -31,7 +26,7 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
     names = _subject_names(analysis)
     metrics: Metrics = {measure: {} for measure in MEASURES}
     del metrics[OPERATION], metrics[NATIVE_OPERATION]
-    if not analysis.paging:
+    if not analysis.memory.paging:
         del metrics["page_ins"]
     for measure, subject, value in (
         *_of_calls(analysis, names),
@@ -44,24 +39,27 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
             metrics[measure][subject] = (round(float(f"{value:.4g}")),)
         elif value:
             metrics[measure][subject] = (value,)
-    if analysis.working_set:
+    if analysis.memory.working_set:
         metrics = {m: values for m, values in metrics.items() if MEASURES[m].kind != "timing"}
-    locks = {call.id for call in analysis.calls if call.role in LOCK_ROLES}
+    locks = {call.id for call in analysis.calls.functions if call.role in LOCK_ROLES}
     return Profile(
         runs=1,
-        selection=analysis.selection,
+        selection=analysis.run.selection,
         environment=_environment(analysis),
         incomplete=(incomplete,) if incomplete else (),
         interface={
-            names[entry.id]: _entry(entry) for image in analysis.images for entry in image.entries
+            names[entry.id]: _entry(entry)
+            for image in analysis.interface.images
+            for entry in image.entries
         },
         findings=tuple(
             KnownFinding(
-                finding.rule,
-                finding.category,
+                finding.rule.name,
+                finding.rule.category,
                 tuple(names[id_] for id_ in finding.function_ids if id_ not in locks),
                 finding.title,
                 _is_significant(finding, finding_share),
+                finding.remark,
                 finding.location,
             )
             for finding in report.findings
@@ -72,35 +70,37 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
 
 def _subject_names(analysis: Analysis) -> _Names:
     files = defaultdict(set)
-    for image in analysis.images:
+    for image in analysis.interface.images:
         for entry in image.entries:
             files[entry.name].add(image.name)
     return {
-        entry.id: f"{image.name}:{entry.name}" if len(files[entry.name]) > 1 else entry.name
-        for image in analysis.images
+        entry.id: Subject(
+            f"{image.name}:{entry.name}" if len(files[entry.name]) > 1 else entry.name
+        )
+        for image in analysis.interface.images
         for entry in image.entries
     }
 
 
 def _is_scheduled(call: CallStats) -> bool:
     # A call that was refused a thread slot is usually tried again.
-    return call.role in LOCK_ROLES or tcs_exhausted.STATUS in call.failures
+    return call.role in LOCK_ROLES or call.refused_a_slot > 0
 
 
 def _of_calls(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
     # Two builds of one enclave file are two images, but one subject.
-    by_subject: dict[str, list[CallStats]] = defaultdict(list)
-    for call in analysis.calls:
+    by_subject: dict[Subject, list[CallStats]] = defaultdict(list)
+    for call in analysis.calls.functions:
         by_subject[names[call.id]].append(call)
-    steady = {call.id for call in analysis.calls if not _is_scheduled(call)}
-    nested: dict[str, int] = defaultdict(int)
-    for edge in analysis.direct_edges:
+    steady = {call.id for call in analysis.calls.functions if not _is_scheduled(call)}
+    nested: dict[Subject, int] = defaultdict(int)
+    for edge in analysis.calls.graph.direct:
         if edge.child_id in steady:
             nested[names[edge.parent_id]] += edge.count
     for subject, calls in by_subject.items():
         measure = "scheduled_count" if any(map(_is_scheduled, calls)) else "count"
         yield measure, subject, sum(call.count for call in calls)
-        yield "failed", subject, sum(sum(call.failures.values()) for call in calls)
+        yield "failed", subject, sum(call.failed for call in calls)
         yield "nested", subject, nested[subject]
         yield "fallbacks", subject, sum(c.switchless.fallback for c in calls if c.switchless)
         # How long a thread sleeps says nothing about the ocall.
@@ -111,9 +111,9 @@ def _of_calls(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
 
 
 def _of_run(analysis: Analysis) -> Iterator[_Metric]:
-    yield "duration_ns", RUN, analysis.length_ns - analysis.completeness.paused_ns
-    yield "scheduled_count", WORKERS, analysis.runtime_calls
-    enclaves = analysis.enclaves
+    yield "duration_ns", RUN, analysis.run.length_ns - analysis.run.completeness.paused_ns
+    yield "scheduled_count", WORKERS, analysis.calls.runtime_count
+    enclaves = analysis.run.enclaves
     yield "count", CREATION, len(enclaves)
     yield "failed", CREATION, sum(enclave.failure is not None for enclave in enclaves)
     times: Sequence[int] = [e.create_ns for e in enclaves if e.create_ns and not e.failure]
@@ -124,8 +124,8 @@ def _of_run(analysis: Analysis) -> Iterator[_Metric]:
 def _of_functions(analysis: Analysis) -> Iterator[_Metric]:
     # By name alone, as lines and addresses move from one build to the next.
     by_subject = defaultdict(list)
-    for method in analysis.methods.methods if analysis.methods else ():
-        if "+0x" not in method.frame.name:
+    for method in analysis.functions.methods if analysis.functions else ():
+        if method.frame.is_named:
             by_subject[function_subject(method.frame.name)].append(method.figures)
     for subject, each in by_subject.items():
         if calls := sum(figures.calls for figures in each):
@@ -135,15 +135,15 @@ def _of_functions(analysis: Analysis) -> Iterator[_Metric]:
 
 
 def _of_paging(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
-    if analysis.paging:
-        page_ins = defaultdict(int, {RUN: analysis.paging.page_ins})
-        for call in analysis.paging.calls:
+    if analysis.memory.paging:
+        page_ins = defaultdict(int, {RUN: analysis.memory.paging.page_ins})
+        for call in analysis.memory.paging.calls:
             page_ins[names[call.function_id]] += call.page_ins
         yield from (("page_ins", subject, count) for subject, count in page_ins.items())
 
 
 def _environment(analysis: Analysis) -> dict[str, str]:
-    machine, cost = analysis.environment, analysis.transition
+    machine, cost = analysis.run.environment, analysis.calls.transition
     facts = {
         "runtime": machine.runtime,
         "SDK": machine.runtime_version,
@@ -154,7 +154,7 @@ def _environment(analysis: Analysis) -> dict[str, str]:
         "kernel": machine.kernel,
         "recorder": machine.recorder_version,
         "projected transition": f"{cost.ecall_ns} ns" if cost.is_projection else None,
-        DISTORTION: "the working-set estimator" if analysis.working_set else None,
+        DISTORTION: "the working-set estimator" if analysis.memory.working_set else None,
     }
     return {topic: str(fact) for topic, fact in facts.items() if fact is not None}
 

@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from sgxperf.analysis.status import OUT_OF_TCS, status_name
 from sgxperf.monitor import cgroups, metrics
 from sgxperf.monitor.counter_file import (
     FILE_PREFIX,
@@ -18,9 +17,11 @@ from sgxperf.monitor.counter_file import (
 from sgxperf.monitor.ledger import Ledger
 from sgxperf.monitor.metrics import Program, Snapshot, label_text
 from sgxperf.monitor.settings import Settings
+from sgxperf.runtimes import runtime_named
 
 # Each process's last counts are kept, to work out their increase. Most need a few KiB.
 _MOST_KEPT_BYTES = 32 << 20
+_RUNTIME = runtime_named(None)  # a file of counters does not name its SDK
 
 
 @dataclass
@@ -120,7 +121,7 @@ class CallSource:
         call = (labels.enclave, labels.kind, labels.name)
         calls, served, sleeps, total_ns, *buckets = counts_since(slot, earlier)
         if labels.status:
-            add(program, metrics.CALL_FAILURES, (*call, status_name(labels.status)), calls)
+            add(program, metrics.CALL_FAILURES, (*call, _RUNTIME.status(labels.status).name), calls)
             return
         add(program, metrics.CALLS, call, calls)
         add(program, metrics.CALL_DURATION, call, total_ns, *buckets)
@@ -128,7 +129,12 @@ class CallSource:
             add(program, metrics.SWITCHLESS_CALLS, call, served)
         # These series start at zero, because rate() misses the first value of a new series.
         if labels.kind == "ecall" and not earlier:
-            add(program, metrics.CALL_FAILURES, (*call, status_name(OUT_OF_TCS)), 0)
+            add(
+                program,
+                metrics.CALL_FAILURES,
+                (*call, _RUNTIME.status(_RUNTIME.no_free_slot).name),
+                0,
+            )
         has_ever_slept = counts_since(slot, b"")[2] > 0
         add(program, metrics.LOCK_SLEEPS, call[:1], sleeps)
         add(program, metrics.LOCK_SLEEP_TIME, call[:1], total_ns if has_ever_slept else 0)

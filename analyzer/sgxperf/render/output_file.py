@@ -6,27 +6,23 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from sgxperf.errors import InputError
-from sgxperf.gate.baseline import FORMAT as BASELINE_FORMAT
-from sgxperf.gate.bench_results import BENCH_FORMAT
-from sgxperf.text_files import start_of
-
-_SQLITE_HEADER = "SQLite format 3"
+from sgxperf.file_kinds import FileKind, kind_of_file
 
 
-def protect_inputs(path: Path, inputs: Iterable[Path] = (), renews: Collection[str] = ()) -> None:
+def protect_inputs(
+    path: Path, inputs: Iterable[Path] = (), renews: Collection[FileKind] = ()
+) -> None:
     """Refuses to replace what sgxperf reads, or one of `inputs` by whatever name.
 
     `renews` names the kinds of stored result that the caller writes itself.
     """
     if not path.is_file():
         return
-    start = start_of(path)
-    kind = next((kind for kind in (BASELINE_FORMAT, BENCH_FORMAT) if f'"{kind}"' in start), None)
-    if kind == BASELINE_FORMAT and kind not in renews:
+    kind = kind_of_file(path)
+    if kind == "baseline" and kind not in renews:
         raise InputError(f"{path}: -o would overwrite a baseline", "--write-baseline renews one.")
     if (
-        start.startswith(_SQLITE_HEADER)
-        or (kind and kind not in renews)
+        kind not in (*renews, "other JSON", "other")
         or path.suffix in (".edl", ".toml")
         or any(each.exists() and path.samefile(each) for each in inputs)
     ):

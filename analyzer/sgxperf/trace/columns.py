@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from sgxperf.trace.model import Dispatch
+
 # Stands for NULL in every column: no parent, never returned, not measured.
 NONE = -1
 
@@ -113,3 +115,8 @@ def by_id(
     for row_id, row in table.items():
         values[row_id] = value(row)
     return values
+
+
+def crosses(dispatch: Column) -> Mask:
+    """Which of these calls made a transition."""
+    return np.asarray((dispatch == Dispatch.ORDINARY.value) | (dispatch == Dispatch.FALLBACK.value))

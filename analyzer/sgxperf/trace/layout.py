@@ -16,6 +16,9 @@ RegionKind = Literal[
     "code", "data", "heap", "stack", "tcs", "ssa", "thread_data", "reserved", "guard", "padding"
 ]
 
+# What a page is called where no region holds it.
+UNKNOWN_REGION, WHOLE_RANGE, CONTROL_PAGE = "unknown region", "range", "SECS"
+EMPTY_KINDS = ("guard", "padding")  # they take addresses, but no memory
 _KIND_NAMES = {"tcs": "TCS", "ssa": "SSA", "thread_data": "thread data"}
 
 
@@ -49,7 +52,7 @@ class Region(PageRun):
 
     @property
     def holds_memory(self) -> bool:
-        return self.kind not in ("guard", "padding")
+        return self.kind not in EMPTY_KINDS
 
 
 @dataclass(frozen=True)

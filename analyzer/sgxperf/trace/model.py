@@ -4,7 +4,7 @@ import enum
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["ecall", "ocall"]
+from sgxperf.runtimes.runtime import Kind
 
 
 class Dispatch(enum.IntEnum):
@@ -37,6 +37,7 @@ class Measurement:
     topic: str
     method: str | None
     reason: str | None
+    was_requested: bool = True  # if not, `reason` says how to ask for it
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,16 @@ class Enclave:
     destroy_thread_id: int | None
     destroy_start_ns: int | None
     destroy_duration_ns: int | None
+
+    @property
+    def steps(
+        self,
+    ) -> list[tuple[Literal["create", "destroy"], int | None, int | None, int | None]]:
+        """Each with its thread, start and duration."""
+        return [
+            ("create", self.create_thread_id, self.create_start_ns, self.create_duration_ns),
+            ("destroy", self.destroy_thread_id, self.destroy_start_ns, self.destroy_duration_ns),
+        ]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
+from sgxperf.runtimes.intel.own_calls import SDK_BRIDGE
 from sgxperf.trace.database import Damage, connect, require_tables, uri
 
 _TABLES = ["general", "event_map", "events", "threads", "ecalls", "ocalls"]
@@ -16,7 +17,6 @@ SIGNAL, THREAD_START, THREAD_END, THREAD_NAME, CREATE, DESTROY = 1, 3, 5, 6, 8, 
 PAGE_OUT, PAGE_IN, ECALL, ECALL_RETURN, OCALL, OCALL_RETURN = 11, 12, 14, 15, 16, 17
 WAIT, SET, AEX = 18, 19, 20
 
-_SDK_BRIDGE = re.compile(r"(.+?)_(sgx_oc_cpuidex|sgx_thread_\w+_untrusted_events?_ocall)")
 
 # Thread ids gain 1, and stand in for the thread slot's address, which it did not record.
 # Its rows are not in time order, so calls are numbered anew. A reference that leads nowhere
@@ -209,7 +209,7 @@ def bridge_prefix(symbols: list[str], enclave_file: str) -> str | None:
     """The EDL's base name in `<base>_<ocall>`. Both parts may hold underscores, so without one of
     the SDK's own ocalls this is a guess, which an EDL corrects."""
     for symbol in symbols:
-        if known := _SDK_BRIDGE.fullmatch(symbol):
+        if known := SDK_BRIDGE.fullmatch(symbol):
             return known[1]
     first = symbols[0] if symbols else ""
     candidates = [

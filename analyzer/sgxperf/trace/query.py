@@ -1,7 +1,9 @@
 """Runs a user's SQL on a trace. It can read that trace, and do nothing else."""
 
 import contextlib
+import marshal
 import sqlite3
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +28,21 @@ _STEPS_BETWEEN_SIGNAL_CHECKS = 100_000
 class Answer:
     columns: list[str]  # distinct
     rows: Iterator[tuple[Value, ...]]
+
+    @contextlib.contextmanager
+    def copies(self, count: int) -> Iterator[Iterator[Iterator[tuple[Value, ...]]]]:
+        """The rows, to read `count` times in turn. Several readers get them through a file."""
+        if count == 1:
+            yield iter([self.rows])
+            return
+        with tempfile.TemporaryFile() as file:
+            row_count = sum(bool(file.write(marshal.dumps(row))) for row in self.rows)
+
+            def read_again() -> Iterator[tuple[Value, ...]]:
+                file.seek(0)
+                return (marshal.load(file) for _ in range(row_count))
+
+            yield (read_again() for _ in range(count))
 
 
 @contextlib.contextmanager

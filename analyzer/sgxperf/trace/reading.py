@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from sgxperf.runtimes import runtime_named
+from sgxperf.runtimes.runtime import Runtime
 from sgxperf.trace import tables
 from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
 from sgxperf.trace.database import connect, reading_errors
@@ -34,6 +36,11 @@ class Trace(tables.SmallTables):
     def start_ns(self) -> int:
         """When the first process started. Times that users see and type count from here."""
         return min((process.start_ns for process in self.processes.values()), default=0)
+
+    @functools.cached_property
+    def runtime(self) -> Runtime:
+        """The SDK of the first process that names one."""
+        return runtime_named(next((p.runtime for p in self.processes.values() if p.runtime), None))
 
     @property
     def phases(self) -> list[Phase]:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sgxperf.errors import InputError
+from sgxperf.file_kinds import SQLITE_MAGIC
 from sgxperf.trace import original
 from sgxperf.trace.database import Damage, connect, reading_errors, uri
 from sgxperf.trace.recording import collected
@@ -18,7 +19,6 @@ from sgxperf.trace.recording import collected
 APPLICATION_ID = 0x53475850
 FORMAT_VERSION = 1
 
-_MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
 _HOW_TO_RECORD = "Record a trace with `sgxperf record -- ./app`."
 
@@ -74,7 +74,7 @@ def _check_header(path: Path, database: Path) -> None:
         header = file.read(_HEADER_BYTES)
     if not header:
         raise InputError(f"{path}: the file is empty", _HOW_TO_RECORD)
-    if not _MAGIC.startswith(header[: len(_MAGIC)]):
+    if not SQLITE_MAGIC.startswith(header[: len(SQLITE_MAGIC)]):
         raise InputError(f"{path}: not a trace: it is not an SQLite database", _HOW_TO_RECORD)
     expected_bytes = _HEADER_BYTES
     if len(header) == _HEADER_BYTES and not _journals(database):

@@ -59,7 +59,7 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         str(key): decoded(value) if isinstance(value, bytes) else value
         for key, value in connection.execute("SELECT key, value FROM meta")
     }
-    measurements = {m.topic: m for m in typed_rows(connection, "measurements", Measurement)}
+    measurements = _measurements(connection, meta)
     functions = by_id(connection, "functions", Function)
     tables = SmallTables(
         is_finished=meta.get("state") == "finished",
@@ -80,6 +80,19 @@ def read(connection: sqlite3.Connection) -> SmallTables:
     )
     _check_references(tables)
     return tables
+
+
+def _measurements(
+    connection: sqlite3.Connection, meta: Mapping[str, object]
+) -> dict[str, Measurement]:
+    found = {}
+    for row in typed_rows(connection, "measurements", Measurement):
+        was_requested = _count(meta, f"{row.topic}_requested")
+        if was_requested is None:
+            # Earlier traces lack the key. What they stored as the reason can no longer change.
+            was_requested = not (row.reason or "").startswith("record with")
+        found[row.topic] = dataclasses.replace(row, was_requested=bool(was_requested))
+    return found
 
 
 def _stalls(connection: sqlite3.Connection) -> tuple[Stall, ...]:

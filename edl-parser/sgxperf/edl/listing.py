@@ -1,6 +1,5 @@
 """An interface as text for a terminal, and as data for JSON."""
 
-from dataclasses import asdict
 from itertools import groupby
 
 from sgxperf.edl.model import Function, Interface, Location, Parameter, TypeDefinition
@@ -31,7 +30,7 @@ def as_json(interface: Interface) -> dict[str, object]:
         "ecalls": [_function(ecall) for ecall in interface.ecalls],
         "ocalls": [_function(ocall) for ocall in interface.ocalls],
         "types": [_type(definition) for definition in interface.types],
-        "includes": [asdict(include) for include in interface.includes],
+        "includes": [{"header": each.header, "side": each.side} for each in interface.includes],
         "files": [str(file) for file in interface.files],
         "warnings": [{**_place(w.location), "message": w.message} for w in interface.warnings],
     }
@@ -75,10 +74,10 @@ def _parameter(parameter: Parameter) -> dict[str, object]:
 
 
 def _type(definition: TypeDefinition) -> dict[str, object]:
-    members = [*map(_parameter, definition.members), *map(asdict, definition.enumerators)]
+    values = [{"name": each.name, "value": each.value} for each in definition.enumerators]
     return {
         "kind": definition.kind,
         "name": definition.name,
         **_place(definition.location),
-        "members": members,
+        "members": [*map(_parameter, definition.members), *values],
     }

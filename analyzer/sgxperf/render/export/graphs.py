@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from sgxperf.analysis.edges import RARE_EDGES
-from sgxperf.analysis.method_profile import CallPath, MethodProfile
-from sgxperf.analysis.result import Analysis
-from sgxperf.analysis.stacks import DEEPER_CALLS
-from sgxperf.analysis.units import counted
+from sgxperf.analysis.calls.stacks import DEEPER_CALLS
+from sgxperf.analysis.functions.result import CallPath, FunctionProfile
+from sgxperf.analysis.run.result import Reason
+from sgxperf.analysis.topics import Analysis
 from sgxperf.errors import printable
+from sgxperf.render.text import run_words
 from sgxperf.trace.reading import Trace
+from sgxperf.units import counted
 
 _SHAPES = {"ecall": "box", "ocall": "ellipse"}
 
@@ -22,7 +23,9 @@ def _names(trace: Trace) -> dict[int, str]:
     for function in trace.functions.values():
         image = trace.images[function.image_id]
         file = image.label if files[image.label] == 1 else f"image#{image.id}"
-        names[function.id] = printable(function.label + f" ({file})" * (uses[function.label] > 1))
+        names[function.id] = printable(
+            f"{function.label} ({file})" if uses[function.label] > 1 else function.label
+        )
     return names
 
 
@@ -34,7 +37,7 @@ def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iter
         yield f"{';'.join(frames[id_] for id_ in function_ids)} {own_ns}\n".encode()
 
 
-def render_folded_methods(profile: MethodProfile) -> Iterator[bytes]:
+def render_folded_methods(profile: FunctionProfile) -> Iterator[bytes]:
     """A call is marked, as the function that it leads to has the same name."""
     children: dict[CallPath | None, list[CallPath]] = {}
     for path in profile.paths:
@@ -52,13 +55,16 @@ def render_folded_methods(profile: MethodProfile) -> Iterator[bytes]:
 
 def render_dot(trace: Trace, analysis: Analysis) -> Iterator[bytes]:
     names = _names(trace)
-    edges = [(edge.parent_id, edge.child_id, edge.count, "solid") for edge in analysis.direct_edges]
-    edges += [(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.indirect_edges]
+    edges = [
+        (edge.parent_id, edge.child_id, edge.count, "solid") for edge in analysis.calls.graph.direct
+    ]
+    edges += [(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.calls.graph.indirect]
     yield b"digraph calls {\n"
-    for gap in analysis.not_measured:
-        if gap.topic == RARE_EDGES:
-            yield f'  label="Without {gap.topic}: {gap.reason}.";\n'.encode()
-    for call in analysis.calls:
+    for gap in analysis.run.not_measured:
+        if gap.reason is Reason.TOO_MANY_PAIRS:
+            topic, reason = run_words.not_measured(gap)
+            yield f'  label="Without {topic}: {reason}.";\n'.encode()
+    for call in analysis.calls.functions:
         # Graphviz expands both backslash escapes and HTML entities in a plain label.
         name = names[call.id].replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
         label = f"{name}\\n{counted(call.count, 'call')}"

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from sgxperf.analysis.moments import Moment, WakeUps
+from sgxperf.analysis.timeline.events import Event, WakeUps
 from sgxperf.render.export.protobuf import Encoded, fixed64, joined, message, number, text
+from sgxperf.render.text import run_words
 from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, by_id
 from sgxperf.trace.paging import PageEvents
 from sgxperf.trace.selection import SelectedTrace
@@ -44,7 +45,7 @@ _MAX_PID = (1 << 31) - 1
 def render_perfetto(
     selected: SelectedTrace,
     calls: Iterable[Calls],
-    moments: Iterable[Moment],
+    events: Iterable[Event],
     wake_ups: Iterable[WakeUps],
     exits: Iterable[AexEvents],
     page_moves: Iterable[PageEvents],
@@ -52,7 +53,7 @@ def render_perfetto(
     yield bytes(_packet(number(_SEQUENCE_FLAGS, _CLEARS_STATE)))
     yield from map(bytes, _tracks(selected))
     yield from map(bytes, _interned(selected))
-    yield from map(bytes, map(_moment, moments))
+    yield from map(bytes, map(_marker, events))
     categories = by_id(selected.trace.functions, lambda function: _KINDS.index(function.kind) + 1)
     for chunk in calls:
         yield bytes(_slices(chunk, categories))
@@ -63,8 +64,8 @@ def render_perfetto(
         start, end = fixed64(_FLOW_ID, flows), fixed64(_ENDING_FLOW_ID, flows)
         yield bytes(_instant("wake", pairs.waker_thread_id, pairs.wake_ns, start))
         yield bytes(_instant("woken", pairs.sleeper_thread_id, pairs.resume_ns, end))
-    for events in exits:
-        yield bytes(_instant("AEX", events.thread_id, events.time_ns))
+    for each in exits:
+        yield bytes(_instant("AEX", each.thread_id, each.time_ns))
     for index, moves in enumerate(page_moves):
         if index == 0:
             yield bytes(_track(_PAGING_TRACK, text(_TRACK_NAME, "EPC paging")))
@@ -123,13 +124,18 @@ def _interned(selected: SelectedTrace) -> Iterator[Encoded]:
         yield entry(_LOCATIONS, site.id, site.file or site.module, symbol, line)
 
 
-def _moment(moment: Moment) -> Encoded:
-    track = _MARKS_TRACK if moment.thread_id is None else _FIRST_THREAD_TRACK + moment.thread_id
-    name = text(_NAME, moment.name)
-    if moment.duration_ns is None:
-        return _event(_INSTANT, track, moment.start_ns, name)
-    end_ns = moment.start_ns + moment.duration_ns
-    return joined(_event(_BEGIN, track, moment.start_ns, name), _event(_END, track, end_ns))
+def _marker(event: Event) -> Encoded:
+    track = _MARKS_TRACK if event.thread_id is None else _FIRST_THREAD_TRACK + event.thread_id
+    words = f"{event.kind} {event.subject}"
+    if event.kind in ("pause", "resume"):
+        words = event.kind
+    elif isinstance(event.subject, int):
+        words = run_words.signal_name(event.subject)
+    name = text(_NAME, words)
+    if event.duration_ns is None:
+        return _event(_INSTANT, track, event.start_ns, name)
+    end_ns = event.start_ns + event.duration_ns
+    return joined(_event(_BEGIN, track, event.start_ns, name), _event(_END, track, end_ns))
 
 
 def _slices(calls: Calls, categories: Column) -> Encoded:

@@ -20,8 +20,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from sgxperf.analysis.plots import CallPlot
-from sgxperf.analysis.result import Kind
+from sgxperf.analysis.timeline.plots import CallPlot
+from sgxperf.runtimes.runtime import Kind
 
 _WIDTH, _HEIGHT = 480, 220  # report.css has the same proportions
 # Each has a contrast of 3:1 or more with both themes' backgrounds.

@@ -3,8 +3,8 @@
 import heapq
 from collections import Counter
 
-from sgxperf.analysis.method_profile import CallPath, Figures, Frame
-from sgxperf.analysis.result import Analysis
+from sgxperf.analysis.functions.result import CallPath, Figures, Frame
+from sgxperf.analysis.topics import Analysis
 from sgxperf.render.html.page import short
 
 _PATHS = 12_000  # of all threads together
@@ -15,7 +15,7 @@ _DEEPEST = 200
 
 def flame_data(analysis: Analysis, share: float) -> dict[str, object] | None:
     """`share` scales the limits. A path that is left out still counts in its caller's width."""
-    profile = analysis.methods
+    profile = analysis.functions
     if not profile or not profile.methods or not profile.total_ns:
         return None
     depths: dict[CallPath | None, int] = {None: 0}
@@ -41,7 +41,7 @@ def flame_data(analysis: Analysis, share: float) -> dict[str, object] | None:
         return {"label": short(label), "rows": rows}
 
     views = [view("All threads", {path: path.figures for path in paths}, _PATHS)]
-    labels = {thread.id: thread.label for thread in analysis.threads}
+    labels = {thread.id: thread.label for thread in analysis.threads.summaries}
     for id_, _ in time_ns.most_common(_THREADS if len(time_ns) > 1 else 0):
         own = {path: path.by_thread[id_] for path in paths if id_ in path.by_thread}
         views.append(view(f"Thread {labels.get(id_, id_)}", own, _PATHS_OF_A_THREAD))

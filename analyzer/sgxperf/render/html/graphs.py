@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from sgxperf.analysis.result import Analysis, CallStats
-from sgxperf.analysis.units import counted, duration
+from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.topics import Analysis
 from sgxperf.render.html.layout import LOOP_WIDTH, Point, lay_out
 from sgxperf.render.html.page import short
+from sgxperf.units import counted, duration
 
 _LABEL_CHARACTERS = 44
 _LABEL_CHARACTER_WIDTH = 7.3  # of report.css's 12px monospace
@@ -49,8 +50,8 @@ def call_graph(
 ) -> dict[str, object] | None:
     """Of `calls`, which all have a page, among `total` that were called."""
     # An ecall made once is busy too, if it makes a million ocalls.
-    traffic = {call.id: call.count for call in analysis.calls}
-    for edge in analysis.direct_edges:
+    traffic = {call.id: call.count for call in analysis.calls.functions}
+    for edge in analysis.calls.graph.direct:
         traffic[edge.parent_id] = max(traffic[edge.parent_id], edge.count)
     nodes = [
         _Node(
@@ -64,22 +65,22 @@ def call_graph(
         for call in sorted(calls, key=lambda call: -traffic[call.id])
     ]
     edges = [
-        *(_Edge(e.parent_id, e.child_id, e.count) for e in analysis.direct_edges),
-        *(_Edge(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.indirect_edges),
+        *(_Edge(e.parent_id, e.child_id, e.count) for e in analysis.calls.graph.direct),
+        *(_Edge(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.calls.graph.indirect),
     ]
     outermost = {call.id for call in calls if call.nested < call.count}
     return _graph(nodes, edges, outermost, "function", total, edge_limit)
 
 
 def thread_graph(analysis: Analysis, node_limit: int, edge_limit: int) -> dict[str, object] | None:
-    wakes = analysis.synchronisation.edges
+    wakes = analysis.locks.edges
     involved: dict[int, int] = {}
     slept_ns: dict[int, int] = {}
     for wake in wakes:
         for thread_id in (wake.waker_thread_id, wake.sleeper_thread_id):
             involved[thread_id] = involved.get(thread_id, 0) + wake.count
         slept_ns[wake.sleeper_thread_id] = slept_ns.get(wake.sleeper_thread_id, 0) + wake.slept_ns
-    threads = [thread for thread in analysis.threads if thread.id in involved]
+    threads = [thread for thread in analysis.threads.summaries if thread.id in involved]
     nodes = [
         _Node(
             thread.id,

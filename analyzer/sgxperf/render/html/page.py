@@ -11,8 +11,8 @@ from importlib.metadata import version
 import jinja2
 from markupsafe import Markup
 
-from sgxperf.analysis import units
-from sgxperf.render import wording
+from sgxperf import units
+from sgxperf.render.text import run_words
 
 _NAME_CHARACTERS = 100
 _TEXT_CHARACTERS = 4000
@@ -36,8 +36,10 @@ def render_page(
 ) -> bytes:
     """Renders a template that extends base.html.j2, with its own style sheets and scripts."""
     environment = _environment()
-    style = "\n".join(environment.get_template(name).render() for name in ("base.css", *styles))
-    script = "\n".join(_source(name) for name in ("base.js", "tables.js", *scripts))
+    style = "\n".join(
+        environment.get_template(name).render() for name in ("shared/base.css", *styles)
+    )
+    script = "\n".join(_source(name) for name in ("shared/base.js", "shared/tables.js", *scripts))
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = environment.get_template(template).render(
         values,
@@ -76,6 +78,7 @@ def _environment() -> jinja2.Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters.update(
         short=short,
+        css_percent=lambda share: round(100 * share, 2),
         sort_key=lambda value: value if isinstance(value, int) else f"{value:.6g}",
     )
     environment.globals.update(
@@ -85,7 +88,7 @@ def _environment() -> jinja2.Environment:
         listed=units.listed,
         percent=units.percent,
         size=units.size,
-        speedup=wording.speedup,
-        wording=wording,
+        speedup=run_words.speedup,
+        run_words=run_words,
     )
     return environment

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from sgxperf.analysis.result import BREAKDOWN_LABELS, CallStats, DirectEdge, IndirectEdge
+from sgxperf.analysis.calls.result import CallStats, DirectEdge, IndirectEdge
+from sgxperf.diagnosis.result import Report
 from sgxperf.errors import InputError
-from sgxperf.render import wording, working_set_wording
 from sgxperf.render.html.flames import flame_data
 from sgxperf.render.html.graphs import call_graph, thread_graph
 from sgxperf.render.html.page import render_page
 from sgxperf.render.html.timeline import timeline_data
-from sgxperf.render.html.working_set_chart import working_set_chart
-from sgxperf.rules.finding import Finding, Report
+from sgxperf.render.html.working_set_chart import strip_cells, working_set_chart
+from sgxperf.render.text import function_words, memory_words, run_words
+from sgxperf.rulekit import Finding
 
 if TYPE_CHECKING:
     from sgxperf.render.html.figures import CallFigures
@@ -54,7 +55,7 @@ def render_report(report: Report) -> bytes:
             return page
         share *= min(0.8, 0.85 * MAX_BYTES / len(page))
     raise InputError(
-        f"{report.analysis.trace_path}: the report does not fit into {MAX_BYTES:,} bytes",
+        f"{report.analysis.run.trace_path}: the report does not fit into {MAX_BYTES:,} bytes",
         "Use --format json, which has no such limit.",
     )
 
@@ -62,7 +63,7 @@ def render_report(report: Report) -> bytes:
 def _by_importance(report: Report) -> list[CallStats]:
     """The first calls of the main findings, then the others by their own time."""
     listed = {call.id: call for call in report.calls}
-    main = wording.to_fix(report.findings)
+    main = report.to_fix
     named = [each for finding in main[: Limits.findings] for each in finding.function_ids[:4]]
     return [listed[each] for each in dict.fromkeys([*named, *listed]) if each in listed]
 
@@ -97,55 +98,50 @@ def _render(
     limits = Limits().scaled(share)
     paged = {call.id: call for call in by_importance[: limits.pages]}
     tabled = {call.id for call in by_importance[: limits.call_rows]}
-    threads = [thread for thread in analysis.threads if thread.breakdown]
-    threads.sort(key=lambda t: t.breakdown.outside_ns - t.breakdown.total_ns if t.breakdown else 0)
-    groups = _numbered_groups(report.findings)
+    groups = _numbered_groups(report)
     shown = [entry for group in groups.values() for entry in group[: limits.findings]]
     edges: dict[str, Sequence[DirectEdge | IndirectEdge]] = {
-        "direct": sorted(analysis.direct_edges, key=lambda edge: -edge.count),
-        "indirect": sorted(analysis.indirect_edges, key=lambda edge: -edge.count),
+        "direct": sorted(analysis.calls.graph.direct, key=lambda edge: -edge.count),
+        "indirect": sorted(analysis.calls.graph.indirect, key=lambda edge: -edge.count),
     }
     values = {
         "report": report,
         "analysis": analysis,
         "limits": limits,
-        "programs": wording.programs(analysis),
-        "part_labels": BREAKDOWN_LABELS,
+        "programs": run_words.programs(analysis),
         "findings": groups,
         "findings_of": _grouped((i, entry) for entry in shown for i in entry[1].function_ids),
-        "calls_by_id": {call.id: call for call in analysis.calls},
-        "images_by_id": {image.id: image for image in analysis.images},
-        "threads_by_id": {thread.id: thread for thread in analysis.threads},
+        "calls_by_id": analysis.calls.by_id,
+        "images_by_id": {image.id: image for image in analysis.interface.images},
+        "threads_by_id": {thread.id: thread for thread in analysis.threads.summaries},
         "tabled_calls": [call for call in report.calls if call.id in tabled],
         "pages": paged,
         "figures": figures,
         "edges_to": {k: _grouped((e.child_id, e) for e in each) for k, each in edges.items()},
         "edges_from": {k: _grouped((e.parent_id, e) for e in each) for k, each in edges.items()},
-        "busy_threads": threads,
-        "working_set_words": working_set_wording,
+        "busy_threads": analysis.threads.busiest,
+        "memory_words": memory_words,
+        "function_words": function_words,
         "working_set_chart": working_set_chart,
-        "timeline": timeline_data(analysis, analysis.timeline, paged, share),
+        "strip_cells": strip_cells,
+        "timeline": analysis.timeline and timeline_data(analysis, analysis.timeline, paged, share),
         "flames": flame_data(analysis, share),
         "call_graph": call_graph(
-            analysis, list(paged.values()), len(analysis.calls), limits.graph_edges
+            analysis, list(paged.values()), len(analysis.calls.functions), limits.graph_edges
         ),
         "thread_graph": thread_graph(analysis, limits.graph_threads, limits.graph_edges),
     }
     return render_page(
-        "report.html.j2",
-        ["report.css", "flames.css", "working_set.css"],
-        ["graph.js", "timeline.js", "flames.js"],
+        "report/report.html.j2",
+        ["report/report.css", "report/flames.css", "report/working_set.css"],
+        ["report/graph.js", "report/timeline.js", "report/flames.js"],
         values,
     )
 
 
-def _numbered_groups(findings: Sequence[Finding]) -> dict[str, list[tuple[int, Finding]]]:
+def _numbered_groups(report: Report) -> dict[str, list[tuple[int, Finding]]]:
     """Each finding gets a number, for its anchor."""
-    groups = {
-        "main": wording.to_fix(findings),
-        "minor": [f for f in findings if f.minor],
-        "interface": [f for f in findings if f.category == "security" and not f.minor],
-    }
+    groups = {"main": report.to_fix, "minor": report.minor, "interface": report.security}
     numbers = itertools.count(1)
     return {name: [(next(numbers), f) for f in group] for name, group in groups.items()}
 

@@ -4,11 +4,14 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from sgxperf.analysis.result import Analysis, EnclaveSummary
-from sgxperf.analysis.thinning import Spans
-from sgxperf.analysis.timeline import Density, Lane, Timeline
-from sgxperf.analysis.units import counted
+from sgxperf.analysis.memory.paging_result import Paging
+from sgxperf.analysis.run.result import EnclaveSummary
+from sgxperf.analysis.streaming.sampling import Spans
+from sgxperf.analysis.timeline.lanes import Density, Lane, Timeline
+from sgxperf.analysis.topics import Analysis
 from sgxperf.render.html.page import short
+from sgxperf.runtimes.runtime import LOCK_ROLES
+from sgxperf.units import counted
 
 _NAME_CHARACTERS = 60
 _MAX_PHASES = 200
@@ -28,8 +31,8 @@ def timeline_data(
     lanes = timeline.lanes[: max(1, round(share * len(timeline.lanes)))]
     if not lanes:
         return None
-    threads = {thread.id: thread for thread in analysis.threads}
-    enclaves = analysis.enclaves[: max(1, round(share * _MAX_CREATIONS))]
+    threads = {thread.id: thread for thread in analysis.threads.summaries}
+    enclaves = analysis.run.enclaves[: max(1, round(share * _MAX_CREATIONS))]
     creations = _creations(enclaves)
     name_places: dict[int, int] = {}
     lane_data: list[dict[str, object]] = []
@@ -54,27 +57,25 @@ def timeline_data(
             }
         )
 
-    calls = {call.id: call for call in analysis.calls}
+    calls = analysis.calls.by_id
     names = [
         {"text": "enclave creation", "colour": "creation"}
         if function_id == _CREATION
         else {
             "text": short(calls[function_id].name, _NAME_CHARACTERS),
-            "colour": "lock"
-            if calls[function_id].role in ("sleep", "wake")
-            else calls[function_id].kind,
+            "colour": "lock" if calls[function_id].role in LOCK_ROLES else calls[function_id].kind,
             **({"href": f"#call-{function_id}"} if function_id in paged_ids else {}),
         }
         for function_id in name_places
     ]
-    if analysis.paging_bursts:
-        lane_data.insert(0, _paging_lane(analysis, names))
+    if (paging := analysis.memory.paging) and paging.bursts:
+        lane_data.insert(0, _paging_lane(paging, names))
     return {
-        "run": [analysis.start_ns, analysis.end_ns],
+        "run": [analysis.run.start_ns, analysis.run.end_ns],
         "closeUp": _close_up(max(lanes, key=lambda lane: lane.call_count)),
         "phases": [
             [short(phase.name, _NAME_CHARACTERS), phase.start_ns, phase.end_ns]
-            for phase in analysis.phases[:_MAX_PHASES]
+            for phase in analysis.run.phases[:_MAX_PHASES]
         ],
         "creations": len(enclaves),
         "rows": _MAX_ROWS,
@@ -84,9 +85,9 @@ def timeline_data(
     }
 
 
-def _paging_lane(analysis: Analysis, names: list[dict[str, str]]) -> dict[str, object]:
+def _paging_lane(paging: Paging, names: list[dict[str, str]]) -> dict[str, object]:
     """Adds its own names to `names`."""
-    bursts = sorted(analysis.paging_bursts, key=lambda burst: burst.start_ns)
+    bursts = sorted(paging.bursts, key=lambda burst: burst.start_ns)
     texts = [counted(b.count, "page-in" if b.is_page_in else "page-out") for b in bursts]
     places = {text: place for place, text in enumerate(dict.fromkeys(texts), len(names))}
     names += [{"text": text, "colour": "paging"} for text in places]

@@ -1,10 +1,10 @@
-"""The working set over time, as SVG paths and axis labels. Positions are percentages."""
+"""The drawings of the working set: its chart, in percentages, and its page map, in pages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from sgxperf.analysis import units
-from sgxperf.analysis.working_set_result import EnclaveWorkingSet
+from sgxperf import units
+from sgxperf.analysis.memory.working_set_result import EnclaveWorkingSet, Strip
 from sgxperf.trace.layout import PAGE_BYTES
 
 _STEPS = 4
@@ -18,7 +18,7 @@ class Chart:
     window_area: str
     total_line: str
     boundaries: list[float]
-    epc_height: float | None  # None if the EPC lies above the chart
+    epc_y: float | None  # None if the EPC lies above the chart
     across: list[_Tick]
     up: list[_Tick]
 
@@ -44,7 +44,7 @@ def working_set_chart(enclave: EnclaveWorkingSet, epc_bytes: int) -> Chart:
         window_area=stairs(sample.window_pages for sample in samples) + "V100Z",
         total_line=stairs(sample.total_pages for sample in samples),
         boundaries=[across(window.start_ns) for window in later],
-        epc_height=round(epc_height, 2) if epc_height <= 100 else None,
+        epc_y=100 - round(epc_height, 2) if epc_height <= 100 else None,
         across=[
             (100 * step / _STEPS, units.duration(start_ns + span_ns * step / _STEPS))
             for step in range(_STEPS + 1)
@@ -54,3 +54,13 @@ def working_set_chart(enclave: EnclaveWorkingSet, epc_bytes: int) -> Chart:
             for pages in range(0, top_pages + 1, step_pages)
         ],
     )
+
+
+def strip_cells(strip: Strip, counts: Sequence[int]) -> Iterator[tuple[int, int, int, int, float]]:
+    """Each touched cell's first page, width, offset in bytes, touched pages and opacity."""
+    for first, touched in zip(range(0, strip.size_pages, strip.cell_pages), counts, strict=True):
+        if touched:
+            width = min(strip.cell_pages, strip.size_pages - first)
+            # Even one page in a large cell has to show, so the shade starts well above nothing.
+            opacity = round(0.35 + 0.65 * touched / width, 2)
+            yield first, width, PAGE_BYTES * (strip.first_page + first), touched, opacity

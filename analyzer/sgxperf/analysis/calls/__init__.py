@@ -1,0 +1,1 @@
+"""The ecalls and ocalls: counts, durations, neighbours, and the cost of a transition."""

@@ -1,0 +1,205 @@
+"""Counts and durations for each function."""
+
+import dataclasses
+from collections import defaultdict
+from os.path import normpath
+
+import numpy as np
+
+from sgxperf.analysis.calls.aex import AexCounter
+from sgxperf.analysis.calls.result import (
+    SHORT_LIMITS_NS,
+    CallSite,
+    CallStats,
+    Latency,
+    Switchless,
+)
+from sgxperf.analysis.calls.transitions import TransitionEstimator
+from sgxperf.analysis.interface.result import InterfaceEntry, SourceLine
+from sgxperf.analysis.interface.topic import InterfaceTopic
+from sgxperf.analysis.locks.topic import LockTopic
+from sgxperf.analysis.streaming import Accumulator, Batch, Periods, Results, Tally
+from sgxperf.analysis.streaming.tally import Distribution, Distributions, runs, sums
+from sgxperf.runtimes.runtime import Status
+from sgxperf.trace.columns import NONE, Column
+from sgxperf.trace.model import Dispatch, Function
+
+_SITES_KEPT = 10
+_LOW_BITS = 32  # of a key that holds a function and a status or call site
+
+
+class Statistics(Accumulator[tuple[CallStats, ...]]):
+    needs = (InterfaceTopic, LockTopic, TransitionEstimator, AexCounter)
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        size = self.scope.function_slots
+        self._by_dispatch = np.zeros((size, len(Dispatch)), np.int64)
+        self._transitions = np.zeros(size, np.int64)
+        self._ever_served = np.zeros(size, bool)  # selected or not
+        self._nested = np.zeros(size, np.int64)
+        self._unfinished = np.zeros(size, np.int64)
+        self._children_ns = np.zeros(size, np.int64)
+        # Each function has two groups: the calls that a switchless worker served, and the rest.
+        self._durations = Distributions(2 * size)
+        self._failures = Tally()
+        self._sites = Tally()
+        self._spans = Tally(np.minimum, np.maximum)  # by function and thread
+
+    def add(self, batch: Batch) -> None:
+        calls, selected, size = batch.calls, batch.selected, self.scope.function_slots
+        functions, finished = calls.function_id, calls.duration_ns != NONE
+
+        groups = (functions * len(Dispatch) + calls.dispatch)[selected]
+        self._by_dispatch += np.bincount(groups, minlength=self._by_dispatch.size).reshape(size, -1)
+        self._transitions += np.bincount(functions[selected & batch.crossed], minlength=size)
+        self._nested += np.bincount(functions[selected & (calls.depth > 0)], minlength=size)
+        self._unfinished += np.bincount(functions[selected & ~finished], minlength=size)
+
+        served = calls.dispatch == Dispatch.SERVED.value
+        self._ever_served[functions[served]] = True
+        self._durations.add((functions * 2 + served)[batch.timed], calls.duration_ns[batch.timed])
+        rows = batch.parent_selected & (calls.parent_status <= 0) & finished
+        rows &= calls.parent_duration_ns != NONE
+        self._children_ns += sums(calls.parent_function_id[rows], calls.duration_ns[rows], size)
+
+        rows = selected & batch.failed
+        self._failures.add(functions[rows] << _LOW_BITS | calls.status[rows] & 0xFFFF_FFFF)
+        rows = selected & (calls.site_id != NONE)
+        self._sites.add(functions[rows] << _LOW_BITS | calls.site_id[rows])
+
+        keys = functions * self.scope.thread_slots + calls.thread_id
+        ends = calls.start_ns + np.maximum(calls.duration_ns, 0)
+        self._spans.add(keys[selected], calls.start_ns[selected], ends[selected])
+
+    def result(self) -> tuple[CallStats, ...]:
+        entries, roles = self.results.of(InterfaceTopic).entries, self.results.of(LockTopic).roles
+        cost, aex = self.results.of(TransitionEstimator), self.results.of(AexCounter)
+        durations = self._durations.by_group()
+        failures: dict[int, dict[Status, int]] = defaultdict(dict)
+        for key, count in self._failures.rows():
+            function_id, status = divmod(key, 1 << _LOW_BITS)
+            failures[function_id][self.trace.runtime.status(status)] = count
+        sites = self._call_sites()
+        keys, counts, starts, ends = self._spans.columns()
+        found = []
+        for function_id, threads in runs(keys // self.scope.thread_slots):
+            function, entry = self.trace.functions[function_id], entries[function_id]
+            crossed, served = durations.get(2 * function_id), durations.get(2 * function_id + 1)
+            timed = crossed.merged(served) if crossed and served else crossed or served
+            transition_ns = cost.recorded_ecall_ns if function.kind == "ecall" else 0
+            under_1, under_5, under_10 = (
+                (crossed.under(limit_ns + transition_ns).count if crossed else 0)
+                + (served.under(limit_ns).count if served else 0)
+                for limit_ns in SHORT_LIMITS_NS
+            )
+            parallelism = _parallelism(counts[threads], starts[threads], ends[threads])
+            found.append(
+                CallStats(
+                    id=function_id,
+                    image_id=function.image_id,
+                    kind=function.kind,
+                    index=function.call_index,
+                    name=function.label,
+                    role=roles[function_id],
+                    count=int(counts[threads].sum()),
+                    latency=_latency(timed, int(self._children_ns[function_id])) if timed else None,
+                    failures=failures[function_id],
+                    unfinished=int(self._unfinished[function_id]),
+                    transitions=int(self._transitions[function_id]),
+                    nested=int(self._nested[function_id]),
+                    switchless=self._switchless(function, entry, served, crossed),
+                    aex=aex.get(function_id),
+                    thread_count=threads.stop - threads.start,
+                    parallelism=min(parallelism, self.trace.environment.cpu_count or parallelism),
+                    active_ns=Periods(starts[threads], ends[threads]).total_ns,
+                    span_ns=(
+                        int(starts[threads].min()) - self.trace.start_ns,
+                        int(ends[threads].max()) - self.trace.start_ns,
+                    ),
+                    short_counts=(under_1, under_5, under_10),
+                    sites=tuple(sites[function_id]),
+                    declaration=entry.declaration,
+                    location=entry.location,
+                )
+            )
+        return tuple(sorted(found, key=lambda c: (-(c.latency.own_ns if c.latency else 0), c.id)))
+
+    def _switchless(
+        self,
+        function: Function,
+        entry: InterfaceEntry,
+        served_durations: Distribution | None,
+        crossed_durations: Distribution | None,
+    ) -> Switchless | None:
+        ordinary, served, fallback, unknown = self._by_dispatch[function.id].tolist()
+        declared = entry.declaration is not None and entry.declaration.transition_using_threads
+        if function.kind == "ocall" and (declared or self._ever_served[function.id]):
+            # A switchless ocall that falls back looks like any other.
+            fallback += ordinary
+        if not (served or fallback or unknown):
+            return None
+        if unknown or not fallback:
+            crossed_durations = None
+        served_ns, fallback_ns = (
+            durations.percentiles(50)[0] if durations else None
+            for durations in (served_durations, crossed_durations)
+        )
+        mean_ns = served_durations.total / served_durations.count if served_durations else None
+        return Switchless(served, fallback, unknown, served_ns, fallback_ns, mean_ns)
+
+    def _call_sites(self) -> dict[int, list[CallSite]]:
+        by_place: dict[int, dict[object, CallSite]] = defaultdict(dict)
+        for key, count in self._sites.rows():
+            function_id, site_id = divmod(key, 1 << _LOW_BITS)
+            row = self.trace.call_sites[site_id]
+            source = SourceLine(normpath(row.file), row.line) if row.file and row.line else None
+            site = CallSite(row.module, row.address, row.symbol, source, count)
+            # An unrolled loop gives one line several addresses.
+            place = (source, row.symbol) if source or row.symbol else (row.module, row.address)
+            if known := by_place[function_id].get(place):
+                site = dataclasses.replace(known, count=known.count + count)
+            by_place[function_id][place] = site
+        ranked = {
+            function_id: sorted(sites.values(), key=lambda site: -site.count)[:_SITES_KEPT]
+            for function_id, sites in by_place.items()
+        }
+        return defaultdict(list, ranked)
+
+
+def _latency(durations: Distribution, children_ns: int) -> Latency:
+    count, total_ns = durations.count, durations.total
+    median_ns, p90_ns, p95_ns, p99_ns = durations.percentiles(50, 90, 95, 99)
+    return Latency(
+        count=count,
+        total_ns=total_ns,
+        own_ns=max(total_ns - children_ns, 0),
+        mean_ns=total_ns / count,
+        stddev_ns=durations.standard_deviation(),
+        min_ns=int(durations.values[0]),
+        median_ns=median_ns,
+        p90_ns=p90_ns,
+        p95_ns=p95_ns,
+        p99_ns=p99_ns,
+        max_ns=int(durations.values[-1]),
+    )
+
+
+def _parallelism(counts: Column, starts: Column, ends: Column) -> float:
+    """How many threads make the calls at once: all the calls, over those of a typical thread.
+
+    Each thread's calls are spread evenly between its first and its last. Weighting threads by
+    their rates makes four equal threads give 4, and a busy one beside three idle ones about 1.
+    """
+    if len(counts) == 1:
+        return 1.0
+    lengths = np.maximum(ends - starts, 1)
+    rates = (counts / lengths).astype(np.longdouble)
+    moments = np.concatenate([starts, starts + lengths])
+    order = np.argsort(moments, kind="stable")
+    rate_sums = np.cumsum(np.concatenate([rates, -rates])[order])[:-1]
+    square_sums = np.cumsum(np.concatenate([rates**2, -(rates**2)])[order])[:-1]
+    busy = rate_sums > rates.min() / 2
+    typical_rates = np.clip(square_sums[busy] / rate_sums[busy], rates.min(), rate_sums[busy])
+    calls_of_one = float((typical_rates * np.diff(moments[order])[busy]).sum())
+    return max(float(counts.sum()) / calls_of_one, 1.0)

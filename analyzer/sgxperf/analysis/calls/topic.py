@@ -1,0 +1,34 @@
+"""Gathers the figures of the calls, and counts those that the statistics leave out."""
+
+from sgxperf.analysis.calls.edges import EdgeCounter
+from sgxperf.analysis.calls.result import CallSummary, LeftOut
+from sgxperf.analysis.calls.statistics import Statistics
+from sgxperf.analysis.calls.transitions import TransitionEstimator
+from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
+
+
+class CallTopic(Accumulator[CallSummary]):
+    needs = (Statistics, EdgeCounter, TransitionEstimator)
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._left_out = Tally()
+        self._runtime_count = 0
+
+    def add(self, batch: Batch) -> None:
+        function_ids, scope = batch.calls.function_id, self.scope
+        self._runtime_count += int((scope.is_runtime[function_ids] & batch.is_ecall).sum())
+        if scope.selection.selection.calls:
+            is_hidden = ~(scope.functions | scope.is_runtime)[function_ids]
+            self._left_out.add(function_ids[batch.parent_selected & batch.crossed & is_hidden])
+
+    def result(self) -> CallSummary:
+        functions = self.trace.functions
+        counts = sorted(self._left_out.counts().items(), key=lambda row: -row[1])
+        return CallSummary(
+            functions=self.results.of(Statistics),
+            graph=self.results.of(EdgeCounter),
+            transition=self.results.of(TransitionEstimator),
+            left_out=tuple(LeftOut(functions[i].label, functions[i].kind, n) for i, n in counts),
+            runtime_count=self._runtime_count,
+        )

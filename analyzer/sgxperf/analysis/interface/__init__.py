@@ -1,0 +1,1 @@
+"""What each enclave file declares, and how the run used it."""

@@ -1,0 +1,66 @@
+"""Each enclave file with its ecalls and ocalls, as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sgxperf.edl.model import Function as Declaration
+from sgxperf.edl.model import Interface
+from sgxperf.runtimes.runtime import Kind
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
+class InterfaceEntry:
+    """An ecall or ocall of an image, called or not. The EDL tells, else the enclave's symbols."""
+
+    id: int
+    kind: Kind
+    index: int
+    name: str
+    is_public: bool | None
+    allowed: tuple[str, ...] | None  # the ecalls that an ocall allows
+    from_sdk: bool  # imported from an EDL that the user cannot change
+    declaration: Declaration | None
+    location: SourceLine | None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """How the whole run, whatever is selected, called the ecalls of one image. By name."""
+
+    root_ecalls: frozenset[str]  # called outside the enclave's own ocalls
+    nested_ecalls: dict[str, dict[str, int]]  # counts, by ocall
+    # Called from inside another enclave's ocall, so deep that one of its own may have been open.
+    untraceable_ecalls: frozenset[str]
+
+
+@dataclass(frozen=True)
+class ImageSummary:
+    """An enclave file."""
+
+    id: int
+    name: str
+    path: str | None
+    instances: int
+    tcs_count: int | None
+    tcs_max: int | None
+    tcs_policy: str | None
+    entries: tuple[InterfaceEntry, ...]
+    interface: Interface | None = field(repr=False)
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Interfaces:
+    images: tuple[ImageSummary, ...]  # of the selected enclaves
+    entries: Mapping[int, InterfaceEntry]  # of every image, by function id
+    unselected_function_ids: frozenset[int]  # left out by --call
+    warnings: tuple[str, ...]  # from matching the EDLs to the trace

@@ -1,0 +1,1 @@
+"""Sleeps on the runtime's locks and condition variables."""

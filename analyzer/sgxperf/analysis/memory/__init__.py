@@ -1,0 +1,1 @@
+"""EPC paging and the working set."""

@@ -1,0 +1,25 @@
+"""Gathers what the kernel's probes and the working-set estimator recorded."""
+
+from dataclasses import dataclass
+
+from sgxperf.analysis.memory.paging import PagingAnalyser
+from sgxperf.analysis.memory.paging_result import Paging
+from sgxperf.analysis.memory.working_set import measure_working_set
+from sgxperf.analysis.memory.working_set_result import WorkingSet
+from sgxperf.analysis.streaming import Accumulator
+from sgxperf.analysis.threads.topic import ThreadTopic
+
+
+@dataclass(frozen=True)
+class Memory:
+    paging: Paging | None
+    working_set: WorkingSet | None  # where there is one, it has distorted the timings
+
+
+class MemoryTopic(Accumulator[Memory]):
+    needs = (PagingAnalyser, ThreadTopic)
+
+    def result(self) -> Memory:
+        last_ns, epc_bytes = self.results.of(ThreadTopic).last_ns, self.scope.settings.epc_bytes
+        working_set = measure_working_set(self.scope.selection, last_ns, epc_bytes)
+        return Memory(self.results.of(PagingAnalyser), working_set)

@@ -1,0 +1,39 @@
+"""Lists what a trace cannot tell, and why."""
+
+from collections.abc import Iterator
+
+from sgxperf.analysis.calls import edges
+from sgxperf.analysis.calls.result import CallGraph
+from sgxperf.analysis.memory.topic import Memory
+from sgxperf.analysis.run.result import NotMeasured, Reason
+from sgxperf.analysis.streaming import Scope
+from sgxperf.trace.paging import paging_source
+
+
+def not_measured(scope: Scope, graph: CallGraph, memory: Memory) -> Iterator[NotMeasured]:
+    trace, interfaces = scope.trace, scope.binding.interfaces
+    modes = {process.mode for process in trace.processes.values()} - {None}
+    is_simulated = bool(modes) and modes <= {"simulation", "stand-in"}
+    for each in trace.measurements.values():
+        if each.method is not None or (each.topic == "allow_lists" and interfaces):
+            continue
+        # The recorder would name a flag to add, which gains nothing in simulation.
+        if each.topic in ("aex", "paging") and is_simulated and not each.was_requested:
+            yield NotMeasured(Reason.ONLY_ON_HARDWARE, each.topic)
+        else:
+            yield NotMeasured(Reason.RECORDER_SAYS, each.topic, (each.reason,))
+    if memory.working_set:
+        yield NotMeasured(Reason.DISTORTED)
+    enclaves = [trace.enclaves[id_] for id_ in scope.selection.enclave_ids]
+    if any(enclave.create_duration_ns is None for enclave in enclaves):
+        yield NotMeasured(Reason.NOT_TIMED)
+    unbound = {enclave.image_id for enclave in enclaves if not enclave.status} - interfaces.keys()
+    functions = [f for f in trace.functions.values() if f.image_id in unbound]
+    if any(function.name is None for function in functions):
+        yield NotMeasured(Reason.STRIPPED)
+    if functions:
+        yield NotMeasured(Reason.NO_EDL)
+    if paging_source(trace) and not memory.paging:
+        yield NotMeasured(Reason.NO_EPC_IN_USE, "paging")
+    if kept := graph.predecessors_kept:
+        yield NotMeasured(Reason.TOO_MANY_PAIRS, details=(edges.MOST_INDIRECT_EDGES, kept))

@@ -1,0 +1,134 @@
+"""The run as a whole, as plain data. Moments count from the start of the trace."""
+
+import enum
+from dataclasses import dataclass
+
+from sgxperf.analysis.threads.result import SlotPressure
+from sgxperf.runtimes.runtime import Runtime, Status
+
+
+@dataclass(frozen=True)
+class Environment:
+    recorded_at: str | None
+    recorder_version: str | None
+    executables: tuple[str, ...]
+    process_count: int
+    runtime: str | None
+    runtime_version: str | None
+    mode: str | None  # 'hardware', 'simulation' or 'stand-in'
+    cpu: str | None
+    cpu_count: int | None
+    microcode: str | None
+    kernel: str | None
+    load: int | None  # other tasks that wanted a CPU when recording began
+
+    @property
+    def was_busy(self) -> bool:
+        return bool(self.load and self.cpu_count and self.load >= self.cpu_count)
+
+
+@dataclass(frozen=True)
+class Completeness:
+    lost_events: int
+    unfinished_calls: int
+    killed_pids: tuple[int, ...]  # ended unseen: killed, crashed or replaced by exec
+    paused_ns: int
+    live: bool  # the program was still running
+    lost_function_calls: int = 0
+
+    @property
+    def is_complete(self) -> bool:
+        return not (
+            self.lost_events
+            or self.unfinished_calls
+            or self.killed_pids
+            or self.paused_ns
+            or self.live
+            or self.lost_function_calls
+        )
+
+
+class Reason(enum.Enum):
+    """Why something was not measured."""
+
+    RECORDER_SAYS = enum.auto()
+    ONLY_ON_HARDWARE = enum.auto()
+    NO_EPC_IN_USE = enum.auto()
+    DISTORTED = enum.auto()
+    NOT_TIMED = enum.auto()
+    STRIPPED = enum.auto()
+    NO_EDL = enum.auto()
+    TOO_MANY_PAIRS = enum.auto()
+
+
+@dataclass(frozen=True)
+class NotMeasured:
+    reason: Reason
+    measurement: str | None = None  # the topic, where it is one of the trace's measurements
+    details: tuple[object, ...] = ()  # the recorder's words, or the limits that were passed
+
+
+@dataclass(frozen=True)
+class SignalCount:
+    pid: int
+    number: int
+    count: int
+
+
+@dataclass(frozen=True)
+class PhaseSummary:
+    name: str
+    start_ns: int
+    end_ns: int
+    calls: int
+
+    @property
+    def length_ns(self) -> int:
+        return self.end_ns - self.start_ns
+
+
+@dataclass(frozen=True)
+class EnclaveSummary:
+    """One attempt to create an enclave."""
+
+    id: int
+    image_id: int
+    pid: int
+    path: str | None
+    failure: Status | None
+    size_bytes: int | None
+    create_thread_id: int | None
+    create_start_ns: int | None
+    create_ns: int | None
+    destroy_ns: int | None
+    calls: int
+    pressure: SlotPressure | None
+
+
+@dataclass(frozen=True)
+class Run:
+    trace_path: str
+    selection: str | None  # as Selection describes itself; None for the whole trace
+    runtime: Runtime
+    environment: Environment
+    completeness: Completeness
+    not_measured: tuple[NotMeasured, ...]
+    start_ns: int  # of the selection
+    end_ns: int
+    attach_ns: int  # the recorder's own start-up, which is no part of the run
+    stall_ns: int  # nor are its later slow steps, where the whole program waited for them
+    run_ns: int  # without pauses; in a projection, what it would be
+    first_call_ns: int | None
+    setup_ns: int  # the part of the run before that call
+    signals: tuple[SignalCount, ...]
+    phases: tuple[PhaseSummary, ...]
+    enclaves: tuple[EnclaveSummary, ...]
+
+    @property
+    def length_ns(self) -> int:
+        """Of the run as recorded, with its pauses but without the recorder's own steps."""
+        return self.end_ns - self.start_ns - self.attach_ns - self.stall_ns
+
+    @property
+    def is_creation_untimed(self) -> bool:
+        return all(enclave.create_ns is None for enclave in self.enclaves)

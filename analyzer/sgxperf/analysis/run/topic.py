@@ -1,0 +1,160 @@
+"""Describes the run from the trace's small tables and from the other topics."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from sgxperf.analysis.calls.result import CallStats, TransitionCost
+from sgxperf.analysis.calls.topic import CallTopic
+from sgxperf.analysis.functions.topic import FunctionTopic
+from sgxperf.analysis.memory.topic import MemoryTopic
+from sgxperf.analysis.run.not_measured import not_measured
+from sgxperf.analysis.run.result import (
+    Completeness,
+    EnclaveSummary,
+    Environment,
+    PhaseSummary,
+    Run,
+    SignalCount,
+)
+from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
+from sgxperf.analysis.threads.slots import SlotWatcher
+from sgxperf.analysis.threads.topic import ThreadTopic
+from sgxperf.runtimes.runtime import Kind
+from sgxperf.trace.reading import Trace
+from sgxperf.trace.selection import SelectedTrace
+
+
+class RunTopic(Accumulator[Run]):
+    needs = (CallTopic, ThreadTopic, SlotWatcher, MemoryTopic, FunctionTopic)
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(results)
+        self._phase_starts = np.array([phase.start_ns for phase in self.trace.phases], np.int64)
+        self._calls_by_phase, self._calls_by_enclave = Tally(), Tally()
+
+    def add(self, batch: Batch) -> None:
+        self._calls_by_enclave.add(batch.calls.enclave_id[batch.selected])
+        if len(self._phase_starts):
+            starts = batch.calls.start_ns[batch.selected]
+            self._calls_by_phase.add(np.searchsorted(self._phase_starts, starts, "right") - 1)
+
+    def result(self) -> Run:
+        trace, scope, origin_ns = self.trace, self.scope, self.trace.start_ns
+        calls, threads = self.results.of(CallTopic), self.results.of(ThreadTopic)
+        profile, span = self.results.of(FunctionTopic), (threads.first_ns, threads.last_ns)
+        chosen_ns, attached_ns, window_ns, observed_ns = (
+            periods.overlap_with(*span)
+            for periods in (scope.chosen, scope.attached, scope.window, scope.observed)
+        )
+        start_ns, end_ns = scope.chosen.hull(*span)
+        first_call_ns = min((call.span_ns[0] for call in calls.functions), default=None)
+        setup_end_ns = threads.first_ns if first_call_ns is None else origin_ns + first_call_ns
+        processes = [trace.processes[id_] for id_ in sorted(scope.selection.process_ids)]
+        return Run(
+            trace_path=str(trace.path),
+            selection=scope.selection.selection.describe() or None,
+            runtime=trace.runtime,
+            environment=_environment(trace),
+            completeness=Completeness(
+                lost_events=trace.lost_events,
+                unfinished_calls=sum(call.unfinished for call in calls.functions),
+                killed_pids=tuple(
+                    p.pid for p in processes if p.end_ns is None and trace.is_finished
+                ),
+                paused_ns=window_ns - observed_ns,
+                live=not trace.is_finished,
+                lost_function_calls=profile.lost_calls if profile else 0,
+            ),
+            not_measured=tuple(not_measured(scope, calls.graph, self.results.of(MemoryTopic))),
+            start_ns=start_ns - origin_ns,
+            end_ns=end_ns - origin_ns,
+            attach_ns=chosen_ns - attached_ns,
+            stall_ns=attached_ns - window_ns,
+            run_ns=_projected_run_ns(observed_ns, calls.functions, calls.transition),
+            first_call_ns=first_call_ns,
+            setup_ns=scope.observed.overlap_with(threads.first_ns, setup_end_ns),
+            signals=_signals(scope.selection),
+            phases=self._phases(threads.last_ns),
+            enclaves=self._enclaves(),
+        )
+
+    def _phases(self, last_ns: int) -> tuple[PhaseSummary, ...]:
+        counts, origin_ns = self._calls_by_phase.counts(), self.trace.start_ns
+        return tuple(
+            PhaseSummary(
+                phase.name,
+                phase.start_ns - origin_ns,
+                (phase.end_ns or max(last_ns, phase.start_ns)) - origin_ns,
+                counts.get(index, 0),
+            )
+            for index, phase in enumerate(self.trace.phases)
+        )
+
+    def _enclaves(self) -> tuple[EnclaveSummary, ...]:
+        trace, calls = self.trace, self._calls_by_enclave.counts()
+        return tuple(
+            EnclaveSummary(
+                id=enclave.id,
+                image_id=enclave.image_id,
+                pid=trace.processes[enclave.process_id].pid,
+                path=trace.images[enclave.image_id].path,
+                failure=trace.runtime.status(enclave.status) if enclave.status else None,
+                size_bytes=enclave.size_bytes,
+                create_thread_id=enclave.create_thread_id,
+                create_start_ns=enclave.create_start_ns
+                and enclave.create_start_ns - trace.start_ns,
+                create_ns=enclave.create_duration_ns,
+                destroy_ns=enclave.destroy_duration_ns,
+                calls=calls.get(enclave.id, 0),
+                pressure=self.results.of(SlotWatcher).get(enclave.id),
+            )
+            for enclave in trace.enclaves.values()
+            if enclave.id in self.scope.selection.enclave_ids
+        )
+
+
+def _environment(trace: Trace) -> Environment:
+    def distinct(values: Iterable[str | None]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, values)))
+
+    processes = trace.processes.values()
+    machine = trace.environment
+    return Environment(
+        recorded_at=machine.recorded_at,
+        recorder_version=machine.recorder_version,
+        executables=distinct(process.executable for process in processes),
+        process_count=len(processes),
+        runtime=", ".join(distinct(process.runtime for process in processes)) or None,
+        runtime_version=", ".join(distinct(p.runtime_version for p in processes)) or None,
+        mode=", ".join(distinct(process.mode for process in processes)) or None,
+        cpu=machine.cpu,
+        cpu_count=machine.cpu_count,
+        microcode=machine.microcode,
+        kernel=machine.kernel,
+        load=machine.load,
+    )
+
+
+def _signals(selection: SelectedTrace) -> tuple[SignalCount, ...]:
+    trace = selection.trace
+    tids = {trace.threads[id_].tid for id_ in selection.thread_ids}
+    in_time = selection.in_windows(np.array([each.time_ns for each in trace.signals], np.int64))
+    counts = Counter(
+        (trace.processes[each.process_id].pid, each.number)
+        for each, is_in_time in zip(trace.signals, in_time.tolist(), strict=True)
+        if is_in_time
+        and each.process_id in selection.process_ids
+        and (each.tid in tids or not selection.selection.threads)
+    )
+    return tuple(SignalCount(*key, count) for key, count in counts.most_common())
+
+
+def _projected_run_ns(run_ns: int, calls: Sequence[CallStats], cost: TransitionCost) -> int:
+    def crossing_ns(cost_of: Callable[[Kind], int]) -> float:
+        return sum(call.transitions * cost_of(call.kind) / call.parallelism for call in calls)
+
+    if not cost.is_projection:
+        return run_ns
+    return round(max(run_ns - crossing_ns(cost.recorded), 0) + crossing_ns(cost.of))

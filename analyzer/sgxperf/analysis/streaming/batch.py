@@ -1,0 +1,50 @@
+"""A chunk of calls, with the facts that several accumulators need worked out once."""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sgxperf.analysis.streaming.scope import Scope
+from sgxperf.trace.columns import NONE, Calls, Mask, crosses
+from sgxperf.trace.model import Dispatch
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    calls: Calls  # selected or not
+    is_ecall: Mask
+    selected: Mask  # never one of the SDK's worker and set-up ecalls
+    parent_selected: Mask
+    failed: Mask
+    timed: Mask  # selected, and returned success
+    crossed: Mask  # made a transition: neither failed nor served by a switchless worker
+
+    @classmethod
+    def of(cls, calls: Calls, in_selection: Mask, scope: Scope) -> "Batch":
+        if scope.may_be_hidden_worker.any():
+            calls = _with_unknown_outcomes(calls, scope)
+        selected = in_selection & scope.functions[calls.function_id]
+        parent_selected = scope.selection.parent_mask(calls)
+        parent_selected &= scope.functions[calls.parent_function_id]
+        failed = calls.status > 0
+        return cls(
+            calls=calls,
+            is_ecall=scope.is_ecall[calls.function_id],
+            selected=selected,
+            parent_selected=parent_selected,
+            failed=failed,
+            timed=selected & ~failed & (calls.duration_ns != NONE),
+            crossed=~failed & crosses(calls.dispatch),
+        )
+
+    @functools.cached_property
+    def selected_calls(self) -> Calls:
+        return self.calls if self.selected.all() else self.calls.take(np.flatnonzero(self.selected))
+
+
+def _with_unknown_outcomes(calls: Calls, scope: Scope) -> Calls:
+    """A hidden worker's switchless ocall was served by it, or fell back in an ecall it served."""
+    rows = (calls.depth == 0) & scope.may_be_hidden_worker[calls.thread_id]
+    rows &= scope.is_declared_switchless[calls.function_id] & ~scope.is_ecall[calls.function_id]
+    return replace(calls, dispatch=np.where(rows, Dispatch.SWITCHLESS.value, calls.dispatch))

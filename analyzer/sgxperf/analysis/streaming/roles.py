@@ -1,0 +1,39 @@
+"""Recognises, by name, the calls whose purpose is known."""
+
+import re
+
+from sgxperf.runtimes.runtime import Kind, Role, Runtime
+
+PROFILER_OCALL = "sgxperf_methods_attach"
+_WORDS: dict[Role, re.Pattern[str]] = {
+    "clock": re.compile(r"clock|(get)?time(ofday|stamp)?|now|rdtscp?"),
+    "allocation": re.compile(r"(m|c|re|de)?alloc(ate)?|free|memalign|sbrk"),
+    "identity": re.compile(r"get(p?pid|e?[ug]id|pagesize)"),
+    "print": re.compile(r"v?f?print(f|ln)?|f?puts|putchar|perror|(sys)?log"),
+}
+# `ocall_set_time`, `ocall_free_space` and `ocall_sync_log` do something else.
+_OTHER_WORDS = {"set", "sleep", "nanosleep", "wait", "space", "read", "open", "close", "sync"}
+
+
+def role_of(kind: Kind, name: str, runtime: Runtime) -> Role:
+    if role := runtime.own_role(kind, name):
+        return role
+    if kind == "ecall":
+        return "ordinary"
+    if name == PROFILER_OCALL:
+        return "runtime"
+    words = _words(name)
+    if _OTHER_WORDS.isdisjoint(words):
+        for role, pattern in _WORDS.items():
+            if any(map(pattern.fullmatch, words)):
+                return role
+    return "ordinary"
+
+
+def frees_memory(name: str) -> bool:
+    """Of the allocation ocalls, those that give memory back."""
+    return any(word.startswith(("free", "dealloc")) for word in _words(name))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

@@ -1,0 +1,95 @@
+"""What is to be analysed, with masks by id that a chunk's columns can index."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from sgxperf.analysis.streaming.periods import FOREVER, Periods
+from sgxperf.analysis.streaming.roles import role_of
+from sgxperf.analysis.streaming.settings import Settings
+from sgxperf.runtimes.runtime import Role
+from sgxperf.trace.columns import Mask, by_id
+from sgxperf.trace.edl_binding import Binding
+from sgxperf.trace.reading import Trace
+from sgxperf.trace.selection import SelectedTrace
+
+# Columns of this length stay in the processor's cache.
+BATCH_ROWS = 1 << 16
+
+
+class Scope:
+    def __init__(
+        self, binding: Binding, selection: SelectedTrace, settings: Settings, chunk_rows: int
+    ) -> None:
+        self.binding, self.selection, self.settings = binding, selection, settings
+        self.chunk_rows = chunk_rows
+        self.trace = trace = selection.trace
+        self.roles_by_name: dict[int, Role] = {
+            function.id: role_of(function.kind, function.label, trace.runtime)
+            for function in trace.functions.values()
+        }
+        switchless = {
+            i for i, each in binding.declarations.items() if each.transition_using_threads
+        }
+        hides_workers = trace.runtime.with_hidden_workers.match
+        self.is_ecall: Mask = by_id(trace.functions, lambda f: f.kind == "ecall", False, bool)
+        self.is_runtime: Mask = by_id(
+            self.roles_by_name, lambda role: role == "runtime", False, bool
+        )
+        self.is_declared_switchless = _chosen(trace.functions, switchless)
+        self.may_be_hidden_worker: Mask = by_id(
+            trace.threads,
+            lambda t: bool(hides_workers(trace.processes[t.process_id].runtime_version or "")),
+            False,
+            bool,
+        )
+        self.functions = _chosen(trace.functions, selection.function_ids) & ~self.is_runtime
+        self.threads = _chosen(trace.threads, selection.thread_ids)
+        self.enclaves = _chosen(trace.enclaves, selection.enclave_ids)
+        self.function_slots, self.thread_slots = len(self.functions), len(self.threads)
+        # Each period is the one before, less the recorder's start, then its stalls, then pauses.
+        self.chosen = Periods.of((start, min(end, FOREVER)) for start, end in selection.windows)
+        self.attached = self.chosen.without(_recorder_start(trace))
+        self.window = self.attached.without(_recorder_stalls(trace))
+        pauses = Periods.of(_pauses(trace))
+        self.observed = self.window.without(pauses)
+        self.recorded = self.attached.without(pauses)  # the kernel pages during a stall too
+
+
+def _chosen(table: Mapping[int, object], ids: Collection[int]) -> Mask:
+    return by_id({id_: id_ in ids for id_ in table}, bool, False, bool)
+
+
+def _recorder_start(trace: Trace) -> Periods:
+    """When the program only waited for the recorder: none of its other processes was running."""
+    waits, runs = [], []
+    for process in trace.processes.values():
+        start_ns = process.start_ns
+        if process.attach_start_ns is not None and process.attach_duration_ns is not None:
+            start_ns = min(process.attach_start_ns + process.attach_duration_ns, FOREVER)
+            waits.append((process.attach_start_ns, start_ns))
+        runs.append((start_ns, process.end_ns or FOREVER))
+    return Periods.of(waits).without(Periods.of(runs))
+
+
+def _recorder_stalls(trace: Trace) -> Periods:
+    """When the program's only thread waited for the logger. With more, the others went on."""
+    starts, ends = [], []
+    for thread in trace.threads.values():
+        process = trace.processes[thread.process_id]
+        starts.append(process.start_ns if thread.tid == process.pid else thread.start_ns)
+        ends.append(thread.end_ns or process.end_ns or FOREVER)
+    # Two are alive wherever the (n + 1)th start comes before the nth end.
+    with_others = Periods.of(zip(sorted(starts)[1:], sorted(ends), strict=False))
+    stalls = ((s.start_ns, min(s.start_ns + s.duration_ns, FOREVER)) for s in trace.stalls)
+    return Periods.of(stalls).without(with_others)
+
+
+def _pauses(trace: Trace) -> Iterator[tuple[int, int]]:
+    since_ns = None
+    for mark in trace.marks:
+        if mark.kind == "pause" and since_ns is None:
+            since_ns = mark.time_ns
+        elif mark.kind == "resume" and since_ns is not None:
+            yield since_ns, mark.time_ns
+            since_ns = None
+    if since_ns is not None:
+        yield since_ns, FOREVER

@@ -1,0 +1,1 @@
+"""Where each thread's time went, and whether threads found a slot."""

@@ -1,0 +1,90 @@
+"""Where each thread's time went, as plain data. Moments count from the start of the trace."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+Part = Literal[
+    "creation", "inside", "transitions", "ocall-work", "lock-waits", "outside", "unobserved"
+]
+
+
+class Breakdown(NamedTuple):
+    """Thread time, split without overlap. The fields are in the order of Part."""
+
+    creation_ns: int = 0  # with destruction
+    inside_ns: int = 0
+    transitions_ns: int = 0
+    ocall_work_ns: int = 0
+    lock_waits_ns: int = 0
+    outside_ns: int = 0
+    unobserved_ns: int = 0  # paused, or not selected
+
+    @classmethod
+    def sum_of(cls, breakdowns: Iterable["Breakdown"]) -> "Breakdown":
+        return cls(*map(sum, zip(*breakdowns, strict=True)))
+
+    @property
+    def total_ns(self) -> int:
+        return sum(self)
+
+    @property
+    def parts(self) -> dict[Part, int]:
+        """Unobserved time is left out where there is none."""
+        pairs = zip(get_args(Part), self, strict=True)
+        return {part: time_ns for part, time_ns in pairs if time_ns or part != "unobserved"}
+
+    @property
+    def largest_ns(self) -> int:
+        return max(self)
+
+    def share(self, part: Part) -> float:
+        return self.parts.get(part, 0) / max(self.total_ns, 1)
+
+
+@dataclass(frozen=True)
+class ThreadSummary:
+    id: int
+    pid: int
+    tid: int
+    name: str | None
+    start_routine: str | None
+    creator_tid: int | None
+    start_ns: int
+    end_ns: int
+    ecalls: int
+    ocalls: int
+    # None for a thread that never used an enclave, and for the SDK's switchless workers.
+    breakdown: Breakdown | None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.tid})" if self.name else str(self.tid)
+
+
+@dataclass(frozen=True)
+class SlotPressure:
+    """An enclave instance that refused ecalls for lack of a free thread slot."""
+
+    refused: int
+    peak_concurrency: int
+    distinct_threads: int
+
+
+@dataclass(frozen=True)
+class Threads:
+    summaries: tuple[ThreadSummary, ...]
+    breakdown: Breakdown  # the sum of theirs
+    # From the start of the first selected process to the end of the last, on the trace's own clock.
+    first_ns: int
+    last_ns: int
+
+    @property
+    def busiest(self) -> list[ThreadSummary]:
+        """Those with a breakdown, by their time other than in the host."""
+        timed = [
+            (t.breakdown.outside_ns - t.breakdown.total_ns, t)
+            for t in self.summaries
+            if t.breakdown
+        ]
+        return [thread for _, thread in sorted(timed, key=lambda pair: pair[0])]

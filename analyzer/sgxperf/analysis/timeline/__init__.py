@@ -1,0 +1,1 @@
+"""What happened when: the data of plots and timelines."""

@@ -1,0 +1,71 @@
+"""What a timeline shows besides calls: enclave lifetimes, phases, signals, wake-ups and paging."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sgxperf.analysis.locks.wake_pairs import pair_up
+from sgxperf.trace.columns import NONE, Column, Columns, by_id
+from sgxperf.trace.paging import PageEvents, page_events, paging_source, read_epc_enclaves
+from sgxperf.trace.selection import SelectedTrace
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: Literal["create", "destroy", "phase", "pause", "resume", "signal"]
+    subject: str | int | None  # the enclave's file, the phase's name or the signal's number
+    thread_id: int | None  # None if it belongs to no recorded thread
+    start_ns: int
+    duration_ns: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class WakeUps(Columns):
+    waker_thread_id: Column
+    wake_ns: Column
+    sleeper_thread_id: Column
+    resume_ns: Column  # when the sleep's ocall returned
+
+
+def events(selected: SelectedTrace) -> list[Event]:
+    trace = selected.trace
+    found = []
+    for enclave in (trace.enclaves[id_] for id_ in sorted(selected.enclave_ids)):
+        file = trace.images[enclave.image_id].label
+        for kind, thread_id, start_ns, duration_ns in enclave.steps:
+            if thread_id in selected.thread_ids and start_ns is not None:
+                found.append(Event(kind, file, thread_id, start_ns, duration_ns))
+    found += [Event(mark.kind, mark.name, None, mark.time_ns) for mark in trace.marks]
+    threads = {(thread.process_id, thread.tid): thread.id for thread in trace.threads.values()}
+    for each in trace.signals:
+        thread_id = threads.get((each.process_id, each.tid))
+        if each.process_id in selected.process_ids and (
+            thread_id in selected.thread_ids or not selected.selection.threads
+        ):
+            found.append(Event("signal", each.number, thread_id, each.time_ns))
+    in_time = selected.in_windows(np.array([event.start_ns for event in found], np.int64))
+    return [event for event, is_in_time in zip(found, in_time, strict=True) if is_in_time]
+
+
+def wake_ups(selected: SelectedTrace, chunk_rows: int) -> Iterator[WakeUps]:
+    """The pairs of which both calls are selected."""
+    for sleeps, wakes, was_woken in pair_up(selected.trace.sync_events(chunk_rows)):
+        rows = was_woken & (sleeps.duration_ns != NONE)
+        rows &= selected.mask(sleeps) & selected.mask(wakes)
+        if rows.any():
+            resume_ns = sleeps.start_ns + sleeps.duration_ns
+            yield WakeUps(wakes.thread_id, wakes.time_ns, sleeps.thread_id, resume_ns).take(rows)
+
+
+def page_moves(selected: SelectedTrace) -> Iterator[PageEvents]:
+    """The loads and evictions of the selected enclaves' pages."""
+    if not paging_source(selected.trace):
+        return
+    owners = read_epc_enclaves(selected.trace)
+    is_selected = by_id(owners, lambda owner: owner.enclave_id in selected.enclave_ids) == 1
+    for moves in page_events(selected.trace, len(owners)):
+        rows = is_selected[moves.epc_enclave_id] & selected.in_windows(moves.time_ns)
+        if rows.any():
+            yield moves.take(rows)

@@ -1,0 +1,72 @@
+"""Analyses every topic in one pass over a trace's calls.
+
+In the results, None means "not measured", moments count from the start of the trace, and ids are
+the trace's own.
+"""
+
+from dataclasses import dataclass
+
+from sgxperf.analysis.calls.result import CallSummary
+from sgxperf.analysis.calls.topic import CallTopic
+from sgxperf.analysis.functions.result import FunctionProfile
+from sgxperf.analysis.functions.topic import FunctionTopic
+from sgxperf.analysis.interface.result import Interfaces
+from sgxperf.analysis.interface.topic import InterfaceTopic
+from sgxperf.analysis.locks.result import Synchronisation
+from sgxperf.analysis.locks.topic import LockTopic
+from sgxperf.analysis.memory.topic import Memory, MemoryTopic
+from sgxperf.analysis.run.result import Run
+from sgxperf.analysis.run.topic import RunTopic
+from sgxperf.analysis.streaming import Results, Scope
+from sgxperf.analysis.streaming.scope import BATCH_ROWS
+from sgxperf.analysis.streaming.settings import Settings
+from sgxperf.analysis.threads.result import Threads
+from sgxperf.analysis.threads.topic import ThreadTopic
+from sgxperf.analysis.timeline.lanes import Timeline, TimelineAccumulator
+from sgxperf.analysis.timeline.plots import CallPlot, PlotAccumulator
+from sgxperf.trace.edl_binding import Binding
+from sgxperf.trace.selection import Advance, SelectedTrace
+
+_TOPICS = (RunTopic, CallTopic, ThreadTopic, LockTopic, InterfaceTopic, MemoryTopic, FunctionTopic)
+_PICTURES = (PlotAccumulator, TimelineAccumulator)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    run: Run
+    calls: CallSummary
+    threads: Threads
+    locks: Synchronisation
+    interface: Interfaces
+    memory: Memory
+    functions: FunctionProfile | None  # None unless recorded with --methods
+    # These two are gathered only when pictures are wanted.
+    plots: dict[int, CallPlot]  # by function id
+    timeline: Timeline | None
+    # For a second look: `results.of(SomeAccumulator)` reads the trace again, while it is open.
+    results: Results
+
+
+def analyse(
+    binding: Binding,
+    selection: SelectedTrace,
+    settings: Settings,
+    *,
+    with_pictures: bool = False,
+    advance: Advance | None = None,
+    chunk_rows: int = BATCH_ROWS,
+) -> Analysis:
+    results = Results(Scope(binding, selection, settings, chunk_rows))
+    results.feed([*_TOPICS, *(_PICTURES if with_pictures else ())], advance)
+    return Analysis(
+        run=results.of(RunTopic),
+        calls=results.of(CallTopic),
+        threads=results.of(ThreadTopic),
+        locks=results.of(LockTopic),
+        interface=results.of(InterfaceTopic),
+        memory=results.of(MemoryTopic),
+        functions=results.of(FunctionTopic),
+        plots=results.of(PlotAccumulator) if with_pictures else {},
+        timeline=results.of(TimelineAccumulator) if with_pictures else None,
+        results=results,
+    )

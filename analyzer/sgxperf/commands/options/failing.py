@@ -1,0 +1,69 @@
+"""The flags that make `analyze` a gate, and what it shares with `check`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from sgxperf.commands.support.messages import say
+from sgxperf.errors import InputError
+
+if TYPE_CHECKING:
+    from sgxperf.diagnosis.result import Report
+
+_LISTED = 20
+
+
+def add_fail_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("gate")
+    group.add_argument(
+        "--fail-on",
+        action="append",
+        default=[],
+        metavar="WHAT[,WHAT]",
+        help="exit with 1 on such a finding: any, performance, reliability, security, or a rule",
+    )
+    add_incomplete_flag(group)
+
+
+def add_incomplete_flag(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--allow-incomplete", action="store_true", help="do not fail on an incomplete trace"
+    )
+
+
+def chosen_from(arguments: argparse.Namespace) -> set[str]:
+    from sgxperf.gate.acceptance import chosen_to_fail
+
+    if arguments.fail_on and arguments.fix_edl:
+        raise InputError("--fix-edl prints a diff, and judges nothing", "Leave --fail-on out.")
+    return chosen_to_fail(arguments.fail_on, has_edl=bool(arguments.edl))
+
+
+def exit_status(report: Report, chosen: Collection[str], allow_incomplete: bool) -> int:
+    """Says on stderr what failed, since stdout may be JSON."""
+    from sgxperf.gate.acceptance import failing_findings
+    from sgxperf.render.text import run_words
+    from sgxperf.rules import RULES
+
+    if not chosen:
+        return 0
+    lines = [
+        f"{finding.title} [{finding.rule.name}]" for finding in failing_findings(report, chosen)
+    ]
+    if len(lines) > _LISTED:
+        lines[_LISTED:] = [f"and {len(lines) - _LISTED:,} more"]
+    state = report.analysis.run.completeness
+    if not state.is_complete and not allow_incomplete:
+        lines.append(f"{run_words.completeness(state)} --allow-incomplete lets that pass.")
+    if not report.analysis.calls.functions:
+        lines.append("The trace holds no calls, so nothing was checked.")
+    for gap in report.analysis.run.not_measured:
+        topic, reason = run_words.not_measured(gap)
+        for name in sorted(RULES.keys() & chosen):
+            if gap.measurement and RULES[name].needs_measurement == gap.measurement:
+                say(f"warning: --fail-on {name} cannot see {topic}: not measured ({reason})")
+    for line in lines:
+        say(f"failed: {line}")
+    return 1 if lines else 0

@@ -1,0 +1,122 @@
+"""The flags of every command that reads a trace: which EDLs describe it, and which part counts.
+
+add_edl_flags(parser)
+add_selection_flags(parser)
+...
+with open_selected(arguments.trace, arguments) as (binding, selected):
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sgxperf.commands.options.values import parse_time_ns
+from sgxperf.commands.support.messages import say
+
+if TYPE_CHECKING:
+    from sgxperf.edl import Interface
+    from sgxperf.trace.edl_binding import Binding
+    from sgxperf.trace.selection import SelectedTrace, Selection
+
+
+DEFAULT_TRACE = Path("trace.db")
+
+
+def add_edl_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("interface")
+    group.add_argument(
+        "--edl",
+        action="append",
+        default=[],
+        metavar="[ENCLAVE_FILE=]EDL",
+        help="the enclave's EDL file; repeat it for several enclaves",
+    )
+    add_search_path_flag(group)
+
+
+def add_search_path_flag(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "-I",
+        "--search-path",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a folder with files that the EDL imports, besides its own and $SGX_SDK/include; "
+        "may be repeated, or several joined by colons",
+    )
+
+
+def add_selection_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "selection",
+        "A call must meet every flag. Repeat a flag for alternatives; names may be globs.",
+    )
+    for flag, meaning in [
+        ("from", "calls that start at or after TIME into the trace, such as 1.5s or 200ms"),
+        ("to", "calls that start before TIME"),
+    ]:
+        group.add_argument(
+            f"--{flag}", dest=f"{flag}_ns", type=parse_time_ns, metavar="TIME", help=meaning
+        )
+    for flag, metavar, value_type, meaning in [
+        ("--phase", "NAME", str, "calls that start in this marked phase"),
+        ("--pid", "PID", int, "calls of this process"),
+        ("--thread", "TID|NAME", str, "calls of this thread"),
+        ("--enclave", "ID|FILE", str, "calls of this enclave, or of all loaded from this file"),
+        ("--call", "NAME[,NAME]", str, "these ecalls and ocalls"),
+    ]:
+        group.add_argument(
+            flag, action="append", default=[], type=value_type, metavar=metavar, help=meaning
+        )
+
+
+def selection_from(arguments: argparse.Namespace) -> Selection:
+    from sgxperf.trace.selection import Selection
+
+    return Selection(
+        from_ns=arguments.from_ns,
+        to_ns=arguments.to_ns,
+        phases=tuple(arguments.phase),
+        pids=tuple(arguments.pid),
+        threads=tuple(arguments.thread),
+        enclaves=tuple(arguments.enclave),
+        calls=tuple(
+            name.strip() for names in arguments.call for name in names.strip(",").split(",")
+        ),
+    )
+
+
+def interfaces_from(arguments: argparse.Namespace) -> list[Interface | tuple[str, Interface]]:
+    """Load each `--edl`, for `bind_interfaces`."""
+    from sgxperf.edl import load_interface
+
+    loaded: list[Interface | tuple[str, Interface]] = []
+    for text in arguments.edl:
+        enclave_file, _, path = text.partition("=")
+        if enclave_file and path and not Path(text).exists():
+            # The shell does not expand a ~ that follows the sign.
+            interface = load_interface(Path(path).expanduser(), arguments.search_path)
+            loaded.append((enclave_file, interface))
+        else:
+            loaded.append(load_interface(text, arguments.search_path))
+    return loaded
+
+
+@contextlib.contextmanager
+def open_selected(
+    path: Path | str, arguments: argparse.Namespace
+) -> Iterator[tuple[Binding, SelectedTrace]]:
+    """Open the trace, bind the EDLs, and select by the names that they give."""
+    from sgxperf.trace.edl_binding import bind_interfaces
+    from sgxperf.trace.reading import open_trace
+    from sgxperf.trace.selection import SelectedTrace
+
+    with open_trace(path) as trace:
+        binding = bind_interfaces(trace, interfaces_from(arguments))
+        for note in binding.notes:
+            say(f"note: {note}")
+        yield binding, SelectedTrace(binding.trace, selection_from(arguments))

@@ -1,0 +1,34 @@
+"""Analyses a trace as the flags ask."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sgxperf.commands.options.selection import open_selected
+
+if TYPE_CHECKING:
+    from sgxperf.analysis.topics import Analysis
+    from sgxperf.rulekit.context import Weights
+
+
+@contextlib.contextmanager
+def analysed(
+    path: Path, arguments: argparse.Namespace, weights: Weights, with_pictures: bool = False
+) -> Iterator[Analysis]:
+    """The trace stays open in the block, so that rules can read it again."""
+    from sgxperf.analysis.topics import analyse
+    from sgxperf.diagnosis.weights import analysis_settings
+    from sgxperf.render.terminal.screen import progress
+
+    settings = analysis_settings(
+        weights, arguments.transition_ns, arguments.target, arguments.epc_size
+    )
+    with (
+        open_selected(path, arguments) as (binding, selection),
+        progress(binding.trace.call_count) as advance,
+    ):
+        yield analyse(binding, selection, settings, with_pictures=with_pictures, advance=advance)

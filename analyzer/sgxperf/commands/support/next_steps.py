@@ -1,0 +1,47 @@
+"""Commands to run next, which keep the user's view of the traces."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+
+from sgxperf.commands.support.messages import Word, typed
+
+# Each flag, and where its value is kept. `check` takes all that `analyze` does.
+_OF_ANALYZE = {
+    "--edl": "edl",
+    "-I": "search_path",
+    "--from": "from_ns",
+    "--to": "to_ns",
+    "--phase": "phase",
+    "--pid": "pid",
+    "--thread": "thread",
+    "--enclave": "enclave",
+    "--call": "call",
+    "--config": "config",
+    "--weight": "weight",
+    "--target": "target",
+    "--transition-ns": "transition_ns",
+    "--epc-size": "epc_size",
+}
+_FLAGS = {
+    "analyze": _OF_ANALYZE,
+    "check": {**_OF_ANALYZE, "--per": "per", "--no-timings": "no_timings"},
+}
+
+
+def repeating(arguments: argparse.Namespace, command: str, *words: Word) -> str:
+    return typed("sgxperf", command, *words, *_given(arguments, _FLAGS[command]))
+
+
+def baseline_step(traces: Sequence[Word], arguments: argparse.Namespace) -> str:
+    writing = repeating(arguments, "check", "--write-baseline", "baseline.json", *traces)
+    return f"{writing}  # to hold this state in CI"
+
+
+def _given(arguments: argparse.Namespace, flags: dict[str, str]) -> Iterator[str]:
+    for flag, name in flags.items():
+        given = getattr(arguments, name, None)
+        for value in given if isinstance(given, list) else [given]:
+            if value is True:
+                yield flag
+            elif value is not None and value is not False:
+                yield from (flag, f"{value}ns" if flag in ("--from", "--to") else str(value))

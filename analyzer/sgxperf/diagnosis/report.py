@@ -1,0 +1,46 @@
+"""Runs every rule on an analysis."""
+
+from collections.abc import Callable
+
+from sgxperf.analysis.topics import Analysis
+from sgxperf.diagnosis.causes import with_causes
+from sgxperf.diagnosis.forecasts import forecast
+from sgxperf.diagnosis.ranking import rank
+from sgxperf.diagnosis.result import Report
+from sgxperf.diagnosis.verdict import judge
+from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS
+from sgxperf.rulekit import Context, Finding, Proposal
+from sgxperf.rulekit.context import Weights
+from sgxperf.rules import propose
+
+
+def build_report(
+    analysis: Analysis,
+    weights: Weights = DEFAULT_WEIGHTS,
+    min_count: int = 0,
+    accept: Callable[[Finding], Finding] = lambda finding: finding,
+) -> Report:
+    """The trace must still be open, since a rule or a forecast may read it again.
+
+    Calls made fewer than `min_count` times are not listed, and draw no performance finding.
+    """
+    context = Context(analysis, weights, min_count)
+    proposals = propose(context)
+    if analysis.memory.working_set:
+        # The timings are distorted, so the findings that remain get no forecast.
+        proposals = (
+            Proposal(p.finding) for p in proposals if not p.finding.rule.needs_true_timings
+        )
+    findings = tuple(map(accept, rank(proposals, context)))
+    findings = tuple(with_causes(finding, analysis) for finding in findings)
+    combined = None
+    if major := [f.forecast for f in findings if f.forecast and not f.minor]:
+        transitions = sum(one.transitions_removed for one in major)
+        combined = forecast(transitions, sum(one.saving_ns for one in major), context)
+    return Report(
+        analysis=analysis,
+        verdict=judge(findings, context),
+        findings=findings,
+        combined=combined,
+        calls=tuple(call for call in analysis.calls.functions if call.count >= min_count),
+    )

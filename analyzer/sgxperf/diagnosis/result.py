@@ -1,0 +1,48 @@
+"""The diagnosis of a run, as plain data."""
+
+from dataclasses import dataclass
+
+from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.topics import Analysis
+from sgxperf.rulekit import Finding, Rule
+from sgxperf.rulekit.finding import Forecast
+
+_LEADING_FAILURES = 2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The first thing to say."""
+
+    headline: str
+    details: tuple[str, ...] = ()  # sentences; for a trace with no calls, the likely reasons
+
+
+@dataclass(frozen=True)
+class Report:
+    analysis: Analysis
+    verdict: Verdict
+    findings: tuple[Finding, ...]  # by saving
+    combined: Forecast | None  # of all the findings that are not minor
+    # The calls to list: those of the analysis that were made at least --min-count times.
+    calls: tuple[CallStats, ...]
+
+    @property
+    def to_fix(self) -> list[Finding]:
+        """The findings that lead. Failures matter more than slow calls, but leave them room."""
+        main = [f for f in self.findings if not f.minor and f.rule.category != "security"]
+        urgent = [finding for finding in main if finding.urgent]
+        others = [finding for finding in main if not finding.urgent]
+        return [*urgent[:_LEADING_FAILURES], *others, *urgent[_LEADING_FAILURES:]]
+
+    @property
+    def security(self) -> list[Finding]:
+        return [f for f in self.findings if f.rule.category == "security" and not f.minor]
+
+    @property
+    def minor(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.minor]
+
+    @property
+    def rules(self) -> list[Rule]:
+        return list(dict.fromkeys(finding.rule for finding in self.findings))

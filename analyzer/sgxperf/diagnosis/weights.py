@@ -1,0 +1,58 @@
+"""Every threshold of the rules, by the name that --weight and sgxperf.toml use."""
+
+from sgxperf.analysis.streaming.settings import Settings
+from sgxperf.errors import InputError, suggestion
+from sgxperf.rulekit import Weight
+from sgxperf.rulekit.context import Weights
+from sgxperf.rulekit.equations import EDGE, SHORT, SUCCESSIVE
+from sgxperf.rules import RULES
+from sgxperf.targets import find_target
+
+WEIGHTS = {
+    **(SHORT | EDGE | SUCCESSIVE),
+    **{name: weight for rule in RULES.values() for name, weight in rule.weights.items()},
+    "findings.min_calls": Weight(10, "fewer calls than this draw no performance finding"),
+    "findings.minor_share": Weight(
+        0.01, "a finding that saves less of the run is minor", is_share=True
+    ),
+    "transition.longest_ns": Weight(
+        15_000, "a longer interval is taken as work, not as a transition"
+    ),
+    "transition.longest_simulated_ns": Weight(5_000, "the same, in simulation mode"),
+}
+DEFAULT_WEIGHTS: Weights = {name: weight.default for name, weight in WEIGHTS.items()}
+_LARGEST = 10**12
+
+
+def checked_weight(name: str, value: object, where: str) -> float:
+    if name not in WEIGHTS:
+        raise InputError(
+            f"{where}: there is no weight {name!r}",
+            suggestion(name, WEIGHTS, "`sgxperf explain weights` lists them."),
+        )
+    most = 1 if WEIGHTS[name].is_share else _LARGEST
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
+        raise InputError(
+            f"{where}: {name} must be a number from 0 to {most:g}, not {value!r}",
+            f"Its default is {DEFAULT_WEIGHTS[name]}.",
+        )
+    return value
+
+
+def analysis_settings(
+    weights: Weights,
+    transition_ns: int | None = None,
+    target: str | None = None,
+    epc_bytes: int | None = None,
+) -> Settings:
+    return Settings(
+        longest_transition_ns=int(weights["transition.longest_ns"]),
+        longest_simulated_transition_ns=int(weights["transition.longest_simulated_ns"]),
+        short_sleep_ns=int(weights["ssc.sleep_ns"]),
+        burst_exits=int(weights["aex-burst.exits"]),
+        burst_window_ns=int(weights["aex-burst.window_ns"]),
+        thrashing_loads=int(weights["paging.thrashing_loads"]),
+        transition_ns=transition_ns,
+        target=find_target(target) if target else None,
+        epc_bytes=epc_bytes,
+    )

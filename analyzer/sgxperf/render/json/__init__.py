@@ -1,0 +1,1 @@
+"""JSON, with every key written out: the keys are public, and the fields behind them are not."""

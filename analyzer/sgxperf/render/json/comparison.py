@@ -1,0 +1,59 @@
+"""The comparison as JSON. check.schema.json describes it."""
+
+from sgxperf.gate.result import CallChange, Check, Comparison
+from sgxperf.render.json.calls import source_line
+from sgxperf.render.json.document import Object, as_json
+
+# Raised when a key is removed or changes its meaning.
+SCHEMA_VERSION = 1
+
+
+def render_json(comparison: Comparison) -> str:
+    return as_json(
+        {
+            "schema_version": SCHEMA_VERSION,
+            "passed": not comparison.failures,
+            "base": {"label": comparison.base.label, "runs": comparison.base.runs},
+            "new": {"label": comparison.new.label, "runs": comparison.new.runs},
+            "selection": comparison.selection,
+            "per": comparison.per,
+            "timings_tested": comparison.timings_tested,
+            "checks": [_check(check) for check in comparison.checks],
+            "calls": [_call(call) for call in comparison.calls],
+            "environment": [
+                {"topic": fact.topic, "base": fact.base, "new": fact.new, "changed": fact.changed}
+                for fact in comparison.environment
+            ],
+            "notes": comparison.notes,
+        }
+    )
+
+
+def _check(check: Check) -> Object:
+    return {
+        "rule": check.rule,
+        "calls": [call.label for call in check.calls],
+        "status": check.status,
+        "message": check.message,
+        "measure": check.measure,
+        "base": check.base,
+        "new": check.new,
+        "limit": check.limit,
+        "p_value": check.p_value,
+        "reason": check.reason,
+        "location": source_line(check.location),
+    }
+
+
+def _call(call: CallChange) -> Object:
+    return {
+        "name": call.subject.label,
+        "base_count": call.base_count,
+        "new_count": call.new_count,
+        "base_median_ns": call.base_median_ns,
+        "new_median_ns": call.new_median_ns,
+        "count_effect_ns": call.count_effect_ns,
+        "duration_effect_ns": call.duration_effect_ns,
+        "changes": call.changes,
+        "status": call.status,
+    }

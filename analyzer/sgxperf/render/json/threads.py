@@ -1,0 +1,59 @@
+"""The threads and their locks, in the JSON report."""
+
+from sgxperf.analysis.locks.result import Synchronisation
+from sgxperf.analysis.threads.result import Breakdown, ThreadSummary
+from sgxperf.render.json.document import Object
+
+
+def breakdown(parts: Breakdown) -> Object:
+    return {
+        "creation_ns": parts.creation_ns,
+        "inside_ns": parts.inside_ns,
+        "transitions_ns": parts.transitions_ns,
+        "ocall_work_ns": parts.ocall_work_ns,
+        "lock_waits_ns": parts.lock_waits_ns,
+        "outside_ns": parts.outside_ns,
+        "unobserved_ns": parts.unobserved_ns,
+        "total_ns": parts.total_ns,
+    }
+
+
+def thread(each: ThreadSummary) -> Object:
+    return {
+        "id": each.id,
+        "pid": each.pid,
+        "tid": each.tid,
+        "name": each.name,
+        "start_routine": each.start_routine,
+        "creator_tid": each.creator_tid,
+        "start_ns": each.start_ns,
+        "end_ns": each.end_ns,
+        "ecalls": each.ecalls,
+        "ocalls": each.ocalls,
+        "breakdown": each.breakdown and breakdown(each.breakdown),
+    }
+
+
+def synchronisation(locks: Synchronisation) -> Object:
+    return {
+        "sleeps": locks.sleeps,
+        "wakes": locks.wakes,
+        "sleeps_without_wake": locks.sleeps_without_wake,
+        "wakes_before_sleep": locks.wakes_before_sleep,
+        "slept_ns": locks.slept_ns,
+        "short_sleeps": locks.short_sleeps,
+        "short_slept_ns": locks.short_slept_ns,
+        "handover_ns": locks.handover_ns,
+        "short_sleeps_by_ecall": locks.short_sleeps_by_ecall,
+        "edges": [
+            {
+                "waker_thread_id": edge.waker_thread_id,
+                "sleeper_thread_id": edge.sleeper_thread_id,
+                "count": edge.count,
+                "slept_ns": edge.slept_ns,
+            }
+            for edge in locks.edges
+        ],
+        "long_sleeps_by_ecall": locks.long_sleeps_by_ecall,
+        "long_slept_ns_by_ecall": locks.long_slept_ns_by_ecall,
+    }

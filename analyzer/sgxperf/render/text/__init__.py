@@ -1,0 +1,1 @@
+"""The wording that several outputs share, so that they say it alike."""

@@ -1,0 +1,147 @@
+"""The words for a run, its calls and what was not measured."""
+
+import signal
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from sgxperf import units
+from sgxperf.analysis.calls.result import CallSite, Interval, TransitionCost
+from sgxperf.analysis.run.result import Completeness, Environment, NotMeasured, Reason
+from sgxperf.analysis.threads.result import Part
+from sgxperf.analysis.topics import Analysis
+
+_MODES = {"simulation": "simulation mode", "stand-in": "stand-in runtime"}
+PARTS: dict[Part, str] = {
+    "creation": "enclave creation",
+    "inside": "work inside",
+    "transitions": "transitions",
+    "ocall-work": "ocall work",
+    "lock-waits": "lock waits",
+    "outside": "outside",
+    "unobserved": "paused or not selected",
+}
+_INTERVALS = {
+    Interval.WHOLE_ECALL: "the quickest calls of {}",
+    Interval.BEFORE_FIRST_OCALL: "the time from an ecall's start to {}",
+    Interval.BETWEEN_OCALLS: "the shortest gaps before {}",
+    Interval.AFTER_OCALL: "the time from {} to its ecall's end",
+}
+_MEASUREMENTS = {
+    "aex": "asynchronous exits",
+    "allow_lists": "allow lists",
+    "working_set": "working set",
+}
+# What was not measured, unless a measurement names it, and why.
+_NOT_MEASURED = {
+    Reason.RECORDER_SAYS: ("", "{}"),
+    Reason.ONLY_ON_HARDWARE: ("", "only on SGX hardware"),
+    Reason.NO_EPC_IN_USE: ("", "simulated enclaves use no EPC; record in hardware mode"),
+    Reason.DISTORTED: ("true timings", "the working-set estimator distorts them"),
+    Reason.NOT_TIMED: ("enclave creation", "the recorder did not time it"),
+    Reason.STRIPPED: ("call names", "the binary is stripped; give --edl"),
+    Reason.NO_EDL: ("pointer and buffer checks", "they need --edl"),
+    Reason.TOO_MANY_PAIRS: (
+        "rare pairs of successive calls",
+        "there are over {:,} different pairs, so each function keeps at most {:,} of its "
+        "predecessors, among them all its usual ones",
+    ),
+}
+_SIGNALS = {known.value: known.name for known in signal.Signals}
+
+
+def not_measured(gap: NotMeasured) -> tuple[str, str]:
+    """What, and why."""
+    topic, reason = _NOT_MEASURED[gap.reason]
+    if gap.measurement is not None:
+        topic = _MEASUREMENTS.get(gap.measurement, gap.measurement)
+    return topic, reason.format(*(each or "the trace gives no reason" for each in gap.details))
+
+
+def signal_name(number: int) -> str:
+    return _SIGNALS.get(number, f"signal {number}")
+
+
+def site(place: CallSite) -> str:
+    if place.source:
+        return f"{place.source} in {place.symbol}" if place.symbol else str(place.source)
+    return place.symbol or f"{place.module}+{place.address:#x}"
+
+
+def mode(name: str) -> str:
+    return _MODES.get(name, name)
+
+
+def programs(analysis: Analysis) -> list[str]:
+    paths = analysis.run.environment.executables
+    return list(dict.fromkeys(PurePosixPath(path).name for path in paths))
+
+
+def speedup(factor: float) -> str:
+    return f"{factor:.{2 if factor < 2 else 1 if factor < 10 else 0}f}×"
+
+
+def completeness(state: Completeness) -> str:
+    if state.is_complete:
+        return "The trace is complete."
+    return f"The trace is incomplete: {'; '.join(_gaps(state))}."
+
+
+def _gaps(state: Completeness) -> Iterator[str]:
+    if state.live:
+        yield "the program is still running"
+    if state.lost_events:
+        yield f"{units.counted(state.lost_events, 'event')} lost"
+    if state.lost_function_calls:
+        yield f"{units.counted(state.lost_function_calls, 'function call')} lost"
+    if state.unfinished_calls:
+        yield f"{units.counted(state.unfinished_calls, 'call')} never returned"
+    if state.killed_pids:
+        pids = units.listed([str(pid) for pid in state.killed_pids], 3)
+        yield f"process {pids} was not seen to exit (a signal, exec, or a raw exit such as Go's)"
+    if state.paused_ns:
+        yield f"recording was paused for {units.duration(state.paused_ns)}"
+
+
+def projection(analysis: Analysis) -> str:
+    cost, run = (
+        units.duration(analysis.calls.transition.ecall_ns),
+        units.duration(analysis.run.run_ns),
+    )
+    return f"Projection, not a measurement: at {cost} an ecall, the run would take {run}."
+
+
+def transition_cost(analysis: Analysis) -> str:
+    cost = analysis.calls.transition
+    each = units.duration(cost.ecall_ns)
+    has_ocalls = any(call.kind == "ocall" for call in analysis.calls.functions)
+    if has_ocalls and units.duration(cost.ocall_ns) != each:
+        each += f" for an ecall and {units.duration(cost.ocall_ns)} for an ocall"
+    each = f"at most {each}" if cost.is_upper_bound else each
+    note = f"A transition costs {each}, {basis(cost)}."
+    if cost.is_projection:
+        note += f" It replaces {units.duration(cost.recorded_ecall_ns)}, {recorded_basis(cost)}."
+    elif analysis.run.environment.mode == "simulation":
+        note += " Hardware is slower: --target skylake projects the run onto it."
+    return note
+
+
+def basis(cost: TransitionCost) -> str:
+    if target := cost.target:
+        origin = "measured" if target.is_measured else "published"
+        return f"{origin} for {target.name}: {target.description}"
+    return "from --transition-ns" if cost.source == "given" else recorded_basis(cost)
+
+
+def recorded_basis(cost: TransitionCost) -> str:
+    if not cost.evidence:
+        return "assumed, as no call in the trace is short enough to show it"
+    intervals = (_INTERVALS[interval].format(name) for interval, name in cost.evidence)
+    return f"estimated from {', and '.join(intervals)}"
+
+
+def busy_machine(environment: Environment) -> str:
+    return (
+        f"The machine was busy, with a load of {environment.load} on "
+        f"{units.counted(environment.cpu_count or 0, 'CPU')}. Waiting for one counts as work, "
+        "and lock contention differs: record on an idle machine."
+    )

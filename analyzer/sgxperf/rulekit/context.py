@@ -1,0 +1,106 @@
+"""What a rule is given, and what it hands back."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sgxperf.analysis.calls.result import CallStats, DirectEdge
+from sgxperf.analysis.interface.result import ImageSummary, InterfaceEntry
+from sgxperf.analysis.topics import Analysis
+from sgxperf.rulekit.finding import Finding
+from sgxperf.rulekit.rule import Rule
+from sgxperf.runtimes.runtime import LOCK_ROLES
+
+Weights = Mapping[str, float]
+
+WORKLOAD_CAVEAT = "This depends on the workload: it comes from what this run did not do."
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A finding before its forecast, which depends on the others'."""
+
+    finding: Finding
+    # By function id: the transitions that the fix removes, and the calls that it changes.
+    removes: Mapping[int, int] = field(default_factory=dict)
+    changes: Mapping[int, int] = field(default_factory=dict)
+    # Where proposals change the same calls, the one with the lowest precedence gets them.
+    precedence: int = 0
+    other_saving_ns: float = 0  # off the length of the run, apart from transitions
+
+
+class Context:
+    def __init__(self, analysis: Analysis, weights: Weights, min_count: int = 0) -> None:
+        self.analysis, self.weights = analysis, weights
+        self.min_calls = max(weights["findings.min_calls"], min_count, 1)
+        self.calls = analysis.calls.by_id
+        self.run, self.transition = analysis.run, analysis.calls.transition
+        self.runtime = analysis.run.runtime
+        # The calls that the paper's rules look at.
+        self.ordinary = {
+            call.id: call
+            for call in analysis.calls.functions
+            if call.transitions >= self.min_calls
+            and call.role not in LOCK_ROLES
+            and not call.switchless
+        }
+        self.called_image_ids = {call.image_id for call in analysis.calls.functions}
+        self.switchless = [call for call in analysis.calls.functions if call.switchless]
+        # A long set-up would make every finding look small, so it is then left out.
+        self.starts_late = (
+            not analysis.run.selection and 2 * analysis.run.setup_ns > analysis.run.run_ns
+        )
+        self.judged_ns = max(analysis.run.run_ns - analysis.run.setup_ns * self.starts_late, 1)
+        self.sdk_ids = {
+            e.id for image in analysis.interface.images for e in image.entries if e.from_sdk
+        }
+        self.parents: dict[int, list[DirectEdge]] = defaultdict(list)
+        for edge in analysis.calls.graph.direct:
+            self.parents[edge.child_id].append(edge)
+
+    def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
+        """The ecalls and ocalls that the user can change, of the selected enclaves and names."""
+        for image in self.analysis.interface.images:
+            for entry in image.entries:
+                if (
+                    not entry.from_sdk
+                    and entry.id not in self.analysis.interface.unselected_function_ids
+                ):
+                    yield image, entry
+
+    def workload_caveat(self) -> str:
+        if self.run.completeness.is_complete:
+            return WORKLOAD_CAVEAT
+        return f"{WORKLOAD_CAVEAT} The trace is incomplete, so it may have missed a use."
+
+    def about_calls(self, rule: Rule, calls: Sequence[CallStats], **fields: Any) -> Finding:
+        """A finding that points at the first call's declaration and at its call site."""
+        own = [call for call in calls if call.id not in self.sdk_ids]
+        # The enclave hides where an ocall is made, so its ecall's site stands for it.
+        ecall = calls[0] if calls[0].kind == "ecall" else self.main_parent(calls[0])
+        defaults: dict[str, Any] = {"location": own[0].location if own else None}
+        if ecall and ecall.sites:
+            defaults.update(site=ecall.sites[0], site_ecall=ecall.name)
+        return Finding(
+            rule=rule,
+            calls=tuple(call.name for call in calls),
+            function_ids=tuple(call.id for call in calls),
+            **{**defaults, **fields},
+        )
+
+    def main_parent(self, call: CallStats) -> CallStats | None:
+        edge = max(self.parents[call.id], key=lambda edge: edge.count, default=None)
+        return self.calls[edge.parent_id] if edge else None
+
+
+def about_entries(rule: Rule, entries: Sequence[InterfaceEntry], **fields: Any) -> Proposal:
+    return Proposal(
+        Finding(
+            rule=rule,
+            calls=tuple(entry.name for entry in entries),
+            function_ids=tuple(entry.id for entry in entries),
+            location=entries[0].location,
+            **fields,
+        )
+    )

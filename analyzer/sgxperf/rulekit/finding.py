@@ -1,0 +1,57 @@
+"""What a rule reports."""
+
+from dataclasses import dataclass
+
+from sgxperf.analysis.calls.result import CallSite
+from sgxperf.analysis.interface.result import SourceLine
+from sgxperf.rulekit.rule import Rule
+
+
+@dataclass(frozen=True)
+class Advice:
+    word: str  # batch, merge, reorder, duplicate, move, switchless, ...
+    text: str
+    caveat: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """A short before and after, each of a few lines."""
+
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What the first advice gains. No transition is counted in two findings' forecasts."""
+
+    transitions_removed: int
+    saving_ns: int  # off the length of the run
+    share: float  # of the run
+    speedup: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: Rule
+    title: str
+    calls: tuple[str, ...]
+    function_ids: tuple[int, ...]  # those of `calls` that the trace has
+    evidence: tuple[str, ...]  # sentences
+    advice: tuple[Advice, ...]  # the best first
+    location: SourceLine | None = None  # in the EDL
+    site: CallSite | None = None
+    site_ecall: str | None = None  # the ecall that is made at `site`
+    change: Change | None = None
+    remark: str | None = None  # in place of the title, in a sentence that has named its call
+    forecast: Forecast | None = None  # None where the gain is not time
+    minor: bool = False  # folded away: worth under 1% of the run, or covered
+    urgent: bool = False  # failures that matter more than any saving
+    covered_by: str | None = None  # the title of the finding whose fix takes in these calls
+    accepted: str | None = None  # the reason that sgxperf.toml gives; it is then minor too
+    caused_by: tuple[str, ...] = ()  # the enclave functions that make its ocalls
+
+    @property
+    def saving_ns(self) -> int:
+        return self.forecast.saving_ns if self.forecast else 0

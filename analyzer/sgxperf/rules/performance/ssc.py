@@ -1,0 +1,116 @@
+"""Short synchronisation calls: lock contention.
+
+A thread that finds one of the SDK's mutexes taken leaves the enclave at once to sleep, and the
+owner must leave it too, to wake that thread. When the lock is held only briefly, those two
+transitions and the wake-up take far longer than waiting inside would.
+
+Spin for a moment before sleeping, or use lock-free structures. A sleep is short when the lock was
+really held for little of it; the time that woken threads took to run again does not count. The
+forecast is that time, with the transitions. These ocalls fire no other rule.
+
+The enclave does not say which lock it waits for. But a thread that passes a mutex on and sleeps in
+one ocall is waiting on a condition variable. Where such sleeps are common, spinning on the mutex
+gains nothing, and the advice is to hand over more work with each signal.
+"""
+
+from collections.abc import Iterator
+
+from sgxperf import units
+from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule, Weight
+from sgxperf.rulekit.equations import reaches
+from sgxperf.runtimes.runtime import LOCK_ROLES, Terms
+
+RULE = Rule(
+    __name__,
+    order=50,
+    depends_on_scheduling=True,
+    needs_true_timings=True,
+    weights={
+        "ssc.sleep_ns": Weight(50_000, "a sleep is short if the lock was held for less than this"),
+        "ssc.share": Weight(0.35, "share of the sleeps that must be short", is_share=True),
+    },
+    main_problem="lock contention",
+    explains_lock_waits=True,
+    is_one_per_run=True,
+)
+
+# Most waits on a condition variable find the mutex uncontended, and look like any other sleep.
+_TELLING_SHARE = 0.02
+
+_NEEDS_A_CORE = "Spinning pays only while the lock's owner has a core to run on."
+_LOCK_FREE = Advice("lock-free", "Use atomics, lock-free structures, or data for each thread.")
+_FOR_CONDITION = (
+    Advice(
+        "hand-over",
+        "Hand over more work with each signal: put and take many items under one lock, "
+        "and make the queue long enough for that.",
+    ),
+    _LOCK_FREE,
+    Advice("spin", "Poll the condition briefly, without the mutex, before waiting.", _NEEDS_A_CORE),
+)
+_HANDING_OVER = Change(
+    "lock(&m); wait_for_items(); take_one(); signal(&c); unlock(&m);",
+    "lock(&m); wait_for_items(); take_all(); signal(&c); unlock(&m);",
+)
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    locks = context.analysis.locks
+    if locks.short_sleeps < context.min_calls:
+        return
+    if not reaches(locks.short_sleeps, context.weights["ssc.share"], locks.sleeps):
+        return
+    ocalls = [call for call in context.calls.values() if call.role in LOCK_ROLES]
+    ecalls = [
+        context.calls[function_id]
+        for function_id, count in locks.short_sleeps_by_ecall.items()
+        if function_id in context.calls and 20 * count >= locks.short_sleeps
+    ]
+    share = locks.short_sleeps / locks.sleeps
+    place = f" in {units.listed([call.name for call in ecalls], 3)}" if ecalls else ""
+    held = f"{context.weights['ssc.sleep_ns'] / 1000:g} µs"
+    condition_waits = _condition_waits({call.id for call in ecalls}, context)
+    is_condition = condition_waits >= max(_TELLING_SHARE * locks.sleeps, 1)
+    finding = context.about_calls(
+        RULE,
+        [*ecalls, *ocalls],
+        title=f"Reduce lock contention{place}",
+        evidence=(
+            f"Threads left the enclave {locks.sleeps:,} times to sleep, "
+            f"for {units.duration(locks.slept_ns)} in all.",
+            f"In {units.percent(share)} of those sleeps the lock was held for under {held}.",
+            f"At least {condition_waits:,} were waits on a condition variable."
+            if is_condition
+            else "Short waits on a condition variable look the same.",
+        ),
+        advice=_FOR_CONDITION if is_condition else _for_mutex(context.runtime.terms),
+        change=_HANDING_OVER if is_condition else _spinning(context.runtime.terms),
+    )
+    removes = {call.id: round(call.transitions * share) for call in ocalls}
+    yield Proposal(finding, removes, removes, other_saving_ns=locks.handover_ns)
+
+
+def _for_mutex(terms: Terms) -> tuple[Advice, ...]:
+    spin = f"Spin briefly before sleeping; for a few instructions, use {terms.spin_lock}."
+    hand_over = (
+        "If it is a condition variable, hand over more work with each signal, "
+        "or poll the condition briefly before waiting."
+    )
+    return Advice("spin", spin, _NEEDS_A_CORE), _LOCK_FREE, Advice("hand-over", hand_over)
+
+
+def _spinning(terms: Terms) -> Change:
+    return Change(
+        f"{terms.lock}(&m);",
+        f"for (int n = 0; {terms.try_lock}(&m) != 0; n++)\n"
+        f"    if (n == 1000) {{ {terms.lock}(&m); break; }}",
+    )
+
+
+def _condition_waits(ecall_ids: set[int], context: Context) -> int:
+    return sum(
+        edge.count
+        for edge in context.analysis.calls.graph.direct
+        if edge.parent_id in ecall_ids
+        and context.runtime.waits_on_condition(context.calls[edge.child_id].name)
+    )

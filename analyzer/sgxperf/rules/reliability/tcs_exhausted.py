@@ -1,0 +1,71 @@
+"""Ecalls refused because the enclave had no free thread slot (TCS).
+
+Each thread inside an enclave needs a slot, and TCSNum in the enclave's configuration fixes how
+many there are. With TCSPolicy 0 (bind), a thread keeps its slot until it ends, so every thread that
+ever called counts. With 1 (unbind), only those inside at the same moment do. Trusted switchless
+workers take slots too.
+
+Raise TCSNum, or let fewer threads in at once.
+"""
+
+from collections.abc import Iterator
+
+from sgxperf import units
+from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule
+
+RULE = Rule(
+    __name__,
+    order=120,
+    depends_on_scheduling=False,
+    needs_true_timings=False,
+    gated_as="failures",
+    calls_are_retried=True,
+)
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    runtime = context.runtime
+    status, settings = runtime.status(runtime.no_free_slot), runtime.settings
+    for image in context.analysis.interface.images:
+        calls = [c for c in context.calls.values() if c.image_id == image.id]
+        if not (calls := [call for call in calls if call.refused_a_slot]):
+            continue
+        instances = (e for e in context.run.enclaves if e.image_id == image.id)
+        pressures = [enclave.pressure for enclave in instances if enclave.pressure]
+        peak = max((pressure.peak_concurrency for pressure in pressures), default=0)
+        threads = max((pressure.distinct_threads for pressure in pressures), default=0)
+        refused = sum(call.refused_a_slot for call in calls)
+        slots, change = "an unknown number of thread slots", None
+        if image.tcs_count is not None:
+            slots = units.counted(image.tcs_count, "thread slot")
+            wanted = max(threads, image.tcs_count + 1)
+            change = Change(*(runtime.setting_line("slots", n) for n in (image.tcs_count, wanted)))
+        steps = [
+            Advice(
+                "add-slots",
+                f"Raise {settings['slots']}.",
+                "Each slot takes a stack's worth of memory.",
+            ),
+            Advice("limit", "Let fewer threads in at once, through a pool or a semaphore."),
+        ]
+        if image.tcs_policy == "bind":
+            text = (
+                f"Set {settings['slot policy']} to 1, "
+                "so that a thread gives its slot back after each ecall."
+            )
+            steps.append(Advice("unbind", text, "Thread-local data is then reset by each ecall."))
+        yield Proposal(
+            context.about_calls(
+                RULE,
+                calls,
+                title=f"{image.name} ran out of thread slots",
+                evidence=(
+                    f"{units.counted(refused, 'ecall')} failed with {status.name}.",
+                    f"It has {slots}; {units.counted(threads, 'distinct thread')} called it, "
+                    f"and at the peak {peak:,} were inside at once.",
+                ),
+                advice=tuple(steps),
+                change=change,
+                urgent=refused >= max(context.min_calls, 2),
+            )
+        )

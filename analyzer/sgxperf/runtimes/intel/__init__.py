@@ -1,0 +1,61 @@
+"""Intel's SGX SDK, on which Teaclave's Rust SDK is built too."""
+
+import re
+
+from sgxperf.runtimes.intel import own_calls, statuses
+from sgxperf.runtimes.runtime import Runtime, Setting, Terms
+
+SDK_HEADER = "include/sgx_urts.h"
+
+_SETTINGS: dict[Setting, str] = {
+    "heap": "HeapMaxSize",
+    "stack": "StackMaxSize",
+    "slots": "TCSNum",
+    "slot policy": "TCSPolicy",
+}
+
+
+def _setting_line(setting: Setting, value: int) -> str:
+    name = _SETTINGS[setting]
+    return f"<{name}>{hex(value) if setting in ('heap', 'stack') else value}</{name}>"
+
+
+RUNTIME = Runtime(
+    libraries={
+        "libsgx_urts.so": "Intel's runtime, in hardware mode",
+        "libsgx_urts_sim.so": "Intel's runtime, in simulation mode",
+        "libsgx_urts_standin.so": "the stand-in runtime",
+    },
+    library_to_link="libsgx_urts",
+    entry_symbol="sgx_ecall",
+    enclave_section=".note.sgxmeta",
+    statuses=statuses.STATUSES,
+    no_free_slot=statuses.OUT_OF_TCS,
+    ecall_not_allowed=statuses.ECALL_NOT_ALLOWED,
+    own_role=own_calls.own_role,
+    waits_on_condition=own_calls.waits_on_condition,
+    is_own_call=own_calls.is_own_call,
+    ecall_bridge_prefix="sgx_",
+    first_reserved_index=0x7FFFFFFE,  # Teaclave enters its own runtime through the two highest
+    without_switchless=re.compile(r"1\.|2\.[01]\."),
+    with_hidden_workers=re.compile(r"2\.[2-7]\."),
+    first_switchless_version="2.2",
+    # An ecall must also find a thread slot. Published for hardware, and measured on SDK 2.26.
+    ecall_to_ocall={"hardware": 1.15, "simulation": 1.6},
+    simulated_ocall_ns=800,
+    settings=_SETTINGS,
+    setting_line=_setting_line,
+    terms=Terms(
+        lock="sgx_thread_mutex_lock",
+        try_lock="sgx_thread_mutex_trylock",
+        spin_lock="sgx_spin_lock",
+        flush_file="sgx_fflush",
+        is_outside_enclave="sgx_is_outside_enclave",
+        worker_counts={"ecall": "num_tworkers", "ocall": "num_uworkers"},
+        worker_patience="retries_before_sleep",
+        create_enclave="sgx_create_enclave(...);",
+        create_switchless_enclave=(
+            "sgx_create_enclave_ex(..., SGX_CREATE_ENCLAVE_EX_SWITCHLESS, features);"
+        ),
+    ),
+)

@@ -1,0 +1,81 @@
+"""What the analyzer asks of an SDK."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["ecall", "ocall"]
+# What a call is known to do. "runtime" is housekeeping, which every statistic leaves out.
+Role = Literal[
+    "sleep",
+    "wake",
+    "clock",
+    "allocation",
+    "print",
+    "protected-file",
+    "identity",
+    "runtime",
+    "ordinary",
+]
+LOCK_ROLES = ("sleep", "wake")
+Meaning = Literal["fatal", "no free slot", "no device"]  # after "fatal", the enclave is gone
+Setting = Literal["heap", "stack", "slots", "slot policy"]
+
+
+@dataclass(frozen=True)
+class Status:
+    """How a call, or the creation of an enclave, failed."""
+
+    name: str
+    remedy: str | None = None
+    meaning: Meaning | None = None
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The SDK's own names for what advice tells the user to call or set."""
+
+    lock: str
+    try_lock: str
+    spin_lock: str
+    flush_file: str
+    is_outside_enclave: str
+    worker_counts: Mapping[Kind, str]
+    worker_patience: str
+    create_enclave: str
+    create_switchless_enclave: str
+
+
+@dataclass(frozen=True)
+class Runtime:
+    libraries: Mapping[str, str]  # what each is, by the start of its file name
+    library_to_link: str
+    entry_symbol: str  # a program that defines it has the runtime linked in
+    enclave_section: str  # only an enclave's file has it
+
+    statuses: Mapping[int, Status]
+    no_free_slot: int
+    ecall_not_allowed: int
+
+    own_role: Callable[[Kind, str], Role | None]  # None for a call that it does not know
+    waits_on_condition: Callable[[str], bool]
+    # By a call's name, and the name of the EDL that declares it where that is known.
+    is_own_call: Callable[[str, str | None], bool]
+    ecall_bridge_prefix: str
+    first_reserved_index: int  # no EDL declares the ecalls from here on
+
+    # These match the versions of which they are true.
+    without_switchless: re.Pattern[str]
+    with_hidden_workers: re.Pattern[str]  # its switchless workers look like any other thread
+    first_switchless_version: str
+
+    ecall_to_ocall: Mapping[str, float]  # the cost of an empty ecall over an ocall's, by mode
+    simulated_ocall_ns: int
+
+    settings: Mapping[Setting, str]  # their names in the enclave's configuration
+    setting_line: Callable[[Setting, int], str]
+    terms: Terms
+
+    def status(self, code: int) -> Status:
+        return self.statuses.get(code) or Status(f"status {code:#06x}")
