@@ -1,7 +1,6 @@
 /* The pages of one enclave: the permissions that each really has, and whether it was touched.
  * A page is closed while its permissions are taken away, and open while it has them. */
-#ifndef SGXPERF_RANGE_H
-#define SGXPERF_RANGE_H
+#pragma once
 
 #include "base/kernel.h"
 
@@ -40,5 +39,3 @@ void range_forget_window(struct range *range);
 /* The program has given these pages new permissions, which leaves them open. */
 void range_note_permissions(struct range *range, size_t first_page, size_t end_page,
                             int protection);
-
-#endif

@@ -1,7 +1,6 @@
 /* Puts the estimator first for faults, SIGUSR1 and SIGUSR2, whatever is installed later: the
  * runtime would take our faults for crashes. The program still sees, and gets, its own actions. */
-#ifndef SGXPERF_SIGNAL_ACTIONS_H
-#define SGXPERF_SIGNAL_ACTIONS_H
+#pragma once
 
 /* Hold `watch_lock`. Until then, the interposed functions only pass their calls on. */
 void signal_actions_start(void);
@@ -12,5 +11,3 @@ void signal_actions_unblock_faults(void);
 
 /* Returns our function in place of `next`, if `name` is one of those that install a handler. */
 void *signal_actions_interpose(const char *name, void *next);
-
-#endif

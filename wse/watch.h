@@ -1,7 +1,6 @@
 /* Watches ranges of memory: closes their pages, and records and opens each one that is touched.
  * Hold `watch_lock` for all but `watch_is_active`. */
-#ifndef SGXPERF_WATCH_H
-#define SGXPERF_WATCH_H
+#pragma once
 
 #include "base/lock.h"
 #include "range.h"
@@ -35,5 +34,3 @@ bool watch_take_fault(uintptr_t address);
 /* Follows the program's own mprotect, mmap or munmap. */
 #define UNMAPPED (-1)
 void watch_note_permissions(uintptr_t start, size_t size_bytes, int protection);
-
-#endif

@@ -1,6 +1,5 @@
 /* A thread that begins the periodic windows, and those of phases that other processes begin. */
-#ifndef SGXPERF_WINDOW_TIMER_H
-#define SGXPERF_WINDOW_TIMER_H
+#pragma once
 
 /* Starts it unless it runs. It ends when nothing is watched any more. */
 void window_timer_start(void);
@@ -9,5 +8,3 @@ void window_timer_start(void);
 void window_timer_follow_phase(void);
 
 void window_timer_forget_after_fork(void);
-
-#endif

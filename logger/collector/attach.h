@@ -1,6 +1,5 @@
 /* Finds or begins the recording that a process is to join. */
-#ifndef SGXPERF_ATTACH_H
-#define SGXPERF_ATTACH_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ void attach(const struct attach_request *request, int channel);
 
 /* The trace that a session wrote, under the name asked for or another; NULL if none. Free it. */
 char *attach_find_trace(const char *output_path, const char *session_id);
-
-#endif

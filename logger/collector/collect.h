@@ -1,6 +1,5 @@
 /* The collector's work, once it holds a spool's collector lock. */
-#ifndef SGXPERF_COLLECT_H
-#define SGXPERF_COLLECT_H
+#pragma once
 
 #include "spool/spool.h"
 
@@ -12,5 +11,3 @@ void collect_until_done(struct spool *spool);
  * Hold the gate, unless the spool is read-only. Returns an exit status; on failure the session
  * holds the error. */
 int collect_once(struct spool *spool, const char *trace_path);
-
-#endif

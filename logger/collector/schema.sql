@@ -13,7 +13,7 @@ CREATE TABLE meta (
 ) WITHOUT ROWID;
 
 -- Optional measurements ('aex', 'paging', ...). `method` says how one was taken; where it is
--- NULL, `reason` says why it was not.
+-- NULL, `reason` says why it was not. meta's TOPIC_requested says whether the user asked for it.
 CREATE TABLE measurements (
     topic  TEXT PRIMARY KEY,
     method TEXT,

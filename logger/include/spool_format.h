@@ -248,7 +248,7 @@ struct process_entry { /* tail: the executable's path */
     uint32_t parent_pid;
     uint32_t runtime_module_entry;
     uint32_t aex_mode;
-    uint32_t aex_reason_entry; /* why AEXs are not measured */
+    uint32_t aex_reason_entry; /* why AEXs are not measured, though they were asked for */
 };
 
 #define IMAGE_NAME_BYTES 32

@@ -9,7 +9,15 @@ import pytest
 
 from support.analysis import analyze_command
 from support.paths import NATIVE, ROOT, sgxperf
-from support.recording import PRELOAD, assert_whole, run_scenario, scenarios, usual_calls, value
+from support.recording import (
+    PRELOAD,
+    assert_whole,
+    meta,
+    run_scenario,
+    scenarios,
+    usual_calls,
+    value,
+)
 
 pytestmark = pytest.mark.skipif(any(Path("/dev").glob("*sgx*")), reason="this machine has SGX")
 
@@ -29,6 +37,8 @@ def test_under_a_plain_preload(tmp_path, variable, file, is_asked_for):
     result = run_scenario(tmp_path, "usual", env={"SGXPERF_PAGING": variable})
     assert ("no SGX device" if is_asked_for else "record --paging") in reason(tmp_path)
     assert ("paging is not measured" in result.stderr) == is_asked_for
+    facts = meta(tmp_path / "trace.db")
+    assert (facts["paging_requested"], facts["aex_requested"]) == (is_asked_for, 0)
 
 
 def test_the_report_says_why(tmp_path):

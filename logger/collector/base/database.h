@@ -1,7 +1,6 @@
 /* SQLite with cached statements and a sticky error: after the first failure nothing more runs, so
  * callers check once, when they commit. */
-#ifndef SGXPERF_DATABASE_H
-#define SGXPERF_DATABASE_H
+#pragma once
 
 #include "base/id_map.h"
 #include "spool_format.h"
@@ -50,5 +49,3 @@ sqlite3_stmt *database_statement(struct database *database, const char *sql);
 #define SQL_WITH_END(database, sql, ...)                                                           \
     database_run(database, sql, (const struct sql_value[]){__VA_ARGS__})
 int64_t database_run(struct database *database, const char *sql, const struct sql_value *values);
-
-#endif

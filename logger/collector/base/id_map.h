@@ -1,6 +1,5 @@
 /* A hash table from nonzero 64-bit keys to a pair of numbers. Zero it to begin. */
-#ifndef SGXPERF_ID_MAP_H
-#define SGXPERF_ID_MAP_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ struct id_pair id_map_add(struct id_map *map, uint64_t key, struct id_pair value
 
 /* Frees its memory and leaves it empty. */
 void id_map_clear(struct id_map *map);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the trace records about the machine, and whether its TSC can stand in for the clock. */
-#ifndef SGXPERF_MACHINE_H
-#define SGXPERF_MACHINE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +34,3 @@ struct clock_reading machine_read_clocks(void);
 /* Measures the TSC's rate from `first` until now, and waits if that is too short a time. Returns 0
  * if the TSC is not to be trusted. */
 uint64_t machine_ns_per_tick_q32(struct clock_reading first);
-
-#endif

@@ -1,7 +1,6 @@
 /* Exit statuses, and allocation that exits when it fails. That loses nothing, because the
  * records stay in the spool. */
-#ifndef SGXPERF_MEMORY_H
-#define SGXPERF_MEMORY_H
+#pragma once
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -50,5 +49,3 @@ static inline void free_pointed_to(void *pointer)
 /* Marks a pointer to be freed at the end of its scope. The static analyser cannot see that and
  * would report leaks, so the collector's .clang-tidy leaves them to LeakSanitizer. */
 #define SCOPED __attribute__((cleanup(free_pointed_to)))
-
-#endif

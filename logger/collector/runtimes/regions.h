@@ -1,7 +1,6 @@
 /* Builds the list of what an enclave's pages are for. It takes regions in the order of their
  * addresses, fills the gaps with padding, and joins neighbours that are alike. */
-#ifndef SGXPERF_REGIONS_H
-#define SGXPERF_REGIONS_H
+#pragma once
 
 #include "symbols/symbols.h"
 
@@ -27,5 +26,3 @@ struct regions {
 void regions_begin(struct regions *regions, const struct symbols *image, uint64_t enclave_bytes);
 void regions_add(struct regions *regions, struct region region);
 void regions_pad_to(struct regions *regions, uint64_t end_page);
-
-#endif

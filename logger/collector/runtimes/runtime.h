@@ -1,7 +1,6 @@
 /* What the collector needs to know about an SDK. Each SDK fills this in, in a folder of its own,
  * and registers it. The caller frees every pointer that is not const. */
-#ifndef SGXPERF_RUNTIME_H
-#define SGXPERF_RUNTIME_H
+#pragma once
 
 #include "runtimes/regions.h"
 #include "spool_format.h"
@@ -66,5 +65,3 @@ const struct runtime *runtime_of(const struct symbols *file);
 
 /* Returns NULL for SYNC_UNNAMED. */
 const char *sync_ocall_name(enum sync_hook hook);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the records of one lane, from one segment file to the next. */
-#ifndef SGXPERF_LANE_READER_H
-#define SGXPERF_LANE_READER_H
+#pragma once
 
 #include "spool/spool.h"
 
@@ -39,5 +38,3 @@ bool lane_reader_skip_damage(struct lane_reader *lane, const struct spool *spool
 void lane_reader_discard_stored(struct lane_reader *lane, const struct spool *spool);
 
 void lane_reader_unmap(struct lane_reader *lane);
-
-#endif

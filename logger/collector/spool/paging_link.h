@@ -3,8 +3,7 @@
  * The collector sends the trace's path. The recorder puts its source, or why it has none, into the
  * session's header, and answers with a byte. Then it answers each further byte once its lane holds
  * every event so far. */
-#ifndef SGXPERF_PAGING_LINK_H
-#define SGXPERF_PAGING_LINK_H
+#pragma once
 
 #include "spool/spool.h"
 
@@ -17,5 +16,3 @@ void paging_link_flush(const struct spool *spool);
 
 /* Once no program is recording, this ends the recorder, and with it the probes. */
 void paging_link_close(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The collector's side of the spool folder. spool_format.h says what is in it. */
-#ifndef SGXPERF_SPOOL_H
-#define SGXPERF_SPOOL_H
+#pragma once
 
 #include "spool_format.h"
 
@@ -68,5 +67,3 @@ void *spool_read_entry(const struct spool *spool, uint64_t entry, enum entry_typ
 bool spool_flush(const struct spool *spool);
 void spool_wait_for_request(const struct spool *spool, uint32_t answered, uint64_t timeout_ns);
 void spool_answer_request(const struct spool *spool, uint32_t request);
-
-#endif

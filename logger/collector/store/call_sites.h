@@ -1,6 +1,5 @@
 /* The table `call_sites`: where the program makes its ecalls. */
-#ifndef SGXPERF_CALL_SITES_H
-#define SGXPERF_CALL_SITES_H
+#pragma once
 
 #include "store/table.h"
 
@@ -9,5 +8,3 @@
 /* Adds the row if need be. Returns its id, SITE_IN_NO_FILE, or 0 if the catalog lacks the entry;
  * and as the detail, the index of its ecall. */
 struct id_pair call_site_row(uint32_t entry);
-
-#endif

@@ -1,6 +1,5 @@
 /* The table `enclaves`. */
-#ifndef SGXPERF_ENCLAVES_H
-#define SGXPERF_ENCLAVES_H
+#pragma once
 
 #include "store/table.h"
 
@@ -10,5 +9,3 @@ struct id_pair enclave_row(uint32_t entry);
 
 /* Returns 0 if the enclave's size is unknown or impossible. */
 int64_t enclave_page_count(int64_t enclave_id);
-
-#endif

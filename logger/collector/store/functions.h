@@ -1,6 +1,5 @@
 /* The tables `functions` and `allowed_ecalls`: an image's ecalls and ocalls. */
-#ifndef SGXPERF_FUNCTIONS_H
-#define SGXPERF_FUNCTIONS_H
+#pragma once
 
 #include "runtimes/runtime.h"
 
@@ -12,5 +11,3 @@ void function_name_if_nameless(int64_t function_id, const char *name);
 
 void functions_add_ecalls(int64_t image_id, const struct symbols *image,
                           const struct runtime *runtime);
-
-#endif

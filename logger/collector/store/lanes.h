@@ -1,7 +1,6 @@
 /* The lanes that may still grow. For each, the scratch table spool_lanes holds how far it was
  * read, and which thread and calls its next record belongs to. */
-#ifndef SGXPERF_LANES_H
-#define SGXPERF_LANES_H
+#pragma once
 
 #include "store/table.h"
 
@@ -37,5 +36,3 @@ static inline uint64_t never_backwards(struct lane *lane, uint64_t time_ns)
         lane->latest_ns = time_ns;
     return lane->latest_ns;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The tables `method_paths` and `method_events`. This turns a call tree into their rows, and takes
  * the hooks' cost out of its times. */
-#ifndef SGXPERF_METHOD_PATHS_H
-#define SGXPERF_METHOD_PATHS_H
+#pragma once
 
 #include "method_tree.h"
 #include "store/table.h"
@@ -10,5 +9,3 @@
  * the tree makes no sense. */
 bool method_paths_store(int64_t tree_id, const volatile struct method_tree *tree,
                         size_t size_bytes);
-
-#endif

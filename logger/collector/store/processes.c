@@ -18,9 +18,10 @@ static void note_paging(void)
     const struct session_header *session = store.spool->session;
     SCOPED char *source = checked(strndup(session->paging_source, sizeof session->paging_source));
     SCOPED char *reason = checked(strndup(session->paging_reason, MESSAGE_BYTES));
-    bool was_asked_for = source[0] || reason[0];
-    measurement_note("paging", source,
-                     was_asked_for ? reason : "record with `sudo sgxperf record --paging`");
+    if (source[0] || reason[0])
+        measurement_note("paging", source, reason);
+    else
+        measurement_note_unrequested("paging", "record with `sudo sgxperf record --paging`");
 }
 
 static int64_t add_process(uint32_t entry)
@@ -37,7 +38,10 @@ static int64_t add_process(uint32_t entry)
     process->attach_duration_ns = possible_or(process->attach_duration_ns, 0);
     const char *const aex_methods[] = {NULL, "count", "trace"};
     SCOPED char *aex_reason = READ_ENTRY(process->aex_reason_entry, ENTRY_TEXT, 0);
-    measurement_note("aex", aex_methods[process->aex_mode], aex_reason);
+    if (process->aex_mode || aex_reason)
+        measurement_note("aex", aex_methods[process->aex_mode], aex_reason);
+    else
+        measurement_note_unrequested("aex", "record with --aex count");
     note_paging();
 
     const struct module *library = module_of(store.spool, process->runtime_module_entry);

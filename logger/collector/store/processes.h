@@ -1,6 +1,5 @@
 /* The table `processes`. */
-#ifndef SGXPERF_PROCESSES_H
-#define SGXPERF_PROCESSES_H
+#pragma once
 
 #include "store/table.h"
 
@@ -9,5 +8,3 @@ int64_t process_row(uint32_t entry);
 
 /* A simulation library has no version of its own, so it takes that of the enclave's SDK. */
 void process_note_enclave_sdk(int64_t process_id, const char *version);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * How far each lane was read is committed with the rows, in scratch tables named spool_*. So the
  * store can be closed at any moment, and the next one to open goes on exactly there. */
-#ifndef SGXPERF_STORE_H
-#define SGXPERF_STORE_H
+#pragma once
 
 #include "base/database.h"
 #include "spool/spool.h"
@@ -18,5 +17,3 @@ void store_catch_up(void);
 void store_finish(void);
 
 void store_close(void);
-
-#endif

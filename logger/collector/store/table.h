@@ -1,7 +1,6 @@
 /* What every table's file builds on. Such a file keeps its own state and statements, and ends
  * with REGISTER_TABLE if it handles records or needs a hook. */
-#ifndef SGXPERF_TABLE_H
-#define SGXPERF_TABLE_H
+#pragma once
 
 #include "base/database.h"
 #include "base/memory.h"
@@ -65,5 +64,3 @@ uint64_t possible_or(uint64_t figure, uint64_t otherwise);
  * Both return the row's id; the first returns 0 if there is none. */
 int64_t row_recall(uint64_t key);
 int64_t row_remember(uint64_t key, int64_t row_id);
-
-#endif

@@ -1,6 +1,5 @@
 /* The trace as a file: making it, setting an earlier one aside, and asking whose it is. */
-#ifndef SGXPERF_TRACE_FILE_H
-#define SGXPERF_TRACE_FILE_H
+#pragma once
 
 #include "base/database.h"
 
@@ -27,5 +26,3 @@ void trace_file_set(struct database *database, const char *key, struct sql_value
 
 /* A write-ahead log lets the trace be read while it grows. */
 #define TRACE_RECORDING_PRAGMAS "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"
-
-#endif

@@ -1,6 +1,5 @@
 /* The program's files that the catalog names. Each is opened once, and stays open. */
-#ifndef SGXPERF_MODULES_H
-#define SGXPERF_MODULES_H
+#pragma once
 
 #include "spool/spool.h"
 #include "symbols/symbols.h"
@@ -27,5 +26,3 @@ struct code_location {
 struct code_location locate_code(const struct spool *spool, struct code_address code);
 
 void modules_close(void);
-
-#endif

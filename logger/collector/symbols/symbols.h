@@ -1,6 +1,5 @@
 /* Names and source lines of an ELF file, from its own tables or from a separate debug file. */
-#ifndef SGXPERF_SYMBOLS_H
-#define SGXPERF_SYMBOLS_H
+#pragma once
 
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
@@ -52,5 +51,3 @@ char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *
 
 /* The same for the call of the inlined function that holds `address`; NULL if there is none. */
 char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Each lane extrapolates from its own last reading of the real clock, for under a millisecond.
  * So an error in the rate cannot add up, and nobody else needs to know about ticks. */
-#ifndef SGXPERF_CLOCK_H
-#define SGXPERF_CLOCK_H
+#pragma once
 
 #include "compiler.h"
 
@@ -29,5 +28,3 @@ static inline uint64_t clock_now_ns(struct fast_clock *clock)
         return clock_set_anchor(clock);
     return clock->anchor_ns + (elapsed_ticks * clock->ns_per_tick_q32 >> 32);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the hooks ask of the compiler. */
-#ifndef SGXPERF_COMPILER_H
-#define SGXPERF_COMPILER_H
+#pragma once
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -19,5 +18,3 @@
 
 /* The linker makes an array of such variables, from __start_NAME to __stop_NAME. */
 #define IN_SECTION(name) __attribute__((used, section(#name)))
-
-#endif

@@ -1,8 +1,7 @@
 /* System calls made directly. Unlike libc's wrappers they leave errno alone, are no cancellation
  * points, cannot be interposed, and need no thread-local storage, which simulation mode corrupts
  * while enclave code runs. They return -errno on failure. */
-#ifndef SGXPERF_KERNEL_H
-#define SGXPERF_KERNEL_H
+#pragma once
 
 #include <fcntl.h>
 #include <signal.h>
@@ -85,5 +84,3 @@ static inline uint64_t kernel_set_signal_mask(uint64_t mask)
     KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &earlier, sizeof mask);
     return earlier;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Locks for rare work. A holder has every signal blocked, so a handler can take one too. */
-#ifndef SGXPERF_LOCK_H
-#define SGXPERF_LOCK_H
+#pragma once
 
 #include "kernel.h"
 
@@ -21,5 +20,3 @@ extern struct lock *_Atomic process_lock;
 
 /* Any thread may call it, before it first uses that lock. Returns false if there is no memory. */
 bool process_lock_create(void);
-
-#endif

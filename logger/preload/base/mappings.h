@@ -1,7 +1,6 @@
 /* This process's memory, as /proc shows it. Unlike the loader's lists it needs no lock, and it
  * gives absolute paths. */
-#ifndef SGXPERF_MAPPINGS_H
-#define SGXPERF_MAPPINGS_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -49,5 +48,3 @@ struct mapped_file mapped_file_open(const char *path);
 void mapped_file_close(struct mapped_file file);
 
 bool file_holds(const char *path, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* Zeroed memory that is never freed. It stands in for malloc, which a hook must not call. */
-#ifndef SGXPERF_MEMORY_H
-#define SGXPERF_MEMORY_H
+#pragma once
 
 #include <stddef.h>
 
@@ -12,5 +11,3 @@ void *fork_wiped_allocate(size_t size_bytes);
 
 /* Call it in a forked child. It does the wiping where the kernel is older than Linux 4.14. */
 void fork_wipe_in_child(void);
-
-#endif

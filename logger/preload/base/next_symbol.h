@@ -1,6 +1,5 @@
 /* Finds the definitions that the logger's own exports hide. */
-#ifndef SGXPERF_NEXT_SYMBOL_H
-#define SGXPERF_NEXT_SYMBOL_H
+#pragma once
 
 #include "compiler.h"
 
@@ -30,5 +29,3 @@ static inline bool is_loggers_code(const void *address)
             cached = found = find(#function);                                                      \
         (__typeof__(&(function)))found;                                                            \
     })
-
-#endif

@@ -1,6 +1,5 @@
 /* What the user asked for: SGXPERF_* variables, over the keys of a .sgxperf file. */
-#ifndef SGXPERF_OPTIONS_H
-#define SGXPERF_OPTIONS_H
+#pragma once
 
 #include "spool_format.h"
 
@@ -30,5 +29,3 @@ struct options {
 /* Call it before main: the program may change its directory and environment. The first call also
  * leaves SGXPERF_SESSION in the environment, by which descendants find the same trace. */
 const struct options *options_get(void);
-
-#endif

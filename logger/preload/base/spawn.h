@@ -1,6 +1,5 @@
 /* Starts a helper that the program cannot notice: no SIGCHLD, and no child for wait() to find. */
-#ifndef SGXPERF_SPAWN_H
-#define SGXPERF_SPAWN_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,5 +15,3 @@ size_t spawn_transfer(long call, int channel, const void *bytes, size_t size_byt
 
 /* Closes the socket, and waits for a helper that does not stay. Returns -errno if it never ran. */
 long spawn_finish(int channel);
-
-#endif

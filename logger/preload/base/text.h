@@ -1,6 +1,5 @@
 /* Builds short strings where snprintf is not safe: in signal handlers, on small stacks. */
-#ifndef SGXPERF_TEXT_H
-#define SGXPERF_TEXT_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -37,5 +36,3 @@ static inline const char *text_of_number(char *end, uint64_t number)
 
 /* The string lasts until the end of the enclosing block. */
 #define DECIMAL(number) text_of_number((char[21]){0} + 20, (uint64_t)(number))
-
-#endif

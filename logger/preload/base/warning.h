@@ -1,6 +1,5 @@
 /* The logger's only output: single lines on stderr. */
-#ifndef SGXPERF_WARNING_H
-#define SGXPERF_WARNING_H
+#pragma once
 
 void warning_remember_stderr(void);
 
@@ -10,5 +9,3 @@ void warning_print(const char *const *parts);
 
 /* Describes what a failed system call returned. */
 const char *warning_reason(long negative_errno);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The hook returns into the generated wrapper, whose frame has a fixed size. So one real unwind
  * per wrapper shows where its own return address lies, and later calls just read that word. */
-#ifndef SGXPERF_CALL_SITES_H
-#define SGXPERF_CALL_SITES_H
+#pragma once
 
 #include "base/compiler.h"
 
@@ -66,5 +65,3 @@ void call_sites_forget_if_unloaded(void);
 
 /* libc loads its unwinder on first use, under the loader's lock, which a hook must not wait for. */
 void call_sites_load_unwinder(void);
-
-#endif

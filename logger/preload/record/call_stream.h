@@ -1,7 +1,6 @@
 /* Writes the starts and returns of a thread's calls, in balance whatever happens in between.
  * The inline parts are the whole cost of an ordinary call: a clock reading and a store each. */
-#ifndef SGXPERF_CALL_STREAM_H
-#define SGXPERF_CALL_STREAM_H
+#pragma once
 
 #include "base/compiler.h"
 #include "session.h"
@@ -86,5 +85,3 @@ static ALWAYS_INLINE void call_end(const struct open_call *call, enum record_typ
 
 /* Records something that happens inside the thread's innermost call, if it is in one. */
 void call_note(enum record_type type, uint32_t first, uint32_t second);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes the facts that do not fit a record. Each function returns an entry number, or 0. */
-#ifndef SGXPERF_CATALOG_H
-#define SGXPERF_CATALOG_H
+#pragma once
 
 #include "base/mappings.h"
 #include "spool_format.h"
@@ -18,5 +17,3 @@ struct code_locator {
 
 /* Says where in which file an address of this process lies. */
 struct code_address catalog_locate(struct code_locator *locator, uintptr_t address);
-
-#endif

@@ -1,7 +1,6 @@
 /* What an ecall's hook has to know. Finding it takes three tables in as many pages, which each
  * transition pushes out of the processor's caches, so a lane keeps its last answers. */
-#ifndef SGXPERF_ECALL_ROUTE_H
-#define SGXPERF_ECALL_ROUTE_H
+#pragma once
 
 #include "call_sites.h"
 #include "call_stream.h"
@@ -32,5 +31,3 @@ static ALWAYS_INLINE bool ecall_route_recall(struct ecall_route *route, uint64_t
     end_writing(lane);
     return is_same;
 }
-
-#endif

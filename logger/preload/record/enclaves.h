@@ -1,6 +1,5 @@
 /* The enclaves that this process knows, found by id without a lock. */
-#ifndef SGXPERF_ENCLAVES_H
-#define SGXPERF_ENCLAVES_H
+#pragma once
 
 #include "base/compiler.h"
 #include "base/mappings.h"
@@ -47,5 +46,3 @@ struct enclave *enclave_add_unseen(uint64_t sgx_id);
 /* The first returns the time that the second needs. Call the second only after a success. */
 uint64_t enclave_begin_destruction(uint64_t sgx_id);
 void enclave_end_destruction(uint64_t sgx_id, uint64_t start_ns);
-
-#endif

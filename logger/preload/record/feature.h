@@ -1,7 +1,6 @@
 /* The one way in which a feature takes part in a run. Nothing below start_up.c names a feature:
  * each is a table of callbacks, all of them optional, and the linker collects the tables. */
-#ifndef SGXPERF_FEATURE_H
-#define SGXPERF_FEATURE_H
+#pragma once
 
 #include "base/mappings.h"
 #include "base/next_symbol.h"
@@ -75,5 +74,3 @@ bool features_hide_vdso(uintptr_t caller);
 
 /* It is `next_symbol` for those of libc's functions that features may interpose on. */
 void *next_through_features(const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* Copies an enclave into the spool, once per session: the collector reads its symbols a moment
  * later, when the program may have deleted the file or freed the buffer. */
-#ifndef SGXPERF_IMAGE_COPY_H
-#define SGXPERF_IMAGE_COPY_H
+#pragma once
 
 #include "base/mappings.h"
 #include "spool_format.h"
@@ -11,5 +10,3 @@ uint64_t image_identity(const char *path, struct mapped_file buffer);
 
 /* `name` becomes the copy's name, or stays empty. */
 void image_copy(const char *path, struct mapped_file buffer, char name[IMAGE_NAME_BYTES]);
-
-#endif

@@ -1,7 +1,6 @@
 /* A lane is a stream of records in a chain of mapped files. A thread takes one for its life and
  * leaves it to the next, so files follow the number of threads alive, not of threads ever made. */
-#ifndef SGXPERF_LANE_H
-#define SGXPERF_LANE_H
+#pragma once
 
 #include "base/clock.h"
 #include "spool_format.h"
@@ -109,5 +108,3 @@ void lane_record_alone(struct record record);
 
 /* Records a slow step of the logger's own that ends now, so that the analysis can discount it. */
 void lane_record_stall(uint64_t start_ns);
-
-#endif

@@ -7,7 +7,7 @@
 
 struct process *_Atomic process;
 struct process_entry process_facts;
-struct runtime runtime = {.aex_reason_off = "record with --aex count"};
+struct runtime runtime;
 
 static uint32_t add_to_catalog(void)
 {
@@ -19,7 +19,7 @@ static uint32_t add_to_catalog(void)
     entry.parent_pid = (uint32_t)KERNEL(SYS_getppid);
     entry.runtime_module_entry = catalog_add_module(runtime.code.path);
     entry.aex_mode = runtime.aex_mode;
-    entry.aex_reason_entry = runtime.aex_mode ? 0 : catalog_add_text(runtime.aex_reason_off);
+    entry.aex_reason_entry = runtime.aex_reason_off ? catalog_add_text(runtime.aex_reason_off) : 0;
     return catalog_add(ENTRY_PROCESS, &entry, sizeof entry, executable,
                        path_bytes > 0 ? (size_t)path_bytes : 0);
 }

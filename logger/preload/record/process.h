@@ -1,6 +1,5 @@
 /* This process's entry in the recording. */
-#ifndef SGXPERF_PROCESS_H
-#define SGXPERF_PROCESS_H
+#pragma once
 
 #include "runtime.h"
 
@@ -33,5 +32,3 @@ static inline bool process_is_announced(void)
 {
     return process && process->entry;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What a folder of runtimes/ offers to start-up, and what it tells everyone about its runtime. */
-#ifndef SGXPERF_RUNTIME_H
-#define SGXPERF_RUNTIME_H
+#pragma once
 
 #include "base/compiler.h"
 #include "base/mappings.h"
@@ -23,10 +22,8 @@ extern INTERNAL struct runtime {
     struct mapping code;   /* empty if no runtime was loaded by then */
     bool is_hardware;
     bool is_simulation;
-    enum aex_mode aex_mode; /* what is in force, whatever was asked for */
-    const char *aex_reason_off;
+    enum aex_mode aex_mode;     /* what is in force, whatever was asked for */
+    const char *aex_reason_off; /* NULL unless they were asked for, and cannot be measured */
     /* If it is set, it has to see the context of each signal before the handler does. */
     void (*adjust_signal_context)(int signal_number, ucontext_t *context);
 } runtime;
-
-#endif

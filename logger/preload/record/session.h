@@ -1,6 +1,5 @@
 /* The link to the collector and its spool. A forked child inherits it. */
-#ifndef SGXPERF_SESSION_H
-#define SGXPERF_SESSION_H
+#pragma once
 
 #include "base/compiler.h"
 #include "spool_format.h"
@@ -42,5 +41,3 @@ void session_wait_while_closing(void);
 
 /* Waits until the collector has stored everything. */
 void session_leave(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Gives each thread a lane, and records threads' creation, names and ends. */
-#ifndef SGXPERF_THREADS_H
-#define SGXPERF_THREADS_H
+#pragma once
 
 #include "lane.h"
 
@@ -33,5 +32,3 @@ void thread_record_alone(struct record record);
 
 /* Names set through prctl pass no hook, so they are read once more at exit. */
 void threads_record_names(void);
-
-#endif

@@ -1,11 +1,8 @@
 /* Reads the tables that sgx_edger8r generated into an enclave file, as runtime.h describes. */
-#ifndef SGXPERF_ECALL_TABLE_H
-#define SGXPERF_ECALL_TABLE_H
+#pragma once
 
 #include "runtimes/runtime.h"
 
 struct ecall_entry *ecall_table_read(const struct symbols *image, size_t *count);
 const unsigned char *allow_lists_read(const struct symbols *image, size_t ecall_count,
                                       uint64_t *ocall_count);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the metadata that sgx_sign puts in an enclave file. */
-#ifndef SGXPERF_METADATA_H
-#define SGXPERF_METADATA_H
+#pragma once
 
 #include "runtimes/runtime.h"
 
@@ -48,5 +47,3 @@ struct enclave_metadata {
 };
 
 struct enclave_metadata enclave_metadata_read(const struct symbols *image);
-
-#endif

@@ -1,8 +1,7 @@
 /* The names of enclaves and calls in metrics-only mode. The collector reads them from the binaries,
  * once per binary and with the program's own rights, so the exporter never opens a program's file.
  * A forked child inherits them. */
-#ifndef SGXPERF_CALL_NAMES_H
-#define SGXPERF_CALL_NAMES_H
+#pragma once
 
 #include "base/mappings.h"
 #include "counter_format.h"
@@ -15,5 +14,3 @@ void call_names_add_enclave(const char *path, struct mapped_file buffer, uint32_
 void call_names_add_ocalls(uint32_t enclave, uintptr_t table, const uintptr_t *bridges,
                            uint32_t count);
 void call_names_label(struct counter_slot *slot);
-
-#endif

@@ -1,6 +1,5 @@
 /* Makes this process's file of counters, and clears away those of processes that have ended. */
-#ifndef SGXPERF_COUNTER_FILE_H
-#define SGXPERF_COUNTER_FILE_H
+#pragma once
 
 #include "counter_format.h"
 
@@ -11,5 +10,3 @@ struct counter_file *counter_file_create(void);
 
 /* Claims the memory under a new slot. If that fails, a store would raise SIGBUS. */
 bool counter_file_claim(struct counter_slot *slot);
-
-#endif

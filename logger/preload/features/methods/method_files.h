@@ -1,6 +1,5 @@
 /* Makes the file of a thread's call tree, and chooses its clock. */
-#ifndef SGXPERF_METHOD_FILES_H
-#define SGXPERF_METHOD_FILES_H
+#pragma once
 
 #include "method_tree.h"
 
@@ -10,5 +9,3 @@ struct method_view method_file_open(void);
 /* Tells the collector that the tree is final. */
 void method_file_end(const struct method_view *view);
 void method_file_close(struct method_view view);
-
-#endif

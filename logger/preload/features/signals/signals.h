@@ -3,10 +3,7 @@
  * The kernel is given a thunk in place of each handler; flags and masks stay as they are, and
  * whoever asks is told the real handler. A thunk stands for one handler for ever, so installing
  * needs no lock and a saved action stays good. */
-#ifndef SGXPERF_SIGNALS_H
-#define SGXPERF_SIGNALS_H
+#pragma once
 
 #define SIGNAL_THUNK_COUNT 256
 #define SIGNAL_THUNK_BYTES 16
-
-#endif

@@ -1,6 +1,5 @@
 /* Counts asynchronous exits, by sending the runtime's AEP through a trampoline of ours. */
-#ifndef SGXPERF_AEX_H
-#define SGXPERF_AEX_H
+#pragma once
 
 #include "record/runtime.h"
 
@@ -31,5 +30,3 @@ static inline uint32_t aex_end_ecall(uint32_t outer_count)
     aex_count_of_thread = outer_count;
     return count | aex_unmeasured_bits;
 }
-
-#endif

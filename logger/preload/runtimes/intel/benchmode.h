@@ -1,6 +1,5 @@
 /* Benchmode of sgx-perf (2018): no trace, only the first thread's AEX counts on stderr. */
-#ifndef SGXPERF_BENCHMODE_H
-#define SGXPERF_BENCHMODE_H
+#pragma once
 
 #include "sgx_abi.h"
 
@@ -9,5 +8,3 @@ sgx_status_t benchmode_ecall(ecall_function runtime_ecall, sgx_enclave_id_t sgx_
                              const void *ocall_table, void *marshalled);
 
 void benchmode_print(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Learns where an enclave lies by watching the thread that creates it. The runtime does not say. */
-#ifndef SGXPERF_ENCLAVE_RANGE_H
-#define SGXPERF_ENCLAVE_RANGE_H
+#pragma once
 
 #include "spool_format.h"
 
@@ -8,5 +7,3 @@ void enclave_range_watch(void);
 
 /* Puts the range in `facts` if their status is a success. It stays 0 if none was seen. */
 void enclave_range_end_watch(struct enclave_entry *facts);
-
-#endif

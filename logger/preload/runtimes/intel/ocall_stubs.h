@@ -1,7 +1,6 @@
 /* Substitute ocall tables. A stub carries its own enclave and index, because it can run with no
  * ecall open on its thread: on switchless workers, and on threads made inside the enclave. */
-#ifndef SGXPERF_OCALL_STUBS_H
-#define SGXPERF_OCALL_STUBS_H
+#pragma once
 
 #include "record/enclaves.h"
 #include "sgx_abi.h"
@@ -39,5 +38,3 @@ stub_table_for(struct enclave *enclave, const struct ocall_table *original, ocal
         return table->substitute;
     return original ? stub_table_add(enclave, original, hook) : NULL;
 }
-
-#endif

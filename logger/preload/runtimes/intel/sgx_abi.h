@@ -1,6 +1,5 @@
 /* The part of the SDK's untrusted interface that the logger meets. */
-#ifndef SGXPERF_SGX_ABI_H
-#define SGXPERF_SGX_ABI_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -19,5 +18,3 @@ struct ocall_table {
     size_t count; /* some readers take only the low 32 bits */
     ocall_bridge bridges[];
 };
-
-#endif

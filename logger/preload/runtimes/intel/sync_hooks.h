@@ -1,10 +1,7 @@
 /* Turns the runtime's synchronisation ocalls into sleep and wake events. */
-#ifndef SGXPERF_SYNC_HOOKS_H
-#define SGXPERF_SYNC_HOOKS_H
+#pragma once
 
 #include "spool_format.h"
 
 /* `type` is RECORD_SLEEP or RECORD_WAKE. */
 void sync_note(enum record_type type, enum sync_hook hook, uint64_t tcs_address);
-
-#endif

@@ -1,7 +1,6 @@
 /* Teaclave's standard library has its own synchronisation ocalls. They are linked into the program
  * and cannot be shadowed, so they are recognised by their bridges' names. */
-#ifndef SGXPERF_TEACLAVE_H
-#define SGXPERF_TEACLAVE_H
+#pragma once
 
 #include "spool_format.h"
 
@@ -10,5 +9,3 @@ void teaclave_mark_sync_ocalls(const char *path, const struct code_address *brid
                                enum sync_hook *kinds, uint32_t count);
 
 void teaclave_note_sync(enum sync_hook kind, const void *marshalled);
-
-#endif
