@@ -23,6 +23,7 @@ static void end_process(int status, void *unused)
         session_wait_while_closing();
         return;
     }
+    session_stop_recording();
     TELL_FEATURES(process_ending);
     threads_record_names();
     struct record end =
@@ -33,6 +34,7 @@ static void end_process(int status, void *unused)
     else
         lane_record_alone(end);
     session_leave();
+    session_note_left();
 }
 
 EXPORTED void _exit(int status)

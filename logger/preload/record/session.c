@@ -20,8 +20,6 @@
 #define DISK_RETRY_NS (100 * NS_PER_MS)
 #define LEAVE_POLL_NS (20 * NS_PER_MS)
 #define COLLECTOR_PATIENCE_NS (10 * NS_PER_S)
-/* Long enough for exit to finish; short enough not to hang an exit that needs the held thread. */
-#define HOLD_AFTER_LEAVING_NS (200 * NS_PER_MS)
 
 static const _Atomic uint32_t held = 1;
 
@@ -32,8 +30,6 @@ static char collector_path[PATH_MAX];
 static struct attach_reply attachment;
 static void *writers_lock;
 static _Atomic uint64_t disk_retry_ns;
-static _Atomic long closing_tid;
-static _Atomic uint64_t left_ns;
 
 const char *session_collector_path(void)
 {
@@ -142,26 +138,9 @@ bool session_join(void)
     return joined;
 }
 
-bool session_close(void)
+void session_stop_recording(void)
 {
-    long nobody = 0;
-    if (!atomic_compare_exchange_strong(&closing_tid, &nobody, KERNEL(SYS_gettid)))
-        return false;
     session_hold = &held;
-    return true;
-}
-
-bool session_is_closed(void)
-{
-    return closing_tid;
-}
-
-void session_wait_while_closing(void)
-{
-    if (!closing_tid || closing_tid == KERNEL(SYS_gettid))
-        return;
-    while (!left_ns || monotonic_ns() < left_ns + HOLD_AFTER_LEAVING_NS)
-        kernel_sleep(LEAVE_POLL_NS);
 }
 
 static bool collector_is_gone(void)
@@ -202,5 +181,4 @@ void session_leave(void)
         WARN(session->collector_failing ? session->collector_error : "the collector has stopped",
              "; the records are in ", attachment.spool_path,
              ", and `sgxperf analyze` will read them from there");
-    left_ns = monotonic_ns();
 }

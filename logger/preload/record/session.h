@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "closing.h"
 #include "spool_format.h"
 
 #include <stdbool.h>
@@ -31,13 +32,8 @@ bool session_may_try_disk(void);
 
 void session_count_lost_event(void);
 
-/* Stops recording new calls, because the process is exiting. Only the first call returns true. */
-bool session_close(void);
-bool session_is_closed(void);
-
-/* Holds a thread that begins a call, or exits, while another exits. Without us it would be dead by
- * now, and the runtime's destructors have run. */
-void session_wait_while_closing(void);
+/* This process records no further call, whatever the others of the recording do. */
+void session_stop_recording(void);
 
 /* Waits until the collector has stored everything. */
 void session_leave(void);
