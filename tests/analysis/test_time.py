@@ -175,7 +175,7 @@ def test_the_recorders_start_is_no_part_of_the_run(trace, other_process):
 
 def test_a_trace_from_before_the_recorders_start_was_timed(trace):
     with trace:
-        trace.database.execute("ALTER TABLE processes DROP COLUMN attach_start_ns")
+        trace.database.execute("ALTER TABLE processes RENAME attach_start_ns TO unknown")
         trace.ecall("ecall_sort", 98_000)
     assert analysed(trace)["attach_ns"] == 0
 

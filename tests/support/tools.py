@@ -34,12 +34,16 @@ def _from_debian(name, package):
             program.replace(TOOLS / program.name)
 
 
-def _from_conda_forge(name, package):
+def _install_from_conda_forge(name, package, prefix):
     _require("micromamba", name)
-    prefix = TOOLS / f"{package}.conda"
     shutil.rmtree(prefix, ignore_errors=True)
     options = ["--quiet", "--yes", "--prefix", prefix, "--channel", "conda-forge"]
     subprocess.run(["micromamba", "create", *options, package], check=True)
+
+
+def _from_conda_forge(name, package):
+    prefix = TOOLS / f"{package}.conda"
+    _install_from_conda_forge(name, package, prefix)
     (TOOLS / name).symlink_to((prefix / "bin" / name).relative_to(TOOLS))
 
 
@@ -73,3 +77,11 @@ def tool(name):
     fetch, source = _SOURCES[name]
     fetch(name, source)
     return TOOLS / name
+
+
+def sqlite_library(version):
+    prefix = TOOLS / f"sqlite-{version}.conda"
+    library = prefix / "lib" / "libsqlite3.so.0"
+    if not library.exists():
+        _install_from_conda_forge(f"SQLite {version}", f"sqlite={version}", prefix)
+    return library

@@ -15,10 +15,19 @@ bool database_check(struct database *database, int result)
                            : 0;
     if (database_failed(database))
         return false;
-    database->is_damaged = result == SQLITE_CORRUPT;
+    database->is_damaged = result == SQLITE_CORRUPT || result == SQLITE_NOTADB;
     (void)snprintf(database->error, sizeof database->error, "%s",
                    system_error ? strerror(system_error) : sqlite3_errmsg(database->connection));
     return false;
+}
+
+void database_fail(struct database *database, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!database_failed(database))
+        (void)vsnprintf(database->error, sizeof database->error, format, arguments);
+    va_end(arguments);
 }
 
 void database_open(struct database *database, const char *path, int flags)
@@ -83,4 +92,14 @@ int64_t database_run(struct database *database, const char *sql, const struct sq
     database_check(database, result);
     database_check(database, sqlite3_reset(statement));
     return first;
+}
+
+int database_changes(const struct database *database)
+{
+    return database_failed(database) ? 0 : sqlite3_changes(database->connection);
+}
+
+int64_t database_inserted_id(const struct database *database)
+{
+    return database_changes(database) ? sqlite3_last_insert_rowid(database->connection) : 0;
 }

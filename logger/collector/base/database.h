@@ -12,7 +12,7 @@ struct database {
     sqlite3 *connection;
     struct id_map statements; /* by the address of their text */
     char error[MESSAGE_BYTES / 2];
-    bool is_damaged; /* the error is that the file is corrupt */
+    bool is_damaged; /* the error is that the file is corrupt, or no database at all */
 };
 
 struct sql_value {
@@ -39,6 +39,10 @@ static inline bool database_failed(const struct database *database)
 /* Keeps SQLite's result if it is the first error. Returns true if it is no error. */
 bool database_check(struct database *database, int result);
 
+/* Fails for a reason of the caller's own, unless there is an error already. */
+__attribute__((format(printf, 2, 3))) void database_fail(struct database *database,
+                                                         const char *format, ...);
+
 void database_run_script(struct database *database, const char *script);
 
 /* `sql` must stay where it is for as long as the database is open. Returns NULL after a failure. */
@@ -49,3 +53,9 @@ sqlite3_stmt *database_statement(struct database *database, const char *sql);
 #define SQL_WITH_END(database, sql, ...)                                                           \
     database_run(database, sql, (const struct sql_value[]){__VA_ARGS__})
 int64_t database_run(struct database *database, const char *sql, const struct sql_value *values);
+
+/* Returns how many rows the last INSERT or UPDATE wrote, or 0 after a failure. */
+int database_changes(const struct database *database);
+
+/* Returns the id of the row that the last INSERT added, or 0 if it added none. */
+int64_t database_inserted_id(const struct database *database);

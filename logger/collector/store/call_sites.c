@@ -18,10 +18,11 @@ static int64_t add_site(const struct site_entry *site)
     if (!code.module_path || !code.module_path[0])
         return SITE_IN_NO_FILE;
     SCOPED char *symbol = symbols_name_around(code.symbols, code.address - 1);
-    return STORE_SQL("INSERT INTO call_sites VALUES (NULL, ?, ?, ?, ?, ?)"
-                     " ON CONFLICT DO UPDATE SET line = line RETURNING id",
-                     TEXT(code.module_path), INT(code.address), TEXT(symbol), TEXT(file),
-                     INT_OR_NULL(line));
+    STORE_SQL("INSERT OR IGNORE INTO call_sites VALUES (NULL, ?, ?, ?, ?, ?)",
+              TEXT(code.module_path), INT(code.address), TEXT(symbol), TEXT(file),
+              INT_OR_NULL(line));
+    return STORE_SQL("SELECT id FROM call_sites WHERE module = ? AND address = ?",
+                     TEXT(code.module_path), INT(code.address));
 }
 
 struct id_pair call_site_row(uint32_t entry)

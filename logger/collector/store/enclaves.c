@@ -27,9 +27,9 @@ static int64_t add_enclave(uint32_t entry)
         return row_remember(entry, id);
 
     int64_t image_id = image_of(enclave, process_id);
-    id = STORE_SQL(
+    id = STORE_INSERT(
         "INSERT INTO enclaves (process_id, image_id, sgx_id, status, base_address, size_bytes,"
-        " create_start_ns, create_duration_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        " create_start_ns, create_duration_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         INT(process_id), INT(image_id), INT_IF(enclave->status == 0, enclave->sgx_id),
         INT_IF(was_seen, enclave->status), INT_OR_NULL(enclave->base_address),
         INT_OR_NULL(enclave->size_bytes), INT_IF(was_seen, enclave->create_start_ns),

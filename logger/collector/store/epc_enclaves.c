@@ -14,10 +14,11 @@ int64_t epc_enclave_row(struct paging_enclave enclave, uint64_t address)
     const struct id_pair *known = id_map_find(&ids, key);
     if (known)
         return known->id;
-    int64_t id = STORE_SQL("INSERT INTO epc_enclaves (seen_ns, pid, address) VALUES (?1, ?2, ?3)"
-                           " ON CONFLICT DO UPDATE SET pid = coalesce(pid, ?2),"
-                           " address = coalesce(address, ?3) RETURNING id",
-                           INT(enclave.seen_ns), INT_OR_NULL(enclave.pid), INT_OR_NULL(address));
+    STORE_SQL("INSERT INTO epc_enclaves (seen_ns, pid, address) VALUES (?1, ?2, ?3)"
+              " ON CONFLICT (seen_ns) DO UPDATE SET pid = coalesce(pid, ?2),"
+              " address = coalesce(address, ?3)",
+              INT(enclave.seen_ns), INT_OR_NULL(enclave.pid), INT_OR_NULL(address));
+    int64_t id = STORE_SQL("SELECT id FROM epc_enclaves WHERE seen_ns = ?", INT(enclave.seen_ns));
     tied_enclave_count = -1;
     return cache_add(&ids, key, (struct id_pair){id, 0}).id;
 }

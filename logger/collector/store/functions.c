@@ -11,9 +11,13 @@ int64_t function_row(int64_t image_id, bool is_ocall, int32_t index)
     const struct id_pair *known = id_map_find(&ids, key);
     if (known)
         return known->id;
-    int64_t id = STORE_SQL("INSERT INTO functions (image_id, kind, call_index) VALUES (?, ?, ?)"
-                           " ON CONFLICT DO UPDATE SET name = name RETURNING id",
-                           INT(image_id), TEXT(is_ocall ? "ocall" : "ecall"), INT(index));
+    const char *kind = is_ocall ? "ocall" : "ecall";
+    int64_t id =
+        STORE_SQL("SELECT id FROM functions WHERE image_id = ? AND kind = ? AND call_index = ?",
+                  INT(image_id), TEXT(kind), INT(index));
+    if (!id)
+        id = STORE_INSERT("INSERT INTO functions (image_id, kind, call_index) VALUES (?, ?, ?)",
+                          INT(image_id), TEXT(kind), INT(index));
     return id ? cache_add(&ids, key, (struct id_pair){id, 0}).id : 0;
 }
 

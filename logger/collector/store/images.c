@@ -12,9 +12,10 @@ static struct id_map ids; /* by the hash of the path that was read */
 
 static int64_t image_row(const char *digest, const char *path)
 {
-    return STORE_SQL("INSERT INTO images (digest, path) VALUES (?1, ?2)"
-                     " ON CONFLICT DO UPDATE SET path = coalesce(path, ?2) RETURNING id",
-                     TEXT(digest), TEXT(path));
+    STORE_SQL("INSERT INTO images (digest, path) VALUES (?1, ?2)"
+              " ON CONFLICT (digest) DO UPDATE SET path = coalesce(path, ?2)",
+              TEXT(digest), TEXT(path));
+    return STORE_SQL("SELECT id FROM images WHERE digest = ?", TEXT(digest));
 }
 
 /* The measurement is preferred to a hash, because the runtime patches a buffer that it loads. */

@@ -4,10 +4,10 @@
 
 static void note(const char *topic, const char *method, const char *reason, bool was_requested)
 {
-    bool is_stored =
-        STORE_SQL("INSERT INTO measurements VALUES (?1, ?2, ?3) ON CONFLICT (topic) DO UPDATE"
-                  " SET method = ?2, reason = ?3 WHERE method IS NULL RETURNING 1",
-                  TEXT(topic), TEXT(method), TEXT(reason));
+    STORE_SQL("INSERT INTO measurements VALUES (?1, ?2, ?3) ON CONFLICT (topic) DO UPDATE"
+              " SET method = ?2, reason = ?3 WHERE method IS NULL",
+              TEXT(topic), TEXT(method), TEXT(reason));
+    bool is_stored = database_changes(&store.database);
     /* The first version of the spool gave a reason even where nothing was requested. */
     if (is_stored && store.spool->session->magic != FIRST_SPOOL_MAGIC)
         STORE_SQL("REPLACE INTO meta VALUES (? || '_requested', ?)", TEXT(topic),

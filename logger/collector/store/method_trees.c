@@ -42,8 +42,8 @@ static bool add_tree(struct lane *lane, const struct event *event)
     uint32_t number = event->first;
     if (!lane->thread_id || !number)
         return false;
-    int64_t id = STORE_SQL("INSERT INTO method_trees (thread_id) VALUES (?) RETURNING id",
-                           INT(lane->thread_id));
+    int64_t id =
+        STORE_INSERT("INSERT INTO method_trees (thread_id) VALUES (?)", INT(lane->thread_id));
     STORE_SQL("INSERT OR REPLACE INTO spool_trees VALUES (?, ?, 0)", INT(number), INT(id));
     follow(number);
     return true;

@@ -20,9 +20,9 @@ static int64_t method_row(int64_t image_id, const struct module *module, uint64_
         return id;
     int line = 0;
     SCOPED char *file = symbols_source_line(symbols, address, &line);
-    return STORE_SQL("INSERT INTO methods VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
-                     INT_OR_NULL(image_id), TEXT(path), INT(address), TEXT(name), TEXT(file),
-                     INT_OR_NULL(line));
+    return STORE_INSERT("INSERT INTO methods VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                        INT_OR_NULL(image_id), TEXT(path), INT(address), TEXT(name), TEXT(file),
+                        INT_OR_NULL(line));
 }
 
 static struct id_pair name_place(uint64_t place)

@@ -51,10 +51,9 @@ static int64_t add_process(uint32_t entry)
     SCOPED char *version = facts.version;
     return row_remember(
         entry,
-        STORE_SQL(
+        STORE_INSERT(
             "INSERT INTO processes (pid, parent_pid, executable, runtime, runtime_version, mode,"
-            " start_ns, attach_start_ns, attach_duration_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            " RETURNING id",
+            " start_ns, attach_start_ns, attach_duration_ns) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             INT(process->pid), INT(process->parent_pid), TEXT((const char *)(process + 1)),
             TEXT(facts.runtime), TEXT(version), TEXT(facts.mode), INT(process->start_ns),
             INT_OR_NULL(process->attach_start_ns),

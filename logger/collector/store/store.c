@@ -57,9 +57,8 @@ const struct database *store_open(struct spool *spool, const char *trace_path)
         return database;
 
     SCOPED char *session_id = checked(strndup(spool->session->session_id, SESSION_ID_BYTES));
-    if (!STORE_SQL("SELECT value = ? FROM meta WHERE key = 'session'", TEXT(session_id)) &&
-        !database_failed(database))
-        strcpy(database->error, "it is another recording's trace");
+    if (!STORE_SQL("SELECT value = ? FROM meta WHERE key = 'session'", TEXT(session_id)))
+        database_fail(database, "it is another recording's trace");
     database_run_script(database, TRACE_RECORDING_PRAGMAS "BEGIN IMMEDIATE");
     if (!knows_spool)
         begin_spool(database, spool->session);

@@ -15,6 +15,8 @@ extern struct store {
 } store;
 
 #define STORE_SQL(...) SQL(&store.database, __VA_ARGS__)
+/* Returns the new row's id, or 0 if there is none. */
+#define STORE_INSERT(...) (STORE_SQL(__VA_ARGS__), database_inserted_id(&store.database))
 
 struct lane;
 #define UNUSED __attribute__((unused))

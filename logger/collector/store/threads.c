@@ -41,11 +41,11 @@ static int64_t thread_row(uint32_t process_entry, uint32_t serial,
     SCOPED char *name = checked(strndup(facts->name, THREAD_NAME_BYTES));
     int64_t id = row_recall(key);
     if (!id)
-        id =
-            row_remember(key, STORE_SQL("INSERT INTO threads (process_id, tid, start_ns)"
-                                        " SELECT id, ?2, iif(pid = ?2, start_ns, ?3) FROM processes"
-                                        " WHERE id = ?1 RETURNING id",
-                                        INT(process_id), INT(facts->tid), INT(time_ns)));
+        id = row_remember(key,
+                          STORE_INSERT("INSERT INTO threads (process_id, tid, start_ns)"
+                                       " SELECT id, ?2, iif(pid = ?2, start_ns, ?3) FROM processes"
+                                       " WHERE id = ?1",
+                                       INT(process_id), INT(facts->tid), INT(time_ns)));
 
     /* A thread's records lie in several lanes, so we may read its creation after the others. */
     SCOPED char *routine = routine_name(facts->routine_entry);
