@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define VDSO_ENTRY "__vdso_sgx_enter_enclave"
 #define MOST_VDSO_USERS 16
@@ -145,8 +144,7 @@ static uint32_t wrap_ecall(struct call *call)
 
 static void *interpose(const char *name, void *next)
 {
-    return strcmp(name, "mmap") == 0 ? memory_hooks_interpose_mmap(next)
-                                     : signal_actions_interpose(name, next);
+    return signal_actions_interpose(name, memory_hooks_interpose(name, next));
 }
 
 const struct feature estimator_feature = {

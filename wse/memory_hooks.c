@@ -3,7 +3,7 @@
 #include "base/compiler.h"
 #include "watch.h"
 
-#include <errno.h>
+#include <string.h>
 
 static void *_Atomic hidden_mmap;
 
@@ -19,10 +19,7 @@ static long change(long call, void *start, size_t size_bytes, int protection, in
             watch_note_permissions((uintptr_t)start, size_bytes, protection);
         lock_leave(&watch_lock, signal_mask);
     }
-    if (result >= 0)
-        return result;
-    errno = (int)-result;
-    return -1;
+    return kernel_result_for_libc(result);
 }
 
 EXPORTED int mprotect(void *start, size_t size_bytes, int protection)
@@ -30,7 +27,7 @@ EXPORTED int mprotect(void *start, size_t size_bytes, int protection)
     return (int)change(SYS_mprotect, start, size_bytes, protection, 0, 0, 0);
 }
 
-EXPORTED int munmap(void *start, size_t size_bytes)
+static int watched_munmap(void *start, size_t size_bytes)
 {
     return (int)change(SYS_munmap, start, size_bytes, UNMAPPED, 0, 0, 0);
 }
@@ -43,8 +40,12 @@ static void *watched_mmap(void *wanted, size_t size_bytes, int protection, int f
     return ((__typeof__(&mmap))hidden_mmap)(wanted, size_bytes, protection, flags, file, offset);
 }
 
-void *memory_hooks_interpose_mmap(void *next)
+void *memory_hooks_interpose(const char *name, void *next)
 {
+    if (strcmp(name, "munmap") == 0)
+        return (void *)watched_munmap;
+    if (strcmp(name, "mmap") != 0)
+        return next;
     hidden_mmap = next;
     return (void *)watched_mmap;
 }

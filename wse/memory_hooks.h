@@ -1,5 +1,5 @@
 /* Follows the changes that the runtime makes to an enclave's mappings while it runs: for EDMM, and
- * for reserved memory. mprotect and munmap are exported; mmap comes through the logger's hook. */
+ * for reserved memory. mprotect is exported; mmap and munmap come through the logger's hooks. */
 #pragma once
 
-void *memory_hooks_interpose_mmap(void *next);
+void *memory_hooks_interpose(const char *name, void *next);

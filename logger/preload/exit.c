@@ -6,16 +6,23 @@
 #include "record/session.h"
 #include "record/threads.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static void end_process(int status, void *unused)
+int __cxa_at_quick_exit(void (*handler)(void *argument, int status), void *library);
+
+/* A child of vfork shares this memory, but is another process. */
+static bool is_recording(void)
 {
-    (void)unused;
+    return process_is_announced() && process->pid == KERNEL(SYS_getpid);
+}
+
+static void end_process(int status)
+{
     if (runtime.sdk)
         runtime.sdk->process_ending();
-    /* A child of vfork shares this memory, but is another process. */
-    if (!process_is_announced() || process->pid != KERNEL(SYS_getpid))
+    if (!is_recording())
         return;
     /* Without us the process would be gone now: no later signal or exit may change its status. */
     kernel_set_signal_mask(UINT64_MAX);
@@ -39,15 +46,37 @@ static void end_process(int status, void *unused)
 
 EXPORTED void _exit(int status)
 {
-    end_process(status, NULL);
+    end_process(status);
     for (;;)
         KERNEL(SYS_exit_group, status);
 }
 
 EXPORTED void _Exit(int status) __attribute__((alias("_exit"), leaf, nothrow));
 
-/* It is registered before main, so it runs after every destructor, which may still make ecalls. */
+static void end_by_exit(int status, void *unused)
+{
+    if (is_recording() && !session_is_closed_by_this_thread()) {
+        /* Another thread's exit would find no handler left, and end the process at once. */
+        on_exit(end_by_exit, unused);
+        /* This is exit's own last step, which flushes the streams and leaves them open. Done now,
+         * it can still be interrupted or raise SIGPIPE, and meets no stopped thread's lock. */
+        if (!session_is_closed())
+            (void)fcloseall();
+    }
+    end_process(status);
+}
+
+/* glibc passes the status too, though at_quick_exit hides that. */
+static void end_by_quick_exit(void *unused, int status)
+{
+    (void)unused;
+    end_process(status);
+}
+
+/* Handlers that are registered before main run after all the program's own, and after every
+ * destructor. Any of those may still make ecalls. */
 static __attribute__((constructor)) void watch_for_exit(void)
 {
-    on_exit(end_process, NULL);
+    on_exit(end_by_exit, NULL);
+    __cxa_at_quick_exit(end_by_quick_exit, NULL);
 }

@@ -40,8 +40,10 @@ static enum state start_all(const struct sdk *sdk, uintptr_t in_runtime, uint64_
         return PASSING_THROUGH;
     if (!options->metrics_only && !options->benchmode)
         lane_pool = fork_wiped_allocate(sizeof *lane_pool);
-    if (lane_pool && session_join())
+    if (lane_pool && session_join()) {
         threads_start();
+        exit_watch_for_beginning();
+    }
     process_facts.attach_start_ns = asked_ns;
     process_facts.attach_duration_ns = monotonic_ns() - asked_ns;
     features_start();

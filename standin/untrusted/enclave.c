@@ -35,6 +35,15 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(lock, unlock, start_child);
 }
 
+/* Like Intel's simulator, it does not ask whether a thread is still inside. */
+__attribute__((destructor)) static void unload_at_exit(void)
+{
+    lock();
+    for (struct enclave *enclave = enclaves; enclave; enclave = enclave->next)
+        image_unload(&enclave->image);
+    unlock();
+}
+
 void registry_add(struct enclave *enclave)
 {
     lock();

@@ -3,6 +3,9 @@
  * while enclave code runs. They return -errno on failure. */
 #pragma once
 
+#include "compiler.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -35,6 +38,15 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
 #define KERNEL_PADDED(number, a, b, c, d, e, f, ...)                                               \
     kernel_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define KERNEL(...) KERNEL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+/* Turns -errno into what a function of libc does on failure. */
+static inline NOT_SANITIZED long kernel_result_for_libc(long result)
+{
+    if (result >= 0)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
 
 static inline int kernel_open(int folder, const char *path, int flags)
 {

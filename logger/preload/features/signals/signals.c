@@ -1,6 +1,6 @@
 #include "signals.h"
 
-#include "base/kernel.h"
+#include "base/signal_action.h"
 #include "record/feature.h"
 #include "record/lane.h"
 #include "record/process.h"
@@ -92,30 +92,17 @@ static __attribute__((constructor)) void look_up_installers(void)
     errno = program_errno;
 }
 
-struct kernel_action {
-    sighandler_t handler;
-    unsigned long flags;
-    void *restorer;
-    uint64_t mask;
-};
-
-static bool exchange_action(int number, const struct kernel_action *action,
-                            struct kernel_action *earlier)
-{
-    return KERNEL(SYS_rt_sigaction, number, action, earlier, sizeof action->mask) == 0;
-}
-
 static void wrap_installed_handler(int number)
 {
-    struct kernel_action seen = {0};
-    if (!exchange_action(number, NULL, &seen) || wrapped(seen.handler) == seen.handler)
+    struct signal_action seen = {0};
+    if (!signal_action_exchange(number, NULL, &seen) || wrapped(seen.handler) == seen.handler)
         return;
-    struct kernel_action substitute = seen;
-    struct kernel_action replaced = seen;
+    struct signal_action substitute = seen;
+    struct signal_action replaced = seen;
     substitute.handler = wrapped(seen.handler);
     /* Another thread may have installed its own in between; then that one stands. */
-    if (exchange_action(number, &substitute, &replaced) && replaced.handler != seen.handler)
-        exchange_action(number, &replaced, NULL);
+    if (signal_action_exchange(number, &substitute, &replaced) && replaced.handler != seen.handler)
+        signal_action_exchange(number, &replaced, NULL);
 }
 
 /* Wraps the handlers that are installed, and from now on every new one. */

@@ -4,8 +4,6 @@
 #include "record/feature.h"
 #include "record/runtime.h"
 
-#include <errno.h>
-
 static PER_THREAD enum { NOT_WATCHING, WATCHING_MAPPINGS, TOLD_BY_LOADER } watch;
 static PER_THREAD uint64_t base_address;
 static PER_THREAD uint64_t range_bytes;
@@ -48,13 +46,9 @@ static void consider_mapping(void *address, size_t size_bytes, int flags, uintpt
 EXPORTED NOT_SANITIZED void *mmap(void *wanted, size_t size_bytes, int protection, int flags,
                                   int file, off_t offset)
 {
-    if (!next_mmap) {
-        long result = KERNEL(SYS_mmap, wanted, size_bytes, protection, flags, file, offset);
-        if (result >= 0)
-            return (void *)result;
-        errno = (int)-result;
-        return MAP_FAILED;
-    }
+    if (!next_mmap)
+        return (void *)kernel_result_for_libc(
+            KERNEL(SYS_mmap, wanted, size_bytes, protection, flags, file, offset));
     void *address = next_mmap(wanted, size_bytes, protection, flags, file, offset);
     if (watch == WATCHING_MAPPINGS)
         consider_mapping(address, size_bytes, flags, (uintptr_t)__builtin_return_address(0));

@@ -77,9 +77,14 @@ SCENARIO(calls_at_exit)
     atexit(make_usual_calls);
 }
 
+static _Atomic int is_unstoppable;
+
 /* Tries to exit with another status as soon as the main thread waits for the collector. */
 static void *exit_second(void *unused)
 {
+    uint64_t all_signals = UINT64_MAX;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all_signals, NULL, sizeof all_signals);
+    is_unstoppable = 1;
     char path[64];
     snprintf(path, sizeof path, "/proc/self/task/%d/syscall", getpid());
     for (long call = 0; call != SYS_futex || !is_blocked;) {
@@ -100,8 +105,29 @@ SCENARIO(two_exits)
     create_and_call();
     meet_test();
     pthread_create(&thread, NULL, exit_second, NULL);
+    while (!is_unstoppable)
+        usleep(1000);
     is_blocked = 1;
     _exit(0);
+}
+
+/* It holds libc's lock on the list of streams most of the time, and exit needs that lock. */
+static void *flush_for_ever(void *unused)
+{
+    while (fflush(NULL) == 0)
+        is_blocked = 1;
+    return unused;
+}
+
+SCENARIO(exit_while_flushing)
+{
+    pthread_t thread;
+    create_and_call();
+    pthread_create(&thread, NULL, flush_for_ever, NULL);
+    meet_test();
+    while (!is_blocked)
+        usleep(1000);
+    puts("done");
 }
 
 static jmp_buf outside;

@@ -1,0 +1,22 @@
+#include "signal_action.h"
+
+#include "compiler.h"
+
+#define HAS_RESTORER 0x04000000 /* SA_RESTORER, which libc's headers leave out */
+
+bool signal_action_exchange(int number, const struct signal_action *action,
+                            struct signal_action *earlier)
+{
+    return KERNEL(SYS_rt_sigaction, number, action, earlier, sizeof action->mask) == 0;
+}
+
+/* Calls rt_sigreturn, with the very instructions that debuggers look for. */
+INTERNAL void return_from_handler(void);
+__asm__(".pushsection .text\nreturn_from_handler: mov $15, %rax\nsyscall\n.popsection");
+
+bool signal_action_set(int number, sighandler_t handler)
+{
+    struct signal_action action = {handler, SA_ONSTACK | SA_RESTART | HAS_RESTORER,
+                                   return_from_handler, UINT64_MAX};
+    return signal_action_exchange(number, &action, NULL);
+}

@@ -1,0 +1,19 @@
+/* Signal handlers, set behind the back of libc and of whoever interposes on it. */
+#pragma once
+
+#include "kernel.h"
+
+/* The kernel's struct sigaction, which differs from libc's. */
+struct signal_action {
+    sighandler_t handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* Either pointer may be NULL. */
+bool signal_action_exchange(int number, const struct signal_action *action,
+                            struct signal_action *earlier);
+
+/* The handler runs with every signal blocked, on the thread's signal stack if it has one. */
+bool signal_action_set(int number, sighandler_t handler);
