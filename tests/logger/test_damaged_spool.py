@@ -186,6 +186,10 @@ def damage_the_trace(spool):
     spool.write(spool.trace, 100, IMPOSSIBLE)  # the first page of SQLite's schema
 
 
+def overwrite_the_header_of_the_trace(spool):
+    spool.write(spool.trace, 0, IMPOSSIBLE)
+
+
 def give_the_trace_to_another_session(spool):
     with contextlib.closing(sqlite3.connect(spool.trace)) as database, database:
         database.execute("UPDATE meta SET value = 'another' WHERE key = 'session'")
@@ -196,7 +200,8 @@ def give_the_trace_to_another_session(spool):
     [
         (damage_the_session, 3, "Copy it again"),
         (damage_the_trace, 3, "Copy it again"),
-        (give_the_trace_to_another_session, 2, "Make room"),
+        (overwrite_the_header_of_the_trace, 3, "Copy it again"),
+        (give_the_trace_to_another_session, 2, "Put that right"),
     ],
 )
 def test_the_exit_status_tells_damage_from_other_failures(fuzzer, tmp_path, spoil, status, remedy):

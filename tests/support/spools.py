@@ -15,11 +15,11 @@ CALL_COUNT = 900  # they fill the first segment of a lane, and part of the secon
 METHODS = {"SGXPERF_METHODS": 1, "SGXPERF_METHOD_PATHS": 512, "SGXPERF_METHOD_EVENTS": 20}
 
 
-def abandoned_recording(folder, env=None):
+def abandoned_recording(folder, env=None, app=None):
     """Returns its trace, emptied of what the collector had time to store."""
     folder.mkdir()
     trace = folder / "trace.db"
-    with started_scenario(folder, "many_then_meet", 300, env=env) as program:
+    with started_scenario(folder, "many_then_meet", 300, env=env, app=app) as program:
         os.kill(collector_pid(trace), signal.SIGKILL)
         let_continue(program)
     with contextlib.closing(sqlite3.connect(trace, timeout=60)) as database, database:

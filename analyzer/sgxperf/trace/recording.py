@@ -1,6 +1,7 @@
 """Talks to the collector about a trace that is not finished: one still live, or left by a crash."""
 
 import contextlib
+import errno
 import os
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from sgxperf.errors import InputError
 from sgxperf.native import native_file
 
 _EXIT_DAMAGED = 3  # the collector's status when the spool or the trace is damaged
+_WORDS_FOR_NO_ROOM = ("disk is full", *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 
 
 def _run_collector(*words: str | Path) -> subprocess.CompletedProcess[bytes]:
@@ -28,6 +30,17 @@ def _run_collector(*words: str | Path) -> subprocess.CompletedProcess[bytes]:
 
 def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
     return os.fsdecode(result.stderr).strip() or f"the collector ended with {result.returncode}"
+
+
+def _remedy(result: subprocess.CompletedProcess[bytes]) -> str:
+    complaint = _complaint(result)
+    if result.returncode == _EXIT_DAMAGED:
+        return "Copy it again"
+    if complaint.endswith(os.strerror(errno.EMFILE)):
+        return "Allow more open files with `ulimit -n`"
+    if complaint.endswith(_WORDS_FOR_NO_ROOM):
+        return "Make room here or in $TMPDIR"
+    return "Put that right, and try again"
 
 
 def _spool_of(trace: Path) -> Path:
@@ -64,11 +77,10 @@ def collected(path: Path) -> Iterator[Path]:
                 shutil.copyfile(f"{trace}{suffix}", f"{copy}{suffix}")
         result = _run_collector("update", trace, copy)
         if result.returncode != 0:
-            is_damaged = result.returncode == _EXIT_DAMAGED
-            remedy = "Copy it again" if is_damaged else "Make room here or in $TMPDIR"
             raise InputError(
                 f"{path}: its recording cannot be finished: {_complaint(result)}",
-                f"{remedy}. To read only what is already stored, move {_spool_of(path)} away.",
+                f"{_remedy(result)}. To read only what is already stored,"
+                f" move {_spool_of(path)} away.",
             )
         yield copy
 

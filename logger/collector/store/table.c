@@ -1,8 +1,23 @@
 #include "store/table.h"
 
+#include "symbols/read_failure.h"
+
+#include <string.h>
+
 struct store store;
 static struct id_map **caches;
 static size_t cache_count;
+
+/* Rows made since the last commit may lack names, so the transaction fails and is tried again. */
+static void fail_transaction(const char *path, int error)
+{
+    database_fail(&store.database, "cannot read %.200s: %s", path, strerror(error));
+}
+
+__attribute__((constructor)) static void watch_for_failed_reads(void)
+{
+    read_failure_set_handler(fail_transaction);
+}
 
 struct id_pair cache_add(struct id_map *cache, uint64_t key, struct id_pair value)
 {

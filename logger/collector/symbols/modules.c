@@ -2,18 +2,28 @@
 
 #include "base/id_map.h"
 #include "base/memory.h"
+#include "symbols/read_failure.h"
 
 #include <string.h>
+#include <sys/resource.h>
+
+/* An open module holds up to three descriptors: its file and two debug files. */
+#define MOST_OPEN_MODULES 32
+#define DESCRIPTOR_LIMIT_PER_OPEN_MODULE 32
 
 static struct module *modules;
 static size_t module_count;
 static struct id_map positions; /* in `modules`, by catalog entry */
+static size_t open_count;
+static uint64_t use_count;
 
 static struct symbols *open_if_unchanged(const char *path, struct file_stamp stamp)
 {
     struct stat file;
-    if (stat(path, &file) != 0)
+    if (stat(path, &file) != 0) {
+        read_failure_after_system_call(path);
         return NULL;
+    }
     struct file_stamp now = file_stamp_of(&file);
     return memcmp(&now, &stamp, sizeof stamp) == 0 ? symbols_open(path, path) : NULL;
 }
@@ -25,23 +35,63 @@ static size_t module_position(const char *path, struct file_stamp stamp)
             memcmp(&modules[i].stamp, &stamp, sizeof stamp) == 0)
             return i;
     modules = grown(modules, module_count, sizeof *modules);
-    modules[module_count] =
-        (struct module){checked(strdup(path)), stamp, open_if_unchanged(path, stamp)};
+    modules[module_count] = (struct module){.path = checked(strdup(path)), .stamp = stamp};
     return module_count++;
+}
+
+static bool has_room_for_another(void)
+{
+    struct rlimit limit;
+    return !open_count ||
+           (open_count < MOST_OPEN_MODULES && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+            open_count < limit.rlim_cur / DESCRIPTOR_LIMIT_PER_OPEN_MODULE);
+}
+
+static void close_least_recently_used(void)
+{
+    struct module *oldest = NULL;
+    for (struct module *module = modules; module < modules + module_count; module++)
+        if (module->last_use && (!oldest || module->last_use < oldest->last_use))
+            oldest = module;
+    if (!oldest)
+        return;
+    symbols_close(oldest->symbols);
+    oldest->symbols = NULL;
+    oldest->last_use = 0;
+    open_count--;
+}
+
+/* Returns true if the module was closed. There is then room for the caller to open it. */
+static bool note_use(struct module *module)
+{
+    bool was_closed = !module->last_use;
+    if (was_closed && !has_room_for_another())
+        close_least_recently_used();
+    open_count += was_closed;
+    module->last_use = ++use_count;
+    return was_closed;
+}
+
+static const struct module *use_module(size_t position)
+{
+    struct module *module = &modules[position];
+    if (note_use(module))
+        module->symbols = open_if_unchanged(module->path, module->stamp);
+    return module;
 }
 
 const struct module *module_of(const struct spool *spool, uint64_t module_entry)
 {
     const struct id_pair *known = id_map_find(&positions, module_entry);
     if (known)
-        return &modules[known->id];
+        return use_module((size_t)known->id);
     SCOPED struct module_entry *module =
         spool_read_entry(spool, module_entry, ENTRY_MODULE, sizeof *module, NULL);
     if (!module)
         return NULL;
     size_t position = module_position((const char *)(module + 1), module->stamp);
     id_map_add(&positions, module_entry, (struct id_pair){(int64_t)position, 0});
-    return &modules[position];
+    return use_module(position);
 }
 
 const struct module *module_of_enclave(const struct spool *spool, uint32_t enclave_entry)
@@ -56,7 +106,7 @@ const struct module *module_of_enclave(const struct spool *spool, uint32_t encla
     struct file_stamp stamp = {.modified_ns = hash_bytes(readable_path, strlen(readable_path))};
     size_t position = module_position(path, stamp);
     struct module *module = &modules[position];
-    if (!module->symbols)
+    if (note_use(module))
         module->symbols = symbols_open(readable_path, path[0] ? path : readable_path);
     return module;
 }
@@ -87,5 +137,6 @@ void modules_close(void)
     }
     free(modules);
     modules = NULL;
+    open_count = 0;
     id_map_clear(&positions);
 }

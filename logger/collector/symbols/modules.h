@@ -1,4 +1,4 @@
-/* The program's files that the catalog names. Each is opened once, and stays open. */
+/* The program's files that the catalog names. Those used last stay open. */
 #pragma once
 
 #include "spool/spool.h"
@@ -8,9 +8,11 @@ struct module {
     char *path;
     struct file_stamp stamp;
     struct symbols *symbols; /* NULL if the file is gone or has changed */
+    uint64_t last_use;       /* 0 while it is closed */
 };
 
-/* These return NULL if the catalog lacks the entry. The pointer holds until the next call. */
+/* These return NULL if the catalog lacks the entry. The module and its symbols hold until the next
+ * call of either, or of locate_code. */
 const struct module *module_of(const struct spool *spool, uint64_t module_entry);
 const struct module *module_of_enclave(const struct spool *spool, uint32_t enclave_entry);
 

@@ -1,17 +1,33 @@
 #include "symbols/symbols.h"
 
 #include "base/memory.h"
+#include "symbols/read_failure.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define DEMANGLING_LIBRARY "libstdc++.so.6"
+
+/* libdw seeks the debug file when it first needs it, and takes any failure for its absence. */
+static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found)
+{
+    errno = 0;
+    int file =
+        dwfl_standard_find_debuginfo(module, context, name, base, path, link, checksum, found);
+    if (file < 0)
+        read_failure_after_library(name);
+    return file;
+}
+
 static const Dwfl_Callbacks callbacks = {
     .find_elf = dwfl_build_id_find_elf,
-    .find_debuginfo = dwfl_standard_find_debuginfo,
+    .find_debuginfo = find_debug_file,
     .section_address = dwfl_offline_section_address,
 };
 
@@ -23,9 +39,12 @@ static int compare_addresses(const void *left, const void *right)
 }
 
 /* libdw's own look-up by address walks the whole table each time. */
-static void sort_symbols(struct symbols *symbols)
+static void sort_symbols(struct symbols *symbols, const char *path)
 {
+    errno = 0;
     int count = dwfl_module_getsymtab(symbols->module);
+    if (count < 0)
+        read_failure_after_library(path);
     symbols->by_address = allocate_zeroed(count > 0 ? (size_t)count : 0, sizeof(struct symbol));
     for (int i = 1; i < count; i++) {
         GElf_Sym entry;
@@ -41,17 +60,28 @@ static void sort_symbols(struct symbols *symbols)
     qsort(symbols->by_address, symbols->count, sizeof(struct symbol), compare_addresses);
 }
 
-struct symbols *symbols_open(const char *path, const char *original_path)
+static int open_regular_file(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    int file = open(path, O_RDONLY);
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
+        return -1;
+    int file = exists ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        read_failure_after_system_call(path);
+    return file;
+}
+
+struct symbols *symbols_open(const char *path, const char *original_path)
+{
+    int file = open_regular_file(path);
     if (file < 0)
         return NULL;
     struct symbols *symbols = allocate_zeroed(1, sizeof *symbols);
     symbols->session = checked(dwfl_begin(&callbacks));
-    symbols->module = dwfl_report_elf(symbols->session, "", original_path, file, 0, true);
+    errno = 0;
+    symbols->module =
+        dwfl_report_elf(symbols->session, original_path, original_path, file, 0, true);
     dwfl_report_end(symbols->session, NULL, NULL);
     if (symbols->module)
         symbols->elf = dwfl_module_getelf(symbols->module, &symbols->bias);
@@ -61,10 +91,11 @@ struct symbols *symbols_open(const char *path, const char *original_path)
         symbols->file_bytes =
             (const unsigned char *)elf_rawfile(symbols->elf, &symbols->file_size_bytes);
     if (!symbols->file_bytes) {
+        read_failure_after_library(path);
         symbols_close(symbols);
         return NULL;
     }
-    sort_symbols(symbols);
+    sort_symbols(symbols, original_path);
     return symbols;
 }
 
@@ -171,7 +202,10 @@ char *symbols_readable_name(const struct symbol *symbol)
     static char *(*demangle)(const char *, char *, size_t *, int *);
     bool is_mangled = strncmp(symbol->name, "_Z", 2) == 0;
     if (is_mangled && !demangle) {
-        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+        errno = 0;
+        void *library = dlopen(DEMANGLING_LIBRARY, RTLD_LAZY);
+        if (!library)
+            read_failure_after_library(DEMANGLING_LIBRARY);
         demangle = library ? (__typeof__(demangle))dlsym(library, "__cxa_demangle") : NULL;
     }
     int status = 0;
@@ -193,9 +227,17 @@ static char *absolute_source_path(Dwarf_Die *unit, const char *file)
  * dwfl_module_addrdie: it needs .debug_aranges, which clang leaves out. */
 static Dwarf_Die *unit_holding(const struct symbols *symbols, uint64_t *address)
 {
+    if (!symbols)
+        return NULL;
     Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = NULL;
-         symbols && (unit = dwfl_module_nextcu(symbols->module, unit, &bias));)
+    errno = 0;
+    if (!dwfl_module_getdwarf(symbols->module, &bias)) {
+        if (errno)
+            read_failure_after_library(
+                dwfl_module_info(symbols->module, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+        return NULL;
+    }
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(symbols->module, unit, &bias));)
         if (dwarf_haspc(unit, *address + symbols->bias - bias) == 1) {
             *address += symbols->bias - bias;
             return unit;

@@ -23,7 +23,8 @@ struct symbols {
 };
 
 /* Returns NULL unless it is a 64-bit ELF file. A debug file is sought beside `original_path`.
- * symbols_close, the two symbols_name_* and the two symbols_*_line functions accept that NULL. */
+ * symbols_close, the two symbols_name_* and the two symbols_*_line functions accept that NULL.
+ * Any function here may report a failed read, as read_failure.h describes. */
 struct symbols *symbols_open(const char *path, const char *original_path);
 void symbols_close(struct symbols *symbols);
 

@@ -1,0 +1,5 @@
+#include "enclave_t.h"
+
+void ecall_empty(void)
+{
+}
