@@ -27,11 +27,7 @@ from sgxperf.commands.options.output import (
     output_files,
 )
 from sgxperf.commands.options.rules import add_rule_flags
-from sgxperf.commands.options.selection import (
-    add_edl_flags,
-    add_selection_flags,
-    selection_from,
-)
+from sgxperf.commands.options.selection import add_edl_flags, add_selection_flags, selection_from
 from sgxperf.commands.support.analysing import analysed
 from sgxperf.commands.support.messages import close, typed
 from sgxperf.commands.support.next_steps import baseline_step, repeating

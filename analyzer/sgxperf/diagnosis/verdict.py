@@ -31,19 +31,16 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
         return judge_working_set(analysis.memory.working_set)
     if not analysis.calls.functions:
         return _without_calls(analysis)
-    crossing_ns = transitions_ns(
-        {call.id: call.transitions for call in analysis.calls.functions}, context
-    )
+    transitions = {call.id: call.transitions for call in analysis.calls.functions}
+    crossing_ns = transitions_ns(transitions, context)
     major = [f for f in findings if f.rule.category == "performance" and not f.minor]
     top = next((f for f in major if f.forecast), None)
     first = _unforecast_waits(major, top, analysis) or top
     problem = _main_problem(first, analysis)
     is_noticeable = crossing_ns >= _NOTICEABLE_SHARE * context.judged_ns
     failures = list(_failures(findings, context))
-    sentences = [
-        *failures,
-        problem or _transitions(crossing_ns, is_noticeable or top is not None, context),
-    ]
+    matter = is_noticeable or top is not None
+    sentences = [*failures, problem or _transitions(crossing_ns, matter, context)]
     if first:
         gain = f": that saves about {units.duration(first.saving_ns)}" if first.forecast else ""
         sentences.append(f"{'Then' if failures else 'First,'} {_remedy(first)}{gain}.")
@@ -54,7 +51,7 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
         saving = units.duration(best.saving_ns)
         sentences.append(f"The best of the minor findings saves {saving}: {_remedy(best)}.")
     sentences += _many_small_savings(findings, context)
-    return Verdict(sentences[0], (*sentences[1:], *_switchless(analysis)))
+    return Verdict(sentences[0], (*sentences[1:], *_switchless(context)))
 
 
 def _many_small_savings(findings: Sequence[Finding], context: Context) -> Iterator[str]:
@@ -118,13 +115,11 @@ def _transitions(crossing_ns: float, matter: bool, context: Context) -> str:
 
 def _left_out(analysis: Analysis) -> Iterator[str]:
     if calls := analysis.calls.left_out:
-        count = units.counted(sum(call.transitions for call in calls), "call")
-        crossing_ns = sum(
-            call.transitions * analysis.calls.transition.of(call.kind) for call in calls
-        )
+        count = units.counted(sum(calls.values()), "call")
+        crossing_ns = sum(n * analysis.calls.transition.of(call.kind) for call, n in calls.items())
         yield (
             f"That leaves out {count} made inside them, with {units.duration(crossing_ns)} of "
-            f"transitions: add {units.listed([call.name for call in calls])} to --call."
+            f"transitions: add {units.listed([call.label for call in calls])} to --call."
         )
 
 
@@ -175,9 +170,7 @@ def _cheaper_creation(analysis: Analysis) -> Iterator[str]:
     instances = max((image.instances for image in analysis.interface.images), default=0)
     if instances > 1:
         yield f"The same enclave was created {instances:,} times: keep one and reuse it."
-    elif any(
-        (enclave.size_bytes or 0) >= _LARGE_ENCLAVE_BYTES for enclave in analysis.run.enclaves
-    ):
+    elif any((e.row.size_bytes or 0) >= _LARGE_ENCLAVE_BYTES for e in analysis.run.enclaves):
         yield (
             "A smaller enclave is created sooner: "
             "`sgxperf record --working-set` shows how much heap and stack it needs."
@@ -201,11 +194,9 @@ def _late_start(context: Context) -> Iterator[str]:
             yield from _cheaper_creation(analysis)
 
 
-def _switchless(analysis: Analysis) -> Iterator[str]:
+def _switchless(context: Context) -> Iterator[str]:
     for kind in ("ecall", "ocall"):
-        outcomes = [
-            c.switchless for c in analysis.calls.functions if c.switchless and c.kind == kind
-        ]
+        outcomes = [c.switchless for c in context.switchless if c.switchless and c.kind == kind]
         served = sum(outcome.served for outcome in outcomes)
         fallback = sum(outcome.fallback for outcome in outcomes)
         unknown = sum(outcome.unknown for outcome in outcomes)

@@ -18,11 +18,7 @@ from sgxperf.runtimes.runtime import LOCK_ROLES
 def accepter(policy: Policy, analysis: Analysis) -> Callable[[Finding], Finding]:
     """For `build_report`: folds an accepted finding away, with its reason."""
     locks = {call.id for call in analysis.calls.functions if call.role in LOCK_ROLES}
-    names = {
-        e.id: Subject(f"{image.name}:{e.name}")
-        for image in analysis.interface.images
-        for e in image.entries
-    }
+    names = {e.id: Subject(f"{i.label}:{e.name}") for i, e in analysis.interface.selected_entries}
 
     def accept(finding: Finding) -> Finding:
         calls = [names[id_] for id_ in finding.function_ids if id_ not in locks]

@@ -1,7 +1,7 @@
 """Reduces the report of one run to its profile."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from statistics import fmean
 
 from sgxperf.analysis.calls.result import CallStats
@@ -47,11 +47,7 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
         selection=analysis.run.selection,
         environment=_environment(analysis),
         incomplete=(incomplete,) if incomplete else (),
-        interface={
-            names[entry.id]: _entry(entry)
-            for image in analysis.interface.images
-            for entry in image.entries
-        },
+        interface={names[e.id]: _entry(e) for _, e in analysis.interface.selected_entries},
         findings=tuple(
             KnownFinding(
                 finding.rule.name,
@@ -69,16 +65,12 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
 
 
 def _subject_names(analysis: Analysis) -> _Names:
-    files = defaultdict(set)
-    for image in analysis.interface.images:
-        for entry in image.entries:
-            files[entry.name].add(image.name)
+    entries, files = analysis.interface.selected_entries, defaultdict(set)
+    for image, entry in entries:
+        files[entry.name].add(image.label)
     return {
-        entry.id: Subject(
-            f"{image.name}:{entry.name}" if len(files[entry.name]) > 1 else entry.name
-        )
-        for image in analysis.interface.images
-        for entry in image.entries
+        e.id: Subject(f"{image.label}:{e.name}" if len(files[e.name]) > 1 else e.name)
+        for image, e in entries
     }
 
 
@@ -116,9 +108,9 @@ def _of_run(analysis: Analysis) -> Iterator[_Metric]:
     enclaves = analysis.run.enclaves
     yield "count", CREATION, len(enclaves)
     yield "failed", CREATION, sum(enclave.failure is not None for enclave in enclaves)
-    times: Sequence[int] = [e.create_ns for e in enclaves if e.create_ns and not e.failure]
-    if times:
-        yield "duration_ns", CREATION, fmean(times)
+    times_ns = [enclave.row.create_duration_ns for enclave in enclaves if not enclave.failure]
+    if timed_ns := [time_ns for time_ns in times_ns if time_ns]:
+        yield "duration_ns", CREATION, fmean(timed_ns)
 
 
 def _of_functions(analysis: Analysis) -> Iterator[_Metric]:

@@ -48,26 +48,19 @@ class Context:
         self.called_image_ids = {call.image_id for call in analysis.calls.functions}
         self.switchless = [call for call in analysis.calls.functions if call.switchless]
         # A long set-up would make every finding look small, so it is then left out.
-        self.starts_late = (
-            not analysis.run.selection and 2 * analysis.run.setup_ns > analysis.run.run_ns
-        )
-        self.judged_ns = max(analysis.run.run_ns - analysis.run.setup_ns * self.starts_late, 1)
-        self.sdk_ids = {
-            e.id for image in analysis.interface.images for e in image.entries if e.from_sdk
-        }
+        self.starts_late = not self.run.selection and 2 * self.run.setup_ns > self.run.run_ns
+        self.judged_ns = max(self.run.run_ns - (self.run.setup_ns if self.starts_late else 0), 1)
+        self.sdk_ids = {e.id for _, e in analysis.interface.selected_entries if e.from_sdk}
         self.parents: dict[int, list[DirectEdge]] = defaultdict(list)
         for edge in analysis.calls.graph.direct:
             self.parents[edge.child_id].append(edge)
 
     def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
         """The ecalls and ocalls that the user can change, of the selected enclaves and names."""
-        for image in self.analysis.interface.images:
-            for entry in image.entries:
-                if (
-                    not entry.from_sdk
-                    and entry.id not in self.analysis.interface.unselected_function_ids
-                ):
-                    yield image, entry
+        interface = self.analysis.interface
+        for image, entry in interface.selected_entries:
+            if not entry.from_sdk and entry.id not in interface.unselected_function_ids:
+                yield image, entry
 
     def workload_caveat(self) -> str:
         if self.run.completeness.is_complete:

@@ -14,15 +14,15 @@ def narrowed_interfaces(analyses: Iterable[Analysis]) -> Iterator[Rewrite]:
     images: dict[Path, list[ImageSummary]] = defaultdict(list)
     for analysis in analyses:
         for image in analysis.interface.images:
-            if image.interface:
-                images[image.interface.path].append(image)
+            if image.edl:
+                images[image.edl.path].append(image)
     # Enclaves may import the same file, so a declaration must serve every one that has it.
     used = [image for each in images.values() for image in each]
     done: set[Path] = set()
     for image, *_ in images.values():
-        assert image.interface
-        files = set(image.interface.files)
-        sharing = (i for i in used if i.interface and _own_files(i) & files)
+        assert image.edl
+        files = set(image.edl.files)
+        sharing = (i for i in used if i.edl and _own_files(i) & files)
         usage = _union(other.usage for other in sharing)
         editable = _own_files(image) - done
         done |= editable
@@ -33,7 +33,7 @@ def narrowed_interfaces(analyses: Iterable[Analysis]) -> Iterator[Rewrite]:
         ]
         private = only_nested(usage).keys() & {entry.name for entry in own}
         allow = {entry.name: needed_ecalls(entry, usage) for entry in own if entry.allowed}
-        yield rewrite_interface(image.interface, private, allow)
+        yield rewrite_interface(image.edl, private, allow)
 
 
 def _own_files(image: ImageSummary) -> set[Path]:

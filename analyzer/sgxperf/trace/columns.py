@@ -107,14 +107,16 @@ def by_id(
     default: object = NONE,
     dtype: DTypeLike = np.int64,
 ) -> NDArray[Any]:
-    """An array to index with a column of ids. NONE, being -1, finds `default` in its last slot.
-
-    is_ecall = by_id(trace.functions, lambda f: f.kind == "ecall", False, bool)[calls.function_id]
-    """
+    """An array to index with a column of ids. NONE, being -1, finds `default` in its last slot."""
     values = np.full(max(table, default=0) + 2, default, dtype)
     for row_id, row in table.items():
         values[row_id] = value(row)
     return values
+
+
+def mask_by_id(table: Mapping[int, _Row], holds: Callable[[_Row], object]) -> Mask:
+    """`mask_by_id(trace.functions, lambda f: f.kind == "ecall")[calls.function_id]`"""
+    return by_id(table, holds, False, bool)
 
 
 def crosses(dispatch: Column) -> Mask:

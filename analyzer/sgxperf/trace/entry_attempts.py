@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgxperf import edl
-from sgxperf.trace.columns import by_id, crosses
+from sgxperf.trace.columns import crosses, mask_by_id
 from sgxperf.trace.model import Dispatch, Function
 from sgxperf.trace.reading import Trace
 
@@ -20,8 +20,8 @@ class EntryAttempt:
 
 def entry_attempts(trace: Trace) -> Iterator[EntryAttempt]:
     """Each distinct attempt, of the ecalls that have no name."""
-    unnamed = by_id(trace.functions, lambda f: f.kind == "ecall" and not f.name, False, bool)
-    is_ocall = by_id(trace.functions, lambda f: f.kind == "ocall", False, bool)
+    unnamed = mask_by_id(trace.functions, lambda f: f.kind == "ecall" and not f.name)
+    is_ocall = mask_by_id(trace.functions, lambda f: f.kind == "ocall")
     # A call whose parent went unrecorded only seems to be outside any call, or in an outer one.
     if trace.lost_events or any(mark.kind == "pause" for mark in trace.marks):
         return

@@ -73,10 +73,6 @@ class Layout:
     regions: tuple[Region, ...]
     symbols: tuple[Symbol, ...]
 
-    @property
-    def page_count(self) -> int:
-        return self.regions[-1].end_page
-
     def region_at(self, page: int) -> Region | None:
         return _run_at(self.regions, page)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.runtimes.intel.own_calls import SDK_BRIDGE
-from sgxperf.trace.database import Damage, connect, require_tables, uri
+from sgxperf.trace.database import Damage, connect, has_table, uri
 
 _TABLES = ["general", "event_map", "events", "threads", "ecalls", "ocalls"]
 
@@ -117,11 +117,7 @@ ORDER BY c.return_value, d.return_value LIMIT 1"""
 
 
 def recognises(connection: sqlite3.Connection) -> bool:
-    try:
-        require_tables(connection, _TABLES)
-    except Damage:
-        return False
-    return True
+    return all(has_table(connection, name) for name in _TABLES)
 
 
 def convert(path: Path, source: Path, target: Path) -> Path:

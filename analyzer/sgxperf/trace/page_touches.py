@@ -42,12 +42,6 @@ class Touches:
     page: Column
 
 
-def has_working_set(trace: Trace) -> bool:
-    """If it has, page faults have distorted its timings."""
-    measurement = trace.measurements.get("working_set")
-    return bool(measurement and measurement.method)
-
-
 def page_count(trace: Trace, enclave_id: int) -> int:
     return (trace.enclaves[enclave_id].size_bytes or 0) // PAGE_BYTES
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgxperf.trace.columns import NONE, Column, Columns
-from sgxperf.trace.database import Damage, has_table
+from sgxperf.trace.database import Damage, require_tables
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.tables import typed_rows
 
@@ -36,11 +36,6 @@ class PageEvents(Columns):
     claimant_id: Column
 
 
-def paging_source(trace: Trace) -> str | None:
-    measurement = trace.measurements.get("paging")
-    return measurement.method if measurement else None
-
-
 def read_epc_enclaves(trace: Trace) -> dict[int, EpcEnclave]:
     with trace.connection() as connection:
         rows = typed_rows(connection, "epc_enclaves", EpcEnclave, "ORDER BY id")
@@ -59,8 +54,7 @@ def page_events(trace: Trace, epc_enclave_count: int) -> Iterator[PageEvents]:
         for name in PageEvents.names()
     )
     with trace.connection() as connection:
-        if not has_table(connection, "page_events"):
-            raise Damage("the table page_events is missing")
+        require_tables(connection, ["page_events"])
         cursor = connection.execute(f"SELECT {columns} FROM page_events")
         while rows := cursor.fetchmany(_CHUNK_ROWS):
             table = np.array(rows, np.int64)

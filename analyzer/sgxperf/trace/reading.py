@@ -48,6 +48,11 @@ class Trace(tables.SmallTables):
         ends = [*(mark.time_ns for mark in starts[1:]), None]
         return [Phase(m.name or "", m.time_ns, end) for m, end in zip(starts, ends, strict=False)]
 
+    def method_of(self, topic: str) -> str | None:
+        """How an optional measurement was taken; None if it was not."""
+        measurement = self.measurements.get(topic)
+        return measurement.method if measurement else None
+
     def calls(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[Calls]:
         """Every call, in chunks that are never empty. The next is read while this one is used."""
         return self._streams.calls(chunk_rows)

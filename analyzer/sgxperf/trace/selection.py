@@ -8,8 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from sgxperf.errors import InputError
-from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, Mask, SyncEvents, by_id
-from sgxperf.trace.model import Enclave, Function, Thread
+from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, Mask, SyncEvents, mask_by_id
 from sgxperf.trace.reading import CHUNK_ROWS, Trace
 
 # The end of a window that lasts as long as the trace.
@@ -20,7 +19,7 @@ _LISTED = 30
 # For a progress bar: is told how many more calls have been read, selected or not.
 Advance = Callable[[int], None]
 
-_Row = TypeVar("_Row")
+_Names = Mapping[int, Sequence[str | int | None]]  # by id, all that a row can be selected by
 _Chunk = TypeVar("_Chunk", Calls, SyncEvents, AexEvents)
 
 
@@ -73,37 +72,27 @@ class SelectedTrace:
         # Disjoint [start, end) ranges on the trace's clock, in order.
         self.windows = _windows(trace, selection)
 
-        def process_names(process_id: int) -> list[str]:
-            return [str(trace.processes[process_id].pid)]
-
-        def thread_names(thread: Thread) -> list[str]:
-            return [str(thread.tid), *filter(None, [thread.name])]
-
-        def enclave_names(enclave: Enclave) -> list[str]:
-            image = trace.images[enclave.image_id]
-            return [str(enclave.id), image.label, *filter(None, [image.path])]
-
-        def function_names(function: Function) -> list[str]:
-            return [function.label]
-
-        self.process_ids = _matching(
-            trace, "process", selection.pids, {i: i for i in trace.processes}, process_names
-        )
-        threads = {i: t for i, t in trace.threads.items() if t.process_id in self.process_ids}
-        enclaves = {i: e for i, e in trace.enclaves.items() if e.process_id in self.process_ids}
-        self.thread_ids = _matching(trace, "thread", selection.threads, threads, thread_names)
-        self.enclave_ids = _matching(trace, "enclave", selection.enclaves, enclaves, enclave_names)
-        self.function_ids = _matching(
-            trace, "call", selection.calls, trace.functions, function_names
-        )
+        pids = {id_: [process.pid] for id_, process in trace.processes.items()}
+        self.process_ids = _matching(trace, "process", selection.pids, pids)
+        threads = {
+            thread.id: [thread.tid, thread.name or None]
+            for thread in trace.threads.values()
+            if thread.process_id in self.process_ids
+        }
+        enclaves = {
+            e.id: [e.id, trace.images[e.image_id].label, trace.images[e.image_id].path or None]
+            for e in trace.enclaves.values()
+            if e.process_id in self.process_ids
+        }
+        functions = {id_: [function.label] for id_, function in trace.functions.items()}
+        self.thread_ids = _matching(trace, "thread", selection.threads, threads)
+        self.enclave_ids = _matching(trace, "enclave", selection.enclaves, enclaves)
+        self.function_ids = _matching(trace, "call", selection.calls, functions)
+        self._threads = mask_by_id(trace.threads, lambda t: t.id in self.thread_ids)
+        self._enclaves = mask_by_id(trace.enclaves, lambda e: e.id in self.enclave_ids)
+        self._functions = mask_by_id(trace.functions, lambda f: f.id in self.function_ids)
         # What has no enclave or function (an AEX outside any call) stays, unless one is asked for.
-        self._threads = by_id(trace.threads, lambda t: t.id in self.thread_ids, False, bool)
-        self._enclaves = by_id(
-            trace.enclaves, lambda e: e.id in self.enclave_ids, not selection.enclaves, bool
-        )
-        self._functions = by_id(
-            trace.functions, lambda f: f.id in self.function_ids, not selection.calls, bool
-        )
+        self._enclaves[NONE], self._functions[NONE] = not selection.enclaves, not selection.calls
 
     def in_windows(self, times_ns: Column) -> Mask:
         edges_ns = np.array(self.windows, np.int64).ravel()
@@ -186,23 +175,20 @@ def _windows(trace: Trace, selection: Selection) -> list[tuple[int, int]]:
         raise InputError(f"the selection ends before it starts: {selection.describe()}")
     spans = [(0, FOREVER_NS)]
     if selection.phases:
-        phases = dict(enumerate(trace.phases))
-        chosen = _matching(trace, "phase", selection.phases, phases, lambda phase: [phase.name])
+        phases = trace.phases
+        names = {index: [phase.name] for index, phase in enumerate(phases)}
+        chosen = _matching(trace, "phase", selection.phases, names)
         spans = [(phases[i].start_ns, phases[i].end_ns or FOREVER_NS) for i in sorted(chosen)]
     clipped = ((max(start_ns, from_ns), min(end_ns, to_ns)) for start_ns, end_ns in spans)
     return [(start_ns, end_ns) for start_ns, end_ns in clipped if start_ns < end_ns]
 
 
 def _matching(
-    trace: Trace,
-    what: str,
-    patterns: Sequence[str | int],
-    rows: Mapping[int, _Row],
-    names_of: Callable[[_Row], list[str]],
+    trace: Trace, what: str, patterns: Sequence[str | int], rows: _Names
 ) -> frozenset[int]:
     if not patterns:
         return frozenset(rows)
-    names = {row_id: names_of(row) for row_id, row in rows.items()}
+    names = {id_: [str(name) for name in own if name is not None] for id_, own in rows.items()}
     chosen: set[int] = set()
     for pattern in map(str, patterns):
         # A name such as `pool[1]` selects itself.

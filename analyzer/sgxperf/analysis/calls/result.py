@@ -9,6 +9,7 @@ from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.edl.model import Function as Declaration
 from sgxperf.runtimes.runtime import Kind, Role, Status
 from sgxperf.targets import Target
+from sgxperf.trace.model import Function
 
 SHORT_LIMITS_NS = (1_000, 5_000, 10_000)
 
@@ -173,15 +174,6 @@ class IndirectEdge:
 
 
 @dataclass(frozen=True)
-class LeftOut:
-    """Calls made directly inside selected ones, of a function that is not selected."""
-
-    name: str
-    kind: Kind
-    transitions: int
-
-
-@dataclass(frozen=True)
 class CallGraph:
     direct: tuple[DirectEdge, ...]
     indirect: tuple[IndirectEdge, ...]
@@ -194,7 +186,8 @@ class CallSummary:
     functions: tuple[CallStats, ...]  # those that were called, by own time
     graph: CallGraph
     transition: TransitionCost
-    left_out: tuple[LeftOut, ...]  # the commonest first
+    # The transitions made directly inside selected calls by unselected functions, the most first.
+    left_out: dict[Function, int]
     # The SDK's switchless worker and set-up ecalls, which are left out of everything else.
     runtime_count: int
 

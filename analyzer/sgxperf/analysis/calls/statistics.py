@@ -7,13 +7,7 @@ from os.path import normpath
 import numpy as np
 
 from sgxperf.analysis.calls.aex import AexCounter
-from sgxperf.analysis.calls.result import (
-    SHORT_LIMITS_NS,
-    CallSite,
-    CallStats,
-    Latency,
-    Switchless,
-)
+from sgxperf.analysis.calls.result import SHORT_LIMITS_NS, CallSite, CallStats, Latency, Switchless
 from sgxperf.analysis.calls.transitions import TransitionEstimator
 from sgxperf.analysis.interface.result import InterfaceEntry, SourceLine
 from sgxperf.analysis.interface.topic import InterfaceTopic

@@ -1,7 +1,7 @@
 """Gathers the figures of the calls, and counts those that the statistics leave out."""
 
 from sgxperf.analysis.calls.edges import EdgeCounter
-from sgxperf.analysis.calls.result import CallSummary, LeftOut
+from sgxperf.analysis.calls.result import CallSummary
 from sgxperf.analysis.calls.statistics import Statistics
 from sgxperf.analysis.calls.transitions import TransitionEstimator
 from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
@@ -23,12 +23,11 @@ class CallTopic(Accumulator[CallSummary]):
             self._left_out.add(function_ids[batch.parent_selected & batch.crossed & is_hidden])
 
     def result(self) -> CallSummary:
-        functions = self.trace.functions
         counts = sorted(self._left_out.counts().items(), key=lambda row: -row[1])
         return CallSummary(
             functions=self.results.of(Statistics),
             graph=self.results.of(EdgeCounter),
             transition=self.results.of(TransitionEstimator),
-            left_out=tuple(LeftOut(functions[i].label, functions[i].kind, n) for i, n in counts),
+            left_out={self.trace.functions[id_]: count for id_, count in counts},
             runtime_count=self._runtime_count,
         )

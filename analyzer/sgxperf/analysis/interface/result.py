@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sgxperf.edl.model import Function as Declaration
 from sgxperf.edl.model import Interface
 from sgxperf.runtimes.runtime import Kind
+from sgxperf.trace.model import Image
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,12 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class ImageSummary:
-    """An enclave file."""
+class ImageSummary(Image):
+    """An enclave file, with what it declares and how the run used it."""
 
-    id: int
-    name: str
-    path: str | None
     instances: int
-    tcs_count: int | None
-    tcs_max: int | None
-    tcs_policy: str | None
     entries: tuple[InterfaceEntry, ...]
-    interface: Interface | None = field(repr=False)
+    edl: Interface | None = field(repr=False)
     usage: Usage
 
 
@@ -64,3 +59,8 @@ class Interfaces:
     entries: Mapping[int, InterfaceEntry]  # of every image, by function id
     unselected_function_ids: frozenset[int]  # left out by --call
     warnings: tuple[str, ...]  # from matching the EDLs to the trace
+
+    @property
+    def selected_entries(self) -> list[tuple[ImageSummary, InterfaceEntry]]:
+        """Those of the selected enclaves, each with its image."""
+        return [(image, entry) for image in self.images for entry in image.entries]

@@ -23,15 +23,10 @@ class InterfaceTopic(Accumulator[Interfaces]):
             by_image[trace.functions[function_id].image_id].append(entry)
         images = tuple(
             ImageSummary(
-                id=image.id,
-                name=image.label,
-                path=image.path,
+                **vars(image),
                 instances=instances[image.id],
-                tcs_count=image.tcs_count,
-                tcs_max=image.tcs_max,
-                tcs_policy=image.tcs_policy,
                 entries=tuple(by_image[image.id]),
-                interface=binding.interfaces.get(image.id),
+                edl=binding.interfaces.get(image.id),
                 usage=usages[image.id],
             )
             for image in trace.images.values()
@@ -79,6 +74,5 @@ def _entries(binding: Binding) -> dict[int, InterfaceEntry]:
 
 def _source_line(location: Location) -> SourceLine:
     path, here = location.file, Path.cwd()
-    return SourceLine(
-        str(path.relative_to(here) if path.is_relative_to(here) else path), location.line
-    )
+    shown = path.relative_to(here) if path.is_relative_to(here) else path
+    return SourceLine(str(shown), location.line)

@@ -16,7 +16,7 @@ from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.periods import FOREVER
 from sgxperf.trace.columns import NONE, Column, Mask, by_id
 from sgxperf.trace.layout import CONTROL_PAGE, PAGE_BYTES, UNKNOWN_REGION, read_layouts
-from sgxperf.trace.paging import PageEvents, page_events, paging_source, read_epc_enclaves
+from sgxperf.trace.paging import PageEvents, page_events, read_epc_enclaves
 
 _WORST_PAGES = 20
 _SLICES = 1000
@@ -28,7 +28,7 @@ class PagingAnalyser(Accumulator[Paging | None]):
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._source = paging_source(self.trace)
+        self._source = self.trace.method_of("paging")
         self._epc_enclaves = read_epc_enclaves(self.trace) if self._source else {}
         self._enclave_of = by_id(self._epc_enclaves, lambda each: each.enclave_id or NONE)
         self._evictions: Counter[tuple[int, int]] = Counter()  # by owner and claimant

@@ -17,14 +17,7 @@ from sgxperf.analysis.memory.working_set_result import (
 )
 from sgxperf.trace.columns import Column
 from sgxperf.trace.layout import PAGE_BYTES, Layout, Region, read_layouts
-from sgxperf.trace.page_touches import (
-    PageWindow,
-    Touches,
-    has_working_set,
-    page_count,
-    read_touches,
-    read_windows,
-)
+from sgxperf.trace.page_touches import PageWindow, Touches, page_count, read_touches, read_windows
 from sgxperf.trace.selection import SelectedTrace
 
 # What is left of the 128 MiB that processors before Ice Lake usually reserve.
@@ -76,11 +69,9 @@ class _Counter:
         self._last_window, self._last = -1, _FirstSeen()
         # Touches are counted between these moments, each of which lies within one window.
         hull = np.concatenate([self._starts[self.selected], self._ends[self.selected]])
-        self._grid = (
-            np.linspace(hull.min(), hull.max(), _SAMPLES + 1).astype(np.int64)
-            if len(hull)
-            else hull
-        )
+        self._grid = hull
+        if len(hull):
+            self._grid = np.linspace(hull.min(), hull.max(), _SAMPLES + 1).astype(np.int64)
         self._steps = np.union1d(self._starts, self._grid[:-1])
         self._step_counts = np.zeros(len(self._steps), np.int64)
 
@@ -111,13 +102,8 @@ class _Counter:
             name = phases[phase].name if phase >= 0 else None
             # A mark from another process arrives late, so its window can see a page twice.
             pages = min(int(self._counts[position]), most_pages)
-            yield Window(
-                name,
-                row.cause,
-                row.start_ns - origin_ns,
-                int(self._ends[position]) - origin_ns,
-                pages,
-            )
+            start_ns, end_ns = row.start_ns - origin_ns, int(self._ends[position]) - origin_ns
+            yield Window(name, row.cause, start_ns, end_ns, pages)
 
     def _over_time(self) -> Iterator[Sample]:
         totals = np.cumsum(self._step_counts)
@@ -171,7 +157,7 @@ def measure_working_set(
 ) -> WorkingSet | None:
     """`last_ns` stands in for the end of a process that was killed."""
     trace = selection.trace
-    if not has_working_set(trace):
+    if not trace.method_of("working_set"):
         return None
     counters = {
         id_: _Counter(selection, rows, last_ns) for id_, rows in read_windows(trace).items()
@@ -218,6 +204,5 @@ def _sizing(
         is_whole = not trace.lost_events and not any(counter.failure for counter in own)
         is_wanted = any(counter.enclave.id in selection.enclave_ids for counter in own)
         if image_id in layouts and is_whole and is_wanted and any(map(len, instances)):
-            yield page_use.sizing(
-                trace.images[image_id].label, layouts[image_id], instances, trace.runtime
-            )
+            name = trace.images[image_id].label
+            yield page_use.sizing(name, layouts[image_id], instances, trace.runtime)

@@ -7,7 +7,6 @@ from sgxperf.analysis.calls.result import CallGraph
 from sgxperf.analysis.memory.topic import Memory
 from sgxperf.analysis.run.result import NotMeasured, Reason
 from sgxperf.analysis.streaming import Scope
-from sgxperf.trace.paging import paging_source
 
 
 def not_measured(scope: Scope, graph: CallGraph, memory: Memory) -> Iterator[NotMeasured]:
@@ -33,7 +32,7 @@ def not_measured(scope: Scope, graph: CallGraph, memory: Memory) -> Iterator[Not
         yield NotMeasured(Reason.STRIPPED)
     if functions:
         yield NotMeasured(Reason.NO_EDL)
-    if paging_source(trace) and not memory.paging:
+    if trace.method_of("paging") and not memory.paging:
         yield NotMeasured(Reason.NO_EPC_IN_USE, "paging")
     if kept := graph.predecessors_kept:
         yield NotMeasured(Reason.TOO_MANY_PAIRS, details=(edges.MOST_INDIRECT_EDGES, kept))

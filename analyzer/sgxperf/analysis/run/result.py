@@ -5,22 +5,18 @@ from dataclasses import dataclass
 
 from sgxperf.analysis.threads.result import SlotPressure
 from sgxperf.runtimes.runtime import Runtime, Status
+from sgxperf.trace import model
 
 
-@dataclass(frozen=True)
-class Environment:
-    recorded_at: str | None
-    recorder_version: str | None
+@dataclass(frozen=True, kw_only=True)
+class Environment(model.Environment):
+    """With what the trace's processes say of themselves."""
+
     executables: tuple[str, ...]
     process_count: int
     runtime: str | None
     runtime_version: str | None
     mode: str | None  # 'hardware', 'simulation' or 'stand-in'
-    cpu: str | None
-    cpu_count: int | None
-    microcode: str | None
-    kernel: str | None
-    load: int | None  # other tasks that wanted a CPU when recording began
 
     @property
     def was_busy(self) -> bool:
@@ -91,16 +87,11 @@ class PhaseSummary:
 class EnclaveSummary:
     """One attempt to create an enclave."""
 
-    id: int
-    image_id: int
+    row: model.Enclave
     pid: int
     path: str | None
     failure: Status | None
-    size_bytes: int | None
-    create_thread_id: int | None
-    create_start_ns: int | None
-    create_ns: int | None
-    destroy_ns: int | None
+    create_start_ns: int | None  # unlike the row's, from the start of the trace
     calls: int
     pressure: SlotPressure | None
 
@@ -131,4 +122,4 @@ class Run:
 
     @property
     def is_creation_untimed(self) -> bool:
-        return all(enclave.create_ns is None for enclave in self.enclaves)
+        return all(enclave.row.create_duration_ns is None for enclave in self.enclaves)

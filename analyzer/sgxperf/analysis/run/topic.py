@@ -96,17 +96,12 @@ class RunTopic(Accumulator[Run]):
         trace, calls = self.trace, self._calls_by_enclave.counts()
         return tuple(
             EnclaveSummary(
-                id=enclave.id,
-                image_id=enclave.image_id,
+                row=enclave,
                 pid=trace.processes[enclave.process_id].pid,
                 path=trace.images[enclave.image_id].path,
                 failure=trace.runtime.status(enclave.status) if enclave.status else None,
-                size_bytes=enclave.size_bytes,
-                create_thread_id=enclave.create_thread_id,
                 create_start_ns=enclave.create_start_ns
                 and enclave.create_start_ns - trace.start_ns,
-                create_ns=enclave.create_duration_ns,
-                destroy_ns=enclave.destroy_duration_ns,
                 calls=calls.get(enclave.id, 0),
                 pressure=self.results.of(SlotWatcher).get(enclave.id),
             )
@@ -120,20 +115,13 @@ def _environment(trace: Trace) -> Environment:
         return tuple(dict.fromkeys(filter(None, values)))
 
     processes = trace.processes.values()
-    machine = trace.environment
     return Environment(
-        recorded_at=machine.recorded_at,
-        recorder_version=machine.recorder_version,
+        **vars(trace.environment),
         executables=distinct(process.executable for process in processes),
         process_count=len(processes),
         runtime=", ".join(distinct(process.runtime for process in processes)) or None,
         runtime_version=", ".join(distinct(p.runtime_version for p in processes)) or None,
         mode=", ".join(distinct(process.mode for process in processes)) or None,
-        cpu=machine.cpu,
-        cpu_count=machine.cpu_count,
-        microcode=machine.microcode,
-        kernel=machine.kernel,
-        load=machine.load,
     )
 
 

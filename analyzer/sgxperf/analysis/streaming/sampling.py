@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sgxperf.analysis.streaming.tally import runs
 from sgxperf.trace.columns import Calls, Column, Columns, Mask
 
 # Short enough for the processor's cache, and for a cut-off to be learnt before most rows come.
@@ -73,13 +74,7 @@ class Highest:
         if not self._parts:
             return {}
         spans, groups = self._compact()
-        found, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
-        return {
-            group: spans.take(slice(first, first + size))
-            for group, first, size in zip(
-                found.tolist(), firsts.tolist(), sizes.tolist(), strict=True
-            )
-        }
+        return {group: spans.take(rows) for group, rows in runs(groups)}
 
     def _compact(self) -> tuple[Spans, Column]:
         spans = Spans.joined(part[0] for part in self._parts)

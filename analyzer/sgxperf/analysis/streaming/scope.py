@@ -1,12 +1,12 @@
 """What is to be analysed, with masks by id that a chunk's columns can index."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 
 from sgxperf.analysis.streaming.periods import FOREVER, Periods
 from sgxperf.analysis.streaming.roles import role_of
 from sgxperf.analysis.streaming.settings import Settings
 from sgxperf.runtimes.runtime import Role
-from sgxperf.trace.columns import Mask, by_id
+from sgxperf.trace.columns import mask_by_id
 from sgxperf.trace.edl_binding import Binding
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.selection import SelectedTrace
@@ -26,24 +26,19 @@ class Scope:
             function.id: role_of(function.kind, function.label, trace.runtime)
             for function in trace.functions.values()
         }
-        switchless = {
-            i for i, each in binding.declarations.items() if each.transition_using_threads
-        }
+        switchless = {i for i, d in binding.declarations.items() if d.transition_using_threads}
         hides_workers = trace.runtime.with_hidden_workers.match
-        self.is_ecall: Mask = by_id(trace.functions, lambda f: f.kind == "ecall", False, bool)
-        self.is_runtime: Mask = by_id(
-            self.roles_by_name, lambda role: role == "runtime", False, bool
+        self.is_ecall = mask_by_id(trace.functions, lambda f: f.kind == "ecall")
+        self.is_runtime = mask_by_id(self.roles_by_name, lambda role: role == "runtime")
+        self.is_declared_switchless = mask_by_id(trace.functions, lambda f: f.id in switchless)
+        versions = {p.id: p.runtime_version or "" for p in trace.processes.values()}
+        self.may_be_hidden_worker = mask_by_id(
+            trace.threads, lambda thread: bool(hides_workers(versions[thread.process_id]))
         )
-        self.is_declared_switchless = _chosen(trace.functions, switchless)
-        self.may_be_hidden_worker: Mask = by_id(
-            trace.threads,
-            lambda t: bool(hides_workers(trace.processes[t.process_id].runtime_version or "")),
-            False,
-            bool,
-        )
-        self.functions = _chosen(trace.functions, selection.function_ids) & ~self.is_runtime
-        self.threads = _chosen(trace.threads, selection.thread_ids)
-        self.enclaves = _chosen(trace.enclaves, selection.enclave_ids)
+        self.functions = mask_by_id(trace.functions, lambda f: f.id in selection.function_ids)
+        self.functions &= ~self.is_runtime
+        self.threads = mask_by_id(trace.threads, lambda t: t.id in selection.thread_ids)
+        self.enclaves = mask_by_id(trace.enclaves, lambda e: e.id in selection.enclave_ids)
         self.function_slots, self.thread_slots = len(self.functions), len(self.threads)
         # Each period is the one before, less the recorder's start, then its stalls, then pauses.
         self.chosen = Periods.of((start, min(end, FOREVER)) for start, end in selection.windows)
@@ -52,10 +47,6 @@ class Scope:
         pauses = Periods.of(_pauses(trace))
         self.observed = self.window.without(pauses)
         self.recorded = self.attached.without(pauses)  # the kernel pages during a stall too
-
-
-def _chosen(table: Mapping[int, object], ids: Collection[int]) -> Mask:
-    return by_id({id_: id_ in ids for id_ in table}, bool, False, bool)
 
 
 def _recorder_start(trace: Trace) -> Periods:

@@ -1,8 +1,11 @@
 """Where each thread's time went, as plain data. Moments count from the start of the trace."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
+
+from sgxperf.trace.model import Thread
 
 Part = Literal[
     "creation", "inside", "transitions", "ocall-work", "lock-waits", "outside", "unobserved"
@@ -44,13 +47,9 @@ class Breakdown(NamedTuple):
 
 @dataclass(frozen=True)
 class ThreadSummary:
-    id: int
+    row: Thread
     pid: int
-    tid: int
-    name: str | None
-    start_routine: str | None
-    creator_tid: int | None
-    start_ns: int
+    start_ns: int  # unlike the row's, these two take in all its calls
     end_ns: int
     ecalls: int
     ocalls: int
@@ -59,7 +58,7 @@ class ThreadSummary:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.tid})" if self.name else str(self.tid)
+        return f"{self.row.name} ({self.row.tid})" if self.row.name else str(self.row.tid)
 
 
 @dataclass(frozen=True)
@@ -78,6 +77,10 @@ class Threads:
     # From the start of the first selected process to the end of the last, on the trace's own clock.
     first_ns: int
     last_ns: int
+
+    @functools.cached_property
+    def by_id(self) -> dict[int, ThreadSummary]:
+        return {thread.row.id: thread for thread in self.summaries}
 
     @property
     def busiest(self) -> list[ThreadSummary]:

@@ -6,7 +6,6 @@ holds them: an ecall's own duration, or for an ocall that of its ecall.
 """
 
 import enum
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.tally import sums
 from sgxperf.analysis.threads.result import Breakdown, Threads, ThreadSummary
 from sgxperf.runtimes.runtime import LOCK_ROLES
-from sgxperf.trace.columns import NONE, Calls, Column, by_id
+from sgxperf.trace.columns import NONE, Calls, Column, by_id, mask_by_id
 from sgxperf.trace.model import Dispatch, Thread
 
 
@@ -32,14 +31,6 @@ class _Part(enum.IntEnum):
 # Kinds of transition: a selected ecall's, and an ocall's by whether it, its ecall or both are
 # selected.
 _ECALL, _OCALL_AND_PARENT, _OCALL_ONLY, _PARENT_ONLY = range(4)
-
-
-@dataclass(frozen=True)
-class _Lives:
-    """By thread id."""
-
-    starts: Column
-    ends: Column
 
 
 class ThreadTopic(Accumulator[Threads]):
@@ -118,13 +109,14 @@ class ThreadTopic(Accumulator[Threads]):
 
     def result(self) -> Threads:
         trace, scope, cost = self.trace, self.scope, self.results.of(TransitionEstimator)
-        creation_ns, lives = self._creation_ns(), self._lives()
+        creation_ns = self._creation_ns()
+        starts, ends = self._starts, self._life_ends()
         for calls in self._unfinished:
             parent_ends = calls.parent_start_ns + calls.parent_duration_ns
             parent_is_open = calls.parent_duration_ns == NONE
-            self._move(calls, np.where(parent_is_open, lives.ends[calls.thread_id], parent_ends))
-        observed_ns = scope.observed.overlap_ns(lives.starts, lives.ends)
-        selected_ns = scope.window.overlap_ns(lives.starts, lives.ends)
+            self._move(calls, np.where(parent_is_open, ends[calls.thread_id], parent_ends))
+        observed_ns = scope.observed.overlap_ns(starts, ends)
+        selected_ns = scope.window.overlap_ns(starts, ends)
         self._part_ns[:, _Part.OUTSIDE] += observed_ns - creation_ns
         self._part_ns[:, _Part.UNOBSERVED] += selected_ns - observed_ns
 
@@ -140,14 +132,10 @@ class ThreadTopic(Accumulator[Threads]):
                 breakdown = self._breakdown(thread.id, int(creation_ns[thread.id]), cost)
             summaries.append(
                 ThreadSummary(
-                    id=thread.id,
+                    row=thread,
                     pid=trace.processes[thread.process_id].pid,
-                    tid=thread.tid,
-                    name=thread.name,
-                    start_routine=thread.start_routine,
-                    creator_tid=thread.creator_tid,
-                    start_ns=int(lives.starts[thread.id]) - trace.start_ns,
-                    end_ns=int(lives.ends[thread.id]) - trace.start_ns,
+                    start_ns=int(starts[thread.id]) - trace.start_ns,
+                    end_ns=int(ends[thread.id]) - trace.start_ns,
                     ecalls=ecalls,
                     ocalls=ocalls,
                     breakdown=breakdown,
@@ -155,12 +143,10 @@ class ThreadTopic(Accumulator[Threads]):
             )
         processes = [trace.processes[id_] for id_ in scope.selection.process_ids]
         first_ns = min((process.start_ns for process in processes), default=trace.start_ns)
-        ends = [
-            *(trace.start_ns + t.end_ns for t in summaries),
-            *(p.end_ns or 0 for p in processes),
-        ]
+        ends_ns = [trace.start_ns + thread.end_ns for thread in summaries]
+        ends_ns += [process.end_ns or 0 for process in processes]
         total = Breakdown.sum_of(thread.breakdown for thread in summaries if thread.breakdown)
-        return Threads(tuple(summaries), total, first_ns, max([first_ns, *ends]))
+        return Threads(tuple(summaries), total, first_ns, max([first_ns, *ends_ns]))
 
     def _creation_ns(self) -> Column:
         spans = [
@@ -175,15 +161,15 @@ class ThreadTopic(Accumulator[Threads]):
         observed_ns = self.scope.observed.overlap_ns(starts, ends) * selected
         return sums(threads, observed_ns, self.scope.thread_slots)
 
-    def _lives(self) -> _Lives:
+    def _life_ends(self) -> Column:
         """A process that was killed, or still runs, ends with its last recorded event."""
         trace = self.trace
         ends = np.maximum(self._last_seen, by_id(trace.threads, lambda t: t.end_ns or 0, 0))
         process_ids = by_id(trace.threads, lambda thread: thread.process_id)
         process_ends = by_id(trace.processes, lambda process: process.end_ns or 0, 0)
         np.maximum.at(process_ends, process_ids, ends)
-        outlives = by_id(trace.threads, lambda thread: thread.end_ns is None, False, bool)
-        return _Lives(self._starts, np.where(outlives, process_ends[process_ids], ends))
+        outlives = mask_by_id(trace.threads, lambda thread: thread.end_ns is None)
+        return np.asarray(np.where(outlives, process_ends[process_ids], ends))
 
     def _breakdown(self, thread_id: int, creation_ns: int, cost: TransitionCost) -> Breakdown:
         outside_ns, inside_ns, ocall_ns, locks_ns, unobserved_ns = self._part_ns[thread_id].tolist()

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from sgxperf.analysis.locks.wake_pairs import pair_up
-from sgxperf.trace.columns import NONE, Column, Columns, by_id
-from sgxperf.trace.paging import PageEvents, page_events, paging_source, read_epc_enclaves
+from sgxperf.trace.columns import NONE, Column, Columns, mask_by_id
+from sgxperf.trace.paging import PageEvents, page_events, read_epc_enclaves
 from sgxperf.trace.selection import SelectedTrace
 
 
@@ -61,10 +61,10 @@ def wake_ups(selected: SelectedTrace, chunk_rows: int) -> Iterator[WakeUps]:
 
 def page_moves(selected: SelectedTrace) -> Iterator[PageEvents]:
     """The loads and evictions of the selected enclaves' pages."""
-    if not paging_source(selected.trace):
+    if not selected.trace.method_of("paging"):
         return
     owners = read_epc_enclaves(selected.trace)
-    is_selected = by_id(owners, lambda owner: owner.enclave_id in selected.enclave_ids) == 1
+    is_selected = mask_by_id(owners, lambda owner: owner.enclave_id in selected.enclave_ids)
     for moves in page_events(selected.trace, len(owners)):
         rows = is_selected[moves.epc_enclave_id] & selected.in_windows(moves.time_ns)
         if rows.any():

@@ -41,8 +41,7 @@ def format_of(path: Path, endings: Mapping[str, str], otherwise: str = "") -> st
     format_name = endings.get(path.suffix.lower(), otherwise)
     if format_name not in endings.values():
         raise InputError(
-            f"{path}: cannot tell which format to write",
-            f"End its name in {' or '.join(endings)}.",
+            f"{path}: cannot tell which format to write", f"End its name in {' or '.join(endings)}."
         )
     return format_name
 

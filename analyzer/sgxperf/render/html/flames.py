@@ -41,7 +41,7 @@ def flame_data(analysis: Analysis, share: float) -> dict[str, object] | None:
         return {"label": short(label), "rows": rows}
 
     views = [view("All threads", {path: path.figures for path in paths}, _PATHS)]
-    labels = {thread.id: thread.label for thread in analysis.threads.summaries}
+    labels = {id_: thread.label for id_, thread in analysis.threads.by_id.items()}
     for id_, _ in time_ns.most_common(_THREADS if len(time_ns) > 1 else 0):
         own = {path: path.by_thread[id_] for path in paths if id_ in path.by_thread}
         views.append(view(f"Thread {labels.get(id_, id_)}", own, _PATHS_OF_A_THREAD))

@@ -1,6 +1,7 @@
 """The call graph and the thread-dependency graph, as the data that graph.js draws."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -74,22 +75,22 @@ def call_graph(
 
 def thread_graph(analysis: Analysis, node_limit: int, edge_limit: int) -> dict[str, object] | None:
     wakes = analysis.locks.edges
-    involved: dict[int, int] = {}
-    slept_ns: dict[int, int] = {}
+    involved: Counter[int] = Counter()
+    slept_ns: Counter[int] = Counter()
     for wake in wakes:
-        for thread_id in (wake.waker_thread_id, wake.sleeper_thread_id):
-            involved[thread_id] = involved.get(thread_id, 0) + wake.count
-        slept_ns[wake.sleeper_thread_id] = slept_ns.get(wake.sleeper_thread_id, 0) + wake.slept_ns
-    threads = [thread for thread in analysis.threads.summaries if thread.id in involved]
+        involved[wake.waker_thread_id] += wake.count
+        involved[wake.sleeper_thread_id] += wake.count
+        slept_ns[wake.sleeper_thread_id] += wake.slept_ns
+    threads = {id_: t for id_, t in analysis.threads.by_id.items() if id_ in involved}
     nodes = [
         _Node(
-            thread.id,
+            id_,
             "thread",
-            short(thread.label),
-            short(thread.label, _LABEL_CHARACTERS),
-            f"slept {duration(slept_ns[thread.id])}" if thread.id in slept_ns else "only wakes",
+            short(threads[id_].label),
+            short(threads[id_].label, _LABEL_CHARACTERS),
+            f"slept {duration(slept_ns[id_])}" if id_ in slept_ns else "only wakes",
         )
-        for thread in sorted(threads, key=lambda thread: -involved[thread.id])[:node_limit]
+        for id_ in sorted(threads, key=lambda id_: -involved[id_])[:node_limit]
     ]
     edges = [_Edge(wake.waker_thread_id, wake.sleeper_thread_id, wake.count) for wake in wakes]
     return _graph(nodes, edges, involved.keys() - slept_ns, "thread", len(threads), edge_limit)

@@ -113,7 +113,7 @@ def _render(
         "findings_of": _grouped((i, entry) for entry in shown for i in entry[1].function_ids),
         "calls_by_id": analysis.calls.by_id,
         "images_by_id": {image.id: image for image in analysis.interface.images},
-        "threads_by_id": {thread.id: thread for thread in analysis.threads.summaries},
+        "threads_by_id": analysis.threads.by_id,
         "tabled_calls": [call for call in report.calls if call.id in tabled],
         "pages": paged,
         "figures": figures,

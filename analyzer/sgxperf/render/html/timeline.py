@@ -31,7 +31,6 @@ def timeline_data(
     lanes = timeline.lanes[: max(1, round(share * len(timeline.lanes)))]
     if not lanes:
         return None
-    threads = {thread.id: thread for thread in analysis.threads.summaries}
     enclaves = analysis.run.enclaves[: max(1, round(share * _MAX_CREATIONS))]
     creations = _creations(enclaves)
     name_places: dict[int, int] = {}
@@ -50,7 +49,7 @@ def timeline_data(
         note = counted(lane.call_count, "call")
         lane_data.append(
             {
-                "label": short(threads[lane.thread_id].label, _NAME_CHARACTERS),
+                "label": short(analysis.threads.by_id[lane.thread_id].label, _NAME_CHARACTERS),
                 "note": f"{note}, {len(exact):,} exact" if lane.density else note,
                 "spans": [np.diff(starts, prepend=0).tolist(), durations, places, depths],
                 "density": lane.density and _density(lane.density, exact, len(lanes)),
@@ -112,9 +111,10 @@ def _rows(spans: Spans) -> list[_Span]:
 def _creations(enclaves: Sequence[EnclaveSummary]) -> dict[int | None, list[_Span]]:
     by_thread: dict[int | None, list[_Span]] = {}
     for enclave in enclaves:
-        if enclave.create_start_ns is not None and enclave.create_ns is not None:
-            span = (enclave.create_start_ns, enclave.create_ns, _CREATION, 0)
-            by_thread.setdefault(enclave.create_thread_id, []).append(span)
+        start_ns, duration_ns = enclave.create_start_ns, enclave.row.create_duration_ns
+        if start_ns is not None and duration_ns is not None:
+            span = (start_ns, duration_ns, _CREATION, 0)
+            by_thread.setdefault(enclave.row.create_thread_id, []).append(span)
     return by_thread
 
 

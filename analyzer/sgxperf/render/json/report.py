@@ -16,11 +16,8 @@ SCHEMA_VERSION = 1
 
 def render_json(report: Report) -> str:
     analysis, run = report.analysis, report.analysis.run
-    graph, paging, working_set = (
-        analysis.calls.graph,
-        analysis.memory.paging,
-        analysis.memory.working_set,
-    )
+    graph = analysis.calls.graph
+    paging, working_set = analysis.memory.paging, analysis.memory.working_set
     document = {
         "schema_version": SCHEMA_VERSION,
         "trace": run.trace_path,
@@ -139,16 +136,16 @@ def _forecast(forecast: Forecast) -> Object:
 
 def _enclave(enclave: EnclaveSummary) -> Object:
     return {
-        "id": enclave.id,
-        "image_id": enclave.image_id,
+        "id": enclave.row.id,
+        "image_id": enclave.row.image_id,
         "pid": enclave.pid,
         "path": enclave.path,
         "failure": enclave.failure and enclave.failure.name,
-        "size_bytes": enclave.size_bytes,
-        "create_thread_id": enclave.create_thread_id,
+        "size_bytes": enclave.row.size_bytes,
+        "create_thread_id": enclave.row.create_thread_id,
         "create_start_ns": enclave.create_start_ns,
-        "create_ns": enclave.create_ns,
-        "destroy_ns": enclave.destroy_ns,
+        "create_ns": enclave.row.create_duration_ns,
+        "destroy_ns": enclave.row.destroy_duration_ns,
         "calls": enclave.calls,
         "pressure": enclave.pressure and _pressure(enclave.pressure),
     }
@@ -165,11 +162,11 @@ def _pressure(slots: SlotPressure) -> Object:
 def _image(image: ImageSummary) -> Object:
     return {
         "id": image.id,
-        "name": image.name,
+        "name": image.label,
         "path": image.path,
         "instances": image.instances,
         "tcs_count": image.tcs_count,
         "tcs_max": image.tcs_max,
         "tcs_policy": image.tcs_policy,
-        "edl": image.interface and str(image.interface.path),
+        "edl": image.edl and str(image.edl.path),
     }

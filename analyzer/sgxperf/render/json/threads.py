@@ -20,12 +20,12 @@ def breakdown(parts: Breakdown) -> Object:
 
 def thread(each: ThreadSummary) -> Object:
     return {
-        "id": each.id,
+        "id": each.row.id,
         "pid": each.pid,
-        "tid": each.tid,
-        "name": each.name,
-        "start_routine": each.start_routine,
-        "creator_tid": each.creator_tid,
+        "tid": each.row.tid,
+        "name": each.row.name,
+        "start_routine": each.row.start_routine,
+        "creator_tid": each.row.creator_tid,
         "start_ns": each.start_ns,
         "end_ns": each.end_ns,
         "ecalls": each.ecalls,

@@ -30,11 +30,9 @@ def show_report(report: Report, everything: bool = False) -> None:
     _show_header(screen, analysis)
     screen.line()
     screen.line((report.verdict.headline, "bold"))
+    bullet = "" if analysis.calls.functions or analysis.memory.working_set else "  - "
     for sentence in report.verdict.details:
-        screen.line(
-            sentence,
-            label="" if analysis.calls.functions or analysis.memory.working_set else "  - ",
-        )
+        screen.line(sentence, label=bullet)
     if analysis.memory.working_set:
         show_working_set(screen, analysis.memory.working_set, everything)
     elif analysis.calls.functions:
@@ -114,14 +112,11 @@ def _show_threads(
     rows = [shares("all", threads, "bold"), *(shares(t.label, [t]) for t in threads[:shown])]
     if rest := threads[shown:]:
         rows.append(shares(f"{len(rest):,} others", rest))
-    headers = [
-        "thread",
-        "time",
-        *(_COLUMN_HEADS.get(part, run_words.PARTS[part]) for part in parts),
-    ]
-    if not screen.fits(headers, rows) and len({t.name for t in analysis.threads.summaries}) == 1:
+    headers = ["thread", "time", *(_COLUMN_HEADS.get(p, run_words.PARTS[p]) for p in parts)]
+    names = {thread.row.name for thread in analysis.threads.summaries}
+    if not screen.fits(headers, rows) and len(names) == 1:
         # A name that all threads share tells nothing, and would fold every row.
-        rows[1 : shown + 1] = [shares(str(thread.tid), [thread]) for thread in threads[:shown]]
+        rows[1 : shown + 1] = [shares(str(thread.row.tid), [thread]) for thread in threads[:shown]]
     screen.table(headers, rows)
 
 
@@ -175,11 +170,10 @@ def _show_events(screen: Screen, analysis: Analysis) -> None:
             "Who woke whom",
             f"({units.counted(locks.sleeps, 'sleep')}, {locks.sleeps_without_wake:,} with no wake)",
         )
-        labels = {thread.id: thread.label for thread in analysis.threads.summaries}
         rows = [
             [
-                labels[edge.waker_thread_id],
-                labels[edge.sleeper_thread_id],
+                analysis.threads.by_id[edge.waker_thread_id].label,
+                analysis.threads.by_id[edge.sleeper_thread_id].label,
                 f"{edge.count:,}",
                 units.duration(edge.slept_ns),
             ]

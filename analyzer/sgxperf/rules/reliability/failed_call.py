@@ -25,18 +25,17 @@ def find(context: Context) -> Iterator[Proposal]:
             status.meaning == "fatal" for status in failures
         )
         names = units.listed([status.name for status in failures], 2)
-        yield Proposal(
-            context.about_calls(
-                RULE,
-                [call],
-                title=f"{call.name} fails with {names}",
-                remark=f"it fails with {names}",
-                evidence=tuple(
-                    f"{count:,} of its {units.counted(call.count, 'call')} returned {status.name}."
-                    for status, count in failures.items()
-                ),
-                advice=(Advice("review", text or "Make sure that the caller checks the status."),),
-                minor=not is_urgent,
-                urgent=is_urgent,
-            )
+        finding = context.about_calls(
+            RULE,
+            [call],
+            title=f"{call.name} fails with {names}",
+            remark=f"it fails with {names}",
+            evidence=tuple(
+                f"{count:,} of its {units.counted(call.count, 'call')} returned {status.name}."
+                for status, count in failures.items()
+            ),
+            advice=(Advice("review", text or "Make sure that the caller checks the status."),),
+            minor=not is_urgent,
+            urgent=is_urgent,
         )
+        yield Proposal(finding)

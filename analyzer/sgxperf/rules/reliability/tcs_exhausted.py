@@ -30,7 +30,7 @@ def find(context: Context) -> Iterator[Proposal]:
         calls = [c for c in context.calls.values() if c.image_id == image.id]
         if not (calls := [call for call in calls if call.refused_a_slot]):
             continue
-        instances = (e for e in context.run.enclaves if e.image_id == image.id)
+        instances = (e for e in context.run.enclaves if e.row.image_id == image.id)
         pressures = [enclave.pressure for enclave in instances if enclave.pressure]
         peak = max((pressure.peak_concurrency for pressure in pressures), default=0)
         threads = max((pressure.distinct_threads for pressure in pressures), default=0)
@@ -54,18 +54,17 @@ def find(context: Context) -> Iterator[Proposal]:
                 "so that a thread gives its slot back after each ecall."
             )
             steps.append(Advice("unbind", text, "Thread-local data is then reset by each ecall."))
-        yield Proposal(
-            context.about_calls(
-                RULE,
-                calls,
-                title=f"{image.name} ran out of thread slots",
-                evidence=(
-                    f"{units.counted(refused, 'ecall')} failed with {status.name}.",
-                    f"It has {slots}; {units.counted(threads, 'distinct thread')} called it, "
-                    f"and at the peak {peak:,} were inside at once.",
-                ),
-                advice=tuple(steps),
-                change=change,
-                urgent=refused >= max(context.min_calls, 2),
-            )
+        finding = context.about_calls(
+            RULE,
+            calls,
+            title=f"{image.label} ran out of thread slots",
+            evidence=(
+                f"{units.counted(refused, 'ecall')} failed with {status.name}.",
+                f"It has {slots}; {units.counted(threads, 'distinct thread')} called it, "
+                f"and at the peak {peak:,} were inside at once.",
+            ),
+            advice=tuple(steps),
+            change=change,
+            urgent=refused >= max(context.min_calls, 2),
         )
+        yield Proposal(finding)

@@ -26,9 +26,7 @@ RULE = Rule(
 
 
 def find(context: Context) -> Iterator[Proposal]:
-    ecalls = {
-        (i.id, entry.name): entry for i in context.analysis.interface.images for entry in i.entries
-    }
+    ecalls = {(i.id, e.name): e for i, e in context.analysis.interface.selected_entries}
     for image, ocall in context.own_entries():
         if ocall.kind != "ocall" or image.id not in context.called_image_ids:
             continue
