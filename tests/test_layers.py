@@ -113,7 +113,7 @@ def test_only_commands_and_renderers_print():
 
 def test_the_analysis_writes_no_english():
     phrase = re.compile(r"\b[a-z]+ [a-z]+\b| (and|in|of|the) ")
-    wordy = modules_that_say(lambda text: phrase.search(text) and text != "no free slot")
+    wordy = modules_that_say(phrase.search)
     assert ("render", "text", "run_words") in wordy
     # This one takes apart what the C++ demangler wrote.
     assert {m for m in wordy if m[0] == "analysis"} <= {("analysis", "functions", "cpp_names")}
@@ -152,8 +152,9 @@ def test_json_is_never_made_from_fields():
         }
 
     writers = {m: calls(t) for m, t in TREES.items() if {"dump", "dumps", "as_json"} & calls(t)}
-    writers |= {m: calls(t) for m, t in TREES.items() if "json" in m or m == ("edl", "listing")}
-    assert ("gate", "baseline") in writers
+    # The EDL's model gives the keys of a parameter's attributes.
+    writers |= {m: calls(t) for m, t in TREES.items() if "json" in m or m[0] == "edl"}
+    assert {("gate", "baseline"), ("edl", "listing"), ("edl", "model")} <= writers.keys()
     assert not [m for m, names in writers.items() if names & {"vars", "asdict", "__dict__"}]
 
 

@@ -58,3 +58,18 @@ def test_the_gate_goes_by_what_it_declares(tmp_path, source, is_scheduled, statu
     sides = nested_trace(tmp_path / "few.db", 100), nested_trace(tmp_path / "deep.db", 102)
     checks = json.loads(run("check", *sides, "--format", "json", status=None).stdout)["checks"]
     assert [check["status"] for check in checks if check["rule"] == "deep-nesting"] == [status]
+
+
+def test_an_urgent_finding_leads_without_claiming_that_calls_failed(tmp_path, source):
+    run = with_rule(tmp_path, source.replace("advice=advice", "advice=advice, urgent=True"))
+    report = run("analyze", nested_trace(tmp_path / "deep.db", 102), "--format", "json")
+    assert json.loads(report.stdout)["verdict"]["headline"] == "Nest ocall_down less."
+
+
+def test_the_analysis_needs_no_other_rule(tmp_path, source):
+    run = with_rule(tmp_path, source)
+    for rule in (tmp_path / "sgxperf" / "rules").glob("*/[a-z]*.py"):
+        if rule.stem != "deep_nesting":
+            rule.unlink()
+    report = run("analyze", nested_trace(tmp_path / "deep.db", 102), "--format", "json")
+    assert [each["rule"] for each in json.loads(report.stdout)["findings"]] == ["deep-nesting"]

@@ -38,12 +38,12 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
     first = _unforecast_waits(major, top, analysis) or top
     problem = _main_problem(first, analysis)
     is_noticeable = crossing_ns >= _NOTICEABLE_SHARE * context.judged_ns
-    failures = list(_failures(findings, context))
+    urgent = list(_urgent(findings, context))
     matter = is_noticeable or top is not None
-    sentences = [*failures, problem or _transitions(crossing_ns, matter, context)]
+    sentences = [*urgent, problem or _transitions(crossing_ns, matter, context)]
     if first:
         gain = f": that saves about {units.duration(first.saving_ns)}" if first.forecast else ""
-        sentences.append(f"{'Then' if failures else 'First,'} {_remedy(first)}{gain}.")
+        sentences.append(f"{'Then' if urgent else 'First,'} {_remedy(first)}{gain}.")
     sentences += [*_left_out(analysis), *_late_start(context)]
     if not (problem or context.starts_late or analysis.calls.left_out):
         sentences += _largest_part(analysis, has_fix=top is not None)
@@ -84,12 +84,15 @@ def _unforecast_waits(
     )
 
 
-def _failures(findings: Sequence[Finding], context: Context) -> Iterator[str]:
-    if urgent := [finding for finding in findings if finding.urgent and not finding.minor]:
-        calls = [context.calls[id_] for id_ in {i for f in urgent for i in f.function_ids}]
+def _urgent(findings: Sequence[Finding], context: Context) -> Iterator[str]:
+    urgent = [finding for finding in findings if finding.urgent and not finding.minor]
+    if failing := [finding for finding in urgent if finding.rule.gated_as == "failures"]:
+        calls = [context.calls[id_] for id_ in {i for f in failing for i in f.function_ids}]
         failed = sum(call.failed for call in calls)
         made = units.counted(sum(call.count for call in calls), "call")
-        yield f"{failed:,} of {made} failed: {units.listed([f.title for f in urgent], 2)}."
+        yield f"{failed:,} of {made} failed: {units.listed([f.title for f in failing], 2)}."
+    if titles := [finding.title for finding in urgent if finding.rule.gated_as != "failures"]:
+        yield f"{units.listed(titles, 2)}."
 
 
 def _main_problem(first: Finding | None, analysis: Analysis) -> str | None:
@@ -225,8 +228,8 @@ def _likely_reasons(analysis: Analysis) -> Iterator[str]:
     failures = {enclave.failure for enclave in analysis.run.enclaves if enclave.failure}
     if failures:
         yield f"Creating the enclave failed with {units.listed(sorted(f.name for f in failures))}."
-        if any(failure.meaning == "no device" for failure in failures):
-            yield "This machine offers no SGX device: build with SGX_MODE=SIM to simulate one."
+        # The other remedies are for calls, and would mislead here.
+        yield from {f.remedy for f in failures if f.remedy and f.meaning == "no-device"}
     if completeness.paused_ns:
         yield "Recording was paused; calls made during a pause are not recorded."
     if completeness.lost_events:

@@ -3,6 +3,7 @@
 from sgxperf.analysis.streaming.settings import Settings
 from sgxperf.errors import InputError, suggestion
 from sgxperf.rulekit import Weight
+from sgxperf.rulekit.analysis_weights import BURST, LONGEST_TRANSITION, SHORT_SLEEP, THRASHING
 from sgxperf.rulekit.context import Weights
 from sgxperf.rulekit.equations import EDGE, SHORT, SUCCESSIVE
 from sgxperf.rules import RULES
@@ -15,10 +16,7 @@ WEIGHTS = {
     "findings.minor_share": Weight(
         0.01, "a finding that saves less of the run is minor", is_share=True
     ),
-    "transition.longest_ns": Weight(
-        15_000, "a longer interval is taken as work, not as a transition"
-    ),
-    "transition.longest_simulated_ns": Weight(5_000, "the same, in simulation mode"),
+    **(SHORT_SLEEP | BURST | THRASHING | LONGEST_TRANSITION),
 }
 DEFAULT_WEIGHTS: Weights = {name: weight.default for name, weight in WEIGHTS.items()}
 _LARGEST = 10**12

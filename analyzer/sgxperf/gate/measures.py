@@ -34,6 +34,8 @@ class Measure:
     rule: str | None = None
     # Whether it is a sum of wall-clock time, which grows whenever the program is preempted.
     is_exposed: bool = False
+    # The optional measurement that gives it. A side that has the measure took that measurement.
+    measurement: str | None = None
 
     def show(self, value: float | None) -> str:
         if value is None:
@@ -49,7 +51,7 @@ MEASURES = {
     "nested": Measure("count", "calls made inside it"),
     "scheduled_count": Measure("scheduled", "calls", MORE_CALLS),
     "fallbacks": Measure("scheduled", "switchless fallbacks", MORE_CALLS),
-    "page_ins": Measure("scheduled", "page-ins", PAGING),
+    "page_ins": Measure("scheduled", "page-ins", PAGING, measurement="paging"),
     "median_ns": Measure("timing", "median", SLOWER_CALLS),
     "mean_ns": Measure("timing", "mean", SLOWER_CALLS, is_exposed=True),
     "p90_ns": Measure("timing", "p90"),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.metric_changes import tests_noise
 from sgxperf.gate.profile import KnownFinding, Profile
 from sgxperf.gate.result import Check, Status
@@ -61,9 +62,10 @@ def _unmatched(
 
 
 def _could_see(other: Profile, own: Profile, finding: KnownFinding) -> bool:
-    """A side without the EDL or the symbols lacks some findings for that reason alone."""
-    if finding.traits.needs_measurement == "paging":
-        return "page_ins" in other.metrics
+    """A side without a measurement, the EDL or the symbols lacks some findings for that alone."""
+    needed = finding.traits.needs_measurement
+    if needed and (measures := [m for m in MEASURES if MEASURES[m].measurement == needed]):
+        return any(measure in other.metrics for measure in measures)
     aspect, call = finding.traits.needs_interface, next(iter(finding.calls), RUN)
     if not aspect or call not in other.interface or call not in own.interface:
         return True

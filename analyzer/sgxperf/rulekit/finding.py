@@ -47,7 +47,7 @@ class Finding:
     remark: str | None = None  # in place of the title, in a sentence that has named its call
     forecast: Forecast | None = None  # None where the gain is not time
     minor: bool = False  # folded away: worth under 1% of the run, or covered
-    urgent: bool = False  # failures that matter more than any saving
+    urgent: bool = False  # it matters more than any saving, as failures do
     covered_by: str | None = None  # the title of the finding whose fix takes in these calls
     accepted: str | None = None  # the reason that sgxperf.toml gives; it is then minor too
     caused_by: tuple[str, ...] = ()  # the enclave functions that make its ocalls

@@ -30,7 +30,7 @@ class Rule:
     depends_on_scheduling: bool
     needs_true_timings: bool  # so it is silent where the working-set estimator distorts them
     weights: Mapping[str, Weight] = field(default_factory=dict)  # `explain` lists them
-    needs_measurement: Literal["aex", "paging"] | None = None
+    needs_measurement: str | None = None  # a topic of the trace's table `measurements`
     needs_interface: InterfaceAspect | None = None
     has_edl_patch: bool = False  # --fix-edl makes its change
 

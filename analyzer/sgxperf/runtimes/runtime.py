@@ -19,8 +19,8 @@ Role = Literal[
     "ordinary",
 ]
 LOCK_ROLES = ("sleep", "wake")
-Meaning = Literal["fatal", "no free slot", "no device"]  # after "fatal", the enclave is gone
-Setting = Literal["heap", "stack", "slots", "slot policy"]
+Meaning = Literal["fatal", "no-free-slot", "no-device"]  # after "fatal", the enclave is gone
+Setting = Literal["heap", "stack", "slots", "slot-policy"]
 
 
 @dataclass(frozen=True)

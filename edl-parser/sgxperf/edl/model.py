@@ -72,11 +72,20 @@ class Attributes:
 
     def given(self) -> dict[str, bool | int | str]:
         """Those that are present, by their EDL names: `{"in": True, "size": "length"}`."""
-        return {
-            name.removeprefix("copy_"): value
-            for name, value in vars(self).items()
-            if value is not None and value is not False
+        values = {
+            "in": self.copy_in,
+            "out": self.copy_out,
+            "user_check": self.user_check,
+            "string": self.string,
+            "wstring": self.wstring,
+            "isptr": self.isptr,
+            "isary": self.isary,
+            "readonly": self.readonly,
+            "size": self.size,
+            "count": self.count,
+            "sizefunc": self.sizefunc,
         }
+        return {name: v for name, v in values.items() if v is not None and v is not False}
 
     def words(self) -> list[str]:
         """Each attribute as EDL text: `["in", "size=length"]`."""

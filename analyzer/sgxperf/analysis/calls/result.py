@@ -136,7 +136,7 @@ class CallStats:
 
     @property
     def refused_a_slot(self) -> int:
-        return sum(n for status, n in self.failures.items() if status.meaning == "no free slot")
+        return sum(n for status, n in self.failures.items() if status.meaning == "no-free-slot")
 
     def share(self, calls: int) -> float:
         return calls / self.count

@@ -64,5 +64,6 @@ def _show_calls(screen: Screen, comparison: Comparison, everything: bool) -> Non
     screen.table([headers[i] for i in columns], rows, left=1 + (1 in columns))
     if 4 in columns:
         words = "The last two columns estimate the time added by more calls, and by longer ones."
-        words += " A dash is not measured." if any("-" in row for row in cells) else ""
+        if any(None in (call.count_effect_ns, call.duration_effect_ns) for call in calls):
+            words += " A dash is not measured."
         screen.line((words, "dim"), indent=2)

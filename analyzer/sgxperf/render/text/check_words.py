@@ -61,8 +61,8 @@ def _totals(comparison: Comparison) -> Iterator[str]:
         totals.append(("The run", run.base_median_ns or 0, run.new_median_ns or 0, units.duration))
     for label, base, new, show in totals:
         if base and new:
-            figures = _pair(base, new, show)
-            yield f"{label}: {figures}{f' ({change(base, new)})' if ' -> ' in figures else ''}."
+            relative = f" ({change(base, new)})" if show(base) != show(new) else ""
+            yield f"{label}: {_pair(base, new, show)}{relative}."
 
 
 def sentence(check: Check) -> str:

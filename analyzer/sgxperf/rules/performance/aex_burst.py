@@ -12,17 +12,15 @@ with `count`, only a burst that fills most of its ecall shows.
 from collections.abc import Iterator
 
 from sgxperf import units
-from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule, Weight
+from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule
+from sgxperf.rulekit.analysis_weights import BURST
 
 RULE = Rule(
     __name__,
     order=100,
     depends_on_scheduling=True,
     needs_true_timings=True,
-    weights={
-        "aex-burst.exits": Weight(8, "this many exits make a burst"),
-        "aex-burst.window_ns": Weight(2_000_000, "if they fall within this time"),
-    },
+    weights=BURST,
     needs_measurement="aex",
     main_problem="bursts of interrupts during ecalls",
 )

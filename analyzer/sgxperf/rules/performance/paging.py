@@ -17,6 +17,7 @@ from sgxperf import units
 from sgxperf.analysis.memory.paging_result import Paging
 from sgxperf.rulekit import Advice, Context, Finding, Proposal, Rule, Weight
 from sgxperf.rulekit.advice import GROWS_TRUSTED_CODE
+from sgxperf.rulekit.analysis_weights import THRASHING
 from sgxperf.trace.layout import PAGE_BYTES
 
 RULE = Rule(
@@ -26,7 +27,7 @@ RULE = Rule(
     needs_true_timings=False,
     weights={
         "paging.min_page_ins": Weight(10, "fewer page-ins during ecalls draw no finding"),
-        "paging.thrashing_loads": Weight(3, "a page that is loaded this often is thrashing"),
+        **THRASHING,
         "paging.neighbour_share": Weight(
             0.50, "other programs are to blame above this share of evictions", is_share=True
         ),

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 
 from sgxperf import units
 from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule, Weight
+from sgxperf.rulekit.analysis_weights import SHORT_SLEEP
 from sgxperf.rulekit.equations import reaches
 from sgxperf.runtimes.runtime import LOCK_ROLES, Terms
 
@@ -26,7 +27,7 @@ RULE = Rule(
     depends_on_scheduling=True,
     needs_true_timings=True,
     weights={
-        "ssc.sleep_ns": Weight(50_000, "a sleep is short if the lock was held for less than this"),
+        **SHORT_SLEEP,
         "ssc.share": Weight(0.35, "share of the sleeps that must be short", is_share=True),
     },
     main_problem="lock contention",

@@ -17,7 +17,7 @@ RULE = Rule(
 
 def find(context: Context) -> Iterator[Proposal]:
     for call in context.calls.values():
-        failures = {s: n for s, n in call.failures.items() if s.meaning != "no free slot"}
+        failures = {s: n for s, n in call.failures.items() if s.meaning != "no-free-slot"}
         if not failures:
             continue
         text = " ".join(status.remedy for status in failures if status.remedy)

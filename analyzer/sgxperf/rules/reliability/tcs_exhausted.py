@@ -50,7 +50,7 @@ def find(context: Context) -> Iterator[Proposal]:
         ]
         if image.tcs_policy == "bind":
             text = (
-                f"Set {settings['slot policy']} to 1, "
+                f"Set {settings['slot-policy']} to 1, "
                 "so that a thread gives its slot back after each ecall."
             )
             steps.append(Advice("unbind", text, "Thread-local data is then reset by each ecall."))

@@ -11,7 +11,7 @@ _SETTINGS: dict[Setting, str] = {
     "heap": "HeapMaxSize",
     "stack": "StackMaxSize",
     "slots": "TCSNum",
-    "slot policy": "TCSPolicy",
+    "slot-policy": "TCSPolicy",
 }
 
 

@@ -57,13 +57,14 @@ _REMEDIES = {
     "INVALID_ENCLAVE_ID": "Call it only between the enclave's creation and destruction.",
     "INVALID_FUNCTION": "Build the host and the enclave from the same EDL.",
     "INVALID_PARAMETER": "Check its pointers and sizes against the EDL.",
+    "NO_DEVICE": "This machine offers no SGX device: build with SGX_MODE=SIM to simulate one.",
     "OUT_OF_MEMORY": "Raise HeapMaxSize, or pass smaller buffers.",
     "STACK_OVERRUN": "Raise StackMaxSize.",
 }
 _MEANINGS: dict[str, Meaning] = {
     **dict.fromkeys(("ENCLAVE_CRASHED", "ENCLAVE_LOST", "STACK_OVERRUN"), "fatal"),
-    "OUT_OF_TCS": "no free slot",
-    "NO_DEVICE": "no device",
+    "OUT_OF_TCS": "no-free-slot",
+    "NO_DEVICE": "no-device",
 }
 STATUSES = {
     code: Status(f"SGX_ERROR_{name}", _REMEDIES.get(name), _MEANINGS.get(name))
