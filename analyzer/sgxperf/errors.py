@@ -27,3 +27,9 @@ def suggestion(name: str, known: Collection[str], otherwise: str = "") -> str:
         return printable(f"Did you mean {close[0]}?")
     more = ", ..." if len(known) > 20 else "."
     return otherwise or printable(f"Choose from: {', '.join(sorted(known)[:20])}{more}")
+
+
+def checked_number(value: object, least: float, most: float, what: str, hint: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not least <= value <= most:
+        raise InputError(f"{what} must be a number from {least:g} to {most:g}, not {value!r}", hint)
+    return value

@@ -1,7 +1,7 @@
 """Every threshold of the rules, by the name that --weight and sgxperf.toml use."""
 
 from sgxperf.analysis.streaming.settings import Settings
-from sgxperf.errors import InputError, suggestion
+from sgxperf.errors import InputError, checked_number, suggestion
 from sgxperf.rulekit import Weight
 from sgxperf.rulekit.analysis_weights import BURST, LONGEST_TRANSITION, SHORT_SLEEP, THRASHING
 from sgxperf.rulekit.context import Weights
@@ -29,12 +29,8 @@ def checked_weight(name: str, value: object, where: str) -> float:
             suggestion(name, WEIGHTS, "`sgxperf explain weights` lists them."),
         )
     most = 1 if WEIGHTS[name].is_share else _LARGEST
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
-        raise InputError(
-            f"{where}: {name} must be a number from 0 to {most:g}, not {value!r}",
-            f"Its default is {DEFAULT_WEIGHTS[name]}.",
-        )
-    return value
+    default = f"Its default is {DEFAULT_WEIGHTS[name]}."
+    return checked_number(value, 0, most, f"{where}: {name}", default)
 
 
 def analysis_settings(

@@ -95,11 +95,7 @@ def read_baseline(path: Path) -> tuple[Profile, list[str]]:
             raise InputError(f"{path}: has an unresolved merge conflict", _HOW_TO_WRITE) from None
         raise InputError(f"{path}: not a valid baseline: {error}", _HOW_TO_WRITE) from None
     if isinstance(document, dict) and document.get("format") == BENCH_FORMAT:
-        document = {
-            "format": BASELINE_FORMAT,
-            "version": VERSION,
-            **baseline_fields(document, path),
-        }
+        document = baseline_fields(document, path) | {"format": BASELINE_FORMAT, "version": VERSION}
     if not isinstance(document, dict) or document.get("format") != BASELINE_FORMAT:
         raise InputError(f"{path}: this JSON is not a baseline", _HOW_TO_WRITE)
     try:
@@ -153,10 +149,8 @@ def _findings(items: list[Any]) -> Iterator[KnownFinding]:
         fields = _typed(item, dict, "each finding")
         rule, category, title = (_member(fields, k, str) for k in ("rule", "category", "title"))
         significant = _member(fields, "significant", bool)
-        calls, remark = (
-            tuple(map(Subject, _names(fields, "calls"))),
-            _optional(fields, "remark", str),
-        )
+        calls = tuple(map(Subject, _names(fields, "calls")))
+        remark = _optional(fields, "remark", str)
         # Earlier baselines lack the key. What they stored as the title can no longer change.
         if not remark and calls and title.startswith(f"{calls[0]} fails with "):
             remark = f"it{title.removeprefix(calls[0].label)}"

@@ -1,6 +1,5 @@
 """Compares two profiles under a policy."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
@@ -19,6 +18,7 @@ from sgxperf.gate.profile import DISTORTION, Profile
 from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Side, Status
 from sgxperf.gate.sides import Scaled, Sides
 from sgxperf.gate.subjects import RUN, Subject
+from sgxperf.grouping import grouped
 from sgxperf.rules import RULES
 
 INCOMPLETE = "incomplete"
@@ -87,9 +87,7 @@ def _accepts(acceptance: Acceptance, rule: str, calls: Sequence[Subject]) -> boo
         is_implied = rule in RULES and RULES[rule].gated_as == "interface"
     else:
         accepted = RULES.get(acceptance.rule)
-        is_implied = (
-            rule == FAILED_CALL and accepted is not None and accepted.gated_as == "failures"
-        )
+        is_implied = rule == FAILED_CALL and bool(accepted and accepted.gated_as == "failures")
     return acceptance.covers(acceptance.rule if is_implied else rule, calls)
 
 
@@ -101,10 +99,7 @@ def _with_acceptance(check: Check, policy: Policy) -> Check:
 
 
 def _call_changes(sides: Sides, checks: Sequence[Check]) -> tuple[CallChange, ...]:
-    by_subject = defaultdict(list)
-    for check in checks:
-        for subject in check.calls:
-            by_subject[subject].append(check)
+    by_subject = grouped((subject, check) for check in checks for subject in check.calls)
     # A program has thousands of functions, so only those with a check are listed.
     listed = [s for s in sides.subjects if by_subject[s] or s.kind != "function"]
     rows = [_call_change(subject, sides, by_subject[subject]) for subject in listed]

@@ -69,11 +69,8 @@ def _added_and_removed(kind: str, base: Interface, new: Interface) -> Iterator[C
         if is_wider:
             yield _check(name, "fail", f"is a new {what}")
         else:
-            yield _check(
-                name,
-                "warn",
-                f"is a new {what}, in place of {units.listed(list(map(str, removed)))}",
-            )
+            replaced = units.listed(list(map(str, removed)))
+            yield _check(name, "warn", f"is a new {what}, in place of {replaced}")
     for name in removed if not added else ():
         yield _check(name, "improved", "is no longer in the interface")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sgxperf.diagnosis.config import Config
-from sgxperf.errors import InputError, printable, suggestion
+from sgxperf.errors import InputError, checked_number, printable, suggestion
 from sgxperf.gate.measures import MEASURES, MORE_CALLS, SLOWER_CALLS, WIDER_INTERFACE
 from sgxperf.gate.subjects import Subject
 from sgxperf.rules import RULES
@@ -73,9 +73,8 @@ def _settings(table: dict[str, Any], where: str) -> dict[str, Any]:
     _check_keys(table, [*_RANGES, "per", "scheduled"], where)
     settings = dict(table)
     for key in table.keys() & _RANGES.keys():
-        _number(
-            table[key], *_RANGES[key], f"{where} {key}", f"Its default is {getattr(Policy, key)}."
-        )
+        default = f"Its default is {getattr(Policy, key)}."
+        checked_number(table[key], *_RANGES[key], f"{where} {key}", default)
     if "per" in table and not (isinstance(table["per"], str) and table["per"]):
         raise InputError(f"{where} per must name a call", 'For example: per = "ecall_request"')
     if "scheduled" in table:
@@ -91,7 +90,8 @@ def _budgets(tables: dict[str, Any], file: str) -> Iterator[Budget]:
             raise InputError(f"{where} must be a table of limits", example)
         _check_keys(table, _BUDGET_KEYS, where)
         for measure, limit in table.items():
-            yield Budget(subject, measure, _number(limit, 0, 10**18, f"{where} {measure}", example))
+            checked_number(limit, 0, 10**18, f"{where} {measure}", example)
+            yield Budget(subject, measure, limit)
 
 
 def _acceptances(tables: object, file: str) -> Iterator[Acceptance]:
@@ -117,12 +117,6 @@ def _check_keys(table: dict[str, Any], known: Collection[str], where: str) -> No
     for key in table:
         if key not in known:
             raise InputError(f"{where} has the unknown key {key!r}", suggestion(key, known))
-
-
-def _number(value: object, least: float, most: float, what: str, hint: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not least <= value <= most:
-        raise InputError(f"{what} must be a number from {least:g} to {most:g}, not {value!r}", hint)
-    return value
 
 
 def _names(value: object, what: str) -> tuple[str, ...]:

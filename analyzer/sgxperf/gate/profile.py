@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.subjects import RUN, Subject
+from sgxperf.grouping import grouped
 from sgxperf.rulekit import Rule
 from sgxperf.rulekit.rule import InterfaceAspect
 from sgxperf.rules import RULES
@@ -87,18 +88,13 @@ class Profile:
 
     def without_timings(self) -> "Profile":
         """What is the same in every run of a deterministic workload."""
-        return replace(
-            self,
-            metrics={
-                m: values for m, values in self.metrics.items() if MEASURES[m].kind == "count"
-            },
-            findings=tuple(f for f in self.findings if not f.traits.depends_on_scheduling),
-        )
+        metrics = {m: values for m, values in self.metrics.items() if MEASURES[m].kind == "count"}
+        findings = tuple(f for f in self.findings if not f.traits.depends_on_scheduling)
+        return replace(self, metrics=metrics, findings=findings)
 
     def without_performance_findings(self) -> "Profile":
-        return replace(
-            self, findings=tuple(f for f in self.findings if f.category != "performance")
-        )
+        findings = tuple(f for f in self.findings if f.category != "performance")
+        return replace(self, findings=findings)
 
     def with_scheduled(self, subjects: set[Subject]) -> "Profile":
         """Takes these subjects' counts as depending on scheduling."""
@@ -122,16 +118,11 @@ def joined(runs: Sequence[Profile]) -> Profile:
         for measure in MEASURES
         if all(measure in run.metrics for run in runs)
     }
-    topics = dict.fromkeys(topic for run in runs for topic in run.environment)
+    facts = grouped(fact for run in runs for fact in run.environment.items())
     return Profile(
         runs=len(runs),
         selection=runs[0].selection,
-        environment={
-            topic: " / ".join(
-                sorted({r.environment[topic] for r in runs if topic in r.environment})
-            )
-            for topic in topics
-        },
+        environment={topic: " / ".join(sorted(set(each))) for topic, each in facts.items()},
         incomplete=tuple(gap for run in runs for gap in run.incomplete),
         interface={name: entry for run in runs for name, entry in run.interface.items()},
         findings=_joined_findings(runs),

@@ -11,6 +11,7 @@ from sgxperf.diagnosis.result import Report
 from sgxperf.gate.measures import MEASURES, NATIVE_OPERATION, OPERATION
 from sgxperf.gate.profile import DISTORTION, Entry, KnownFinding, Metrics, Profile
 from sgxperf.gate.subjects import CREATION, RUN, WORKERS, Subject, function_subject
+from sgxperf.grouping import grouped
 from sgxperf.rulekit import Finding
 from sgxperf.runtimes.runtime import LOCK_ROLES
 
@@ -81,9 +82,7 @@ def _is_scheduled(call: CallStats) -> bool:
 
 def _of_calls(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
     # Two builds of one enclave file are two images, but one subject.
-    by_subject: dict[Subject, list[CallStats]] = defaultdict(list)
-    for call in analysis.calls.functions:
-        by_subject[names[call.id]].append(call)
+    by_subject = grouped((names[call.id], call) for call in analysis.calls.functions)
     steady = {call.id for call in analysis.calls.functions if not _is_scheduled(call)}
     nested: dict[Subject, int] = defaultdict(int)
     for edge in analysis.calls.graph.direct:
@@ -115,10 +114,9 @@ def _of_run(analysis: Analysis) -> Iterator[_Metric]:
 
 def _of_functions(analysis: Analysis) -> Iterator[_Metric]:
     # By name alone, as lines and addresses move from one build to the next.
-    by_subject = defaultdict(list)
-    for method in analysis.functions.methods if analysis.functions else ():
-        if method.frame.is_named:
-            by_subject[function_subject(method.frame.name)].append(method.figures)
+    methods = analysis.functions.methods if analysis.functions else ()
+    named = [method for method in methods if method.frame.is_named]
+    by_subject = grouped((function_subject(m.frame.name), m.figures) for m in named)
     for subject, each in by_subject.items():
         if calls := sum(figures.calls for figures in each):
             yield "count", subject, calls

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from sgxperf.diagnosis.result import Report
     from sgxperf.gate.result import Comparison
 
+_HTML_ROWS = 2000  # of each table of a comparison
+
 
 def report_as(report: Report, format_name: str) -> bytes:
     if format_name == "html":
@@ -26,9 +28,11 @@ def report_as(report: Report, format_name: str) -> bytes:
 
 def comparison_as(comparison: Comparison, format_name: str) -> bytes:
     if format_name == "html":
-        from sgxperf.render.html.comparison import render_html
+        from sgxperf.render.html.page import render_page
+        from sgxperf.render.text import check_words
 
-        return render_html(comparison)
+        values = {"comparison": comparison, "check_words": check_words, "rows_shown": _HTML_ROWS}
+        return render_page("check/comparison.html.j2", ["check/comparison.css"], [], values)
     from sgxperf.render.export.junit import render_junit
     from sgxperf.render.export.markdown import render_markdown
     from sgxperf.render.json.comparison import render_json
@@ -39,9 +43,13 @@ def comparison_as(comparison: Comparison, format_name: str) -> bytes:
 
 def benchmark_as(benchmark: Benchmark, format_name: str) -> bytes:
     if format_name == "html":
-        from sgxperf.render.html.benchmark import render_html
+        from sgxperf.render.html.benchmark_charts import sweep_of
+        from sgxperf.render.html.page import render_page
+        from sgxperf.render.text import bench_words
 
-        return render_html(benchmark)
+        sweeps = {module: sweep_of(benchmark.of_module(module)) for module in benchmark.summaries}
+        values = {"benchmark": benchmark, "bench_words": bench_words, "sweeps": sweeps}
+        return render_page("bench/bench.html.j2", ["bench/bench.css"], [], values)
     from sgxperf.render.export.benchmark import render_csv
     from sgxperf.render.json.benchmark import render_json
 

@@ -106,16 +106,12 @@ def _not_yet_passed(new: Sequence[Parameter], passed: Sequence[Parameter]) -> li
     def renamed(length: int | str | None) -> int | str | None:
         return names.get(length, length) if isinstance(length, str) else length
 
-    return [
-        replace(
-            p,
-            name=names[p.name],
-            attributes=replace(
-                p.attributes, size=renamed(p.attributes.size), count=renamed(p.attributes.count)
-            ),
-        )
-        for p in kept
-    ]
+    def passed_on(parameter: Parameter) -> Parameter:
+        old = parameter.attributes
+        attributes = replace(old, size=renamed(old.size), count=renamed(old.count))
+        return replace(parameter, name=names[parameter.name], attributes=attributes)
+
+    return list(map(passed_on, kept))
 
 
 def reordered(call: CallStats, parent: CallStats, side: Literal["start", "end"]) -> Change:

@@ -1,13 +1,13 @@
 """What a rule is given, and what it hands back."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sgxperf.analysis.calls.result import CallStats, DirectEdge
+from sgxperf.analysis.calls.result import CallStats
 from sgxperf.analysis.interface.result import ImageSummary, InterfaceEntry
 from sgxperf.analysis.topics import Analysis
+from sgxperf.grouping import grouped
 from sgxperf.rulekit.finding import Finding
 from sgxperf.rulekit.rule import Rule
 from sgxperf.runtimes.runtime import LOCK_ROLES
@@ -51,9 +51,7 @@ class Context:
         self.starts_late = not self.run.selection and 2 * self.run.setup_ns > self.run.run_ns
         self.judged_ns = max(self.run.run_ns - (self.run.setup_ns if self.starts_late else 0), 1)
         self.sdk_ids = {e.id for _, e in analysis.interface.selected_entries if e.from_sdk}
-        self.parents: dict[int, list[DirectEdge]] = defaultdict(list)
-        for edge in analysis.calls.graph.direct:
-            self.parents[edge.child_id].append(edge)
+        self.parents = grouped((edge.child_id, edge) for edge in analysis.calls.graph.direct)
 
     def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
         """The ecalls and ocalls that the user can change, of the selected enclaves and names."""

@@ -7,15 +7,12 @@ from pathlib import Path
 from sgxperf.analysis.interface.result import ImageSummary, InterfaceEntry, Usage
 from sgxperf.analysis.topics import Analysis
 from sgxperf.edl.rewrite import Rewrite, rewrite_interface
+from sgxperf.grouping import grouped
 
 
 def narrowed_interfaces(analyses: Iterable[Analysis]) -> Iterator[Rewrite]:
     """One rewrite for each EDL."""
-    images: dict[Path, list[ImageSummary]] = defaultdict(list)
-    for analysis in analyses:
-        for image in analysis.interface.images:
-            if image.edl:
-                images[image.edl.path].append(image)
+    images = grouped((i.edl.path, i) for each in analyses for i in each.interface.images if i.edl)
     # Enclaves may import the same file, so a declaration must serve every one that has it.
     used = [image for each in images.values() for image in each]
     done: set[Path] = set()
@@ -41,16 +38,13 @@ def _own_files(image: ImageSummary) -> set[Path]:
 
 
 def _union(usages: Iterable[Usage]) -> Usage:
-    usages = list(usages)
-    nested: dict[str, Counter[str]] = defaultdict(Counter)
+    whole = Usage()
     for usage in usages:
+        whole.root_ecalls.update(usage.root_ecalls)
         for ocall, ecalls in usage.nested_ecalls.items():
-            nested[ocall].update(ecalls)
-    return Usage(
-        root_ecalls=frozenset().union(*(usage.root_ecalls for usage in usages)),
-        nested_ecalls={ocall: dict(ecalls) for ocall, ecalls in nested.items()},
-        untraceable_ecalls=frozenset().union(*(usage.untraceable_ecalls for usage in usages)),
-    )
+            whole.nested_ecalls.setdefault(ocall, Counter()).update(ecalls)
+        whole.untraceable_ecalls.update(usage.untraceable_ecalls)
+    return whole
 
 
 def only_nested(usage: Usage) -> dict[str, dict[str, int]]:
@@ -65,7 +59,7 @@ def only_nested(usage: Usage) -> dict[str, dict[str, int]]:
 
 def needed_ecalls(ocall: InterfaceEntry, usage: Usage) -> tuple[str, ...]:
     """What the ocall's allow list must keep. It never gains an ecall."""
-    seen = usage.nested_ecalls.get(ocall.name, {})
+    seen = usage.nested_ecalls.get(ocall.name, ())
     if ocall.allowed is None:
         return tuple(seen)
     return tuple(e for e in ocall.allowed if e in seen or e in usage.untraceable_ecalls)

@@ -9,7 +9,7 @@ import dataclasses
 import enum
 import functools
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +17,7 @@ import numpy as np
 
 from sgxperf import edl
 from sgxperf.errors import InputError
+from sgxperf.grouping import grouped
 from sgxperf.runtimes.runtime import Kind
 from sgxperf.trace.entry_attempts import EntryAttempt, contradiction, entry_attempts
 from sgxperf.trace.model import Function, Image
@@ -79,9 +80,8 @@ class _Matcher:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.bound: dict[int, edl.Interface] = {}
-        self.functions: dict[int, list[Function]] = defaultdict(list)
-        for function in sorted(trace.functions.values(), key=lambda f: (f.kind, f.call_index)):
-            self.functions[function.image_id].append(function)
+        in_order = sorted(trace.functions.values(), key=lambda f: (f.kind, f.call_index))
+        self.functions = grouped((function.image_id, function) for function in in_order)
         # An enclave that was never created or called says nothing about its interface.
         self.images = [image for image in trace.images.values() if image.id in self.functions]
 

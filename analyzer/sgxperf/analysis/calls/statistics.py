@@ -112,7 +112,7 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
                         int(ends[threads].max()) - self.trace.start_ns,
                     ),
                     short_counts=(under_1, under_5, under_10),
-                    sites=tuple(sites[function_id]),
+                    sites=sites.get(function_id, ()),
                     declaration=entry.declaration,
                     location=entry.location,
                 )
@@ -142,7 +142,7 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         mean_ns = served_durations.total / served_durations.count if served_durations else None
         return Switchless(served, fallback, unknown, served_ns, fallback_ns, mean_ns)
 
-    def _call_sites(self) -> dict[int, list[CallSite]]:
+    def _call_sites(self) -> dict[int, tuple[CallSite, ...]]:
         by_place: dict[int, dict[object, CallSite]] = defaultdict(dict)
         for key, count in self._sites.rows():
             function_id, site_id = divmod(key, 1 << _LOW_BITS)
@@ -154,11 +154,10 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
             if known := by_place[function_id].get(place):
                 site = dataclasses.replace(known, count=known.count + count)
             by_place[function_id][place] = site
-        ranked = {
-            function_id: sorted(sites.values(), key=lambda site: -site.count)[:_SITES_KEPT]
+        return {
+            function_id: tuple(sorted(sites.values(), key=lambda site: -site.count)[:_SITES_KEPT])
             for function_id, sites in by_place.items()
         }
-        return defaultdict(list, ranked)
 
 
 def _latency(durations: Distribution, children_ns: int) -> Latency:

@@ -15,6 +15,7 @@ from sgxperf.analysis.functions.result import (
 )
 from sgxperf.analysis.streaming import Accumulator
 from sgxperf.analysis.streaming.roles import role_of
+from sgxperf.grouping import grouped
 from sgxperf.trace.methods import PathRow, RecordedMethods, open_methods
 from sgxperf.trace.selection import SelectedTrace
 
@@ -187,9 +188,7 @@ def _add(whole: Figures, part: Figures, *, with_total: bool = True) -> None:
 
 def _with_recursion(paths: Sequence[CallPath]) -> Iterator[tuple[CallPath, bool]]:
     """Each path, and whether its function is already open further up."""
-    children = defaultdict(list)
-    for path in paths:
-        children[path.parent].append(path)
+    children = grouped((path.parent, path) for path in paths)
     open_counts: defaultdict[Frame, int] = defaultdict(int)
     waiting = [(path, 1) for path in children[None]]
     while waiting:
@@ -210,11 +209,8 @@ def _by_method(paths: Sequence[CallPath]) -> tuple[MethodStats, ...]:
             method = methods[path.frame] = MethodStats(path.frame, Figures(), {})
         _add(method.figures, path.figures, with_total=not is_recursive)
         for thread_id, figures in path.by_thread.items():
-            _add(
-                method.by_thread.setdefault(thread_id, Figures()),
-                figures,
-                with_total=not is_recursive,
-            )
+            of_thread = method.by_thread.setdefault(thread_id, Figures())
+            _add(of_thread, figures, with_total=not is_recursive)
     return tuple(sorted(methods.values(), key=lambda m: (-m.figures.own_ns, m.frame.name)))
 
 

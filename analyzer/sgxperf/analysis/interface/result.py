@@ -1,5 +1,6 @@
 """Each enclave file with its ecalls and ocalls, as plain data."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -37,10 +38,10 @@ class InterfaceEntry:
 class Usage:
     """How the whole run, whatever is selected, called the ecalls of one image. By name."""
 
-    root_ecalls: frozenset[str]  # called outside the enclave's own ocalls
-    nested_ecalls: dict[str, dict[str, int]]  # counts, by ocall
+    root_ecalls: set[str] = field(default_factory=set)  # called outside the enclave's own ocalls
+    nested_ecalls: dict[str, Counter[str]] = field(default_factory=dict)  # counts, by ocall
     # Called from inside another enclave's ocall, so deep that one of its own may have been open.
-    untraceable_ecalls: frozenset[str]
+    untraceable_ecalls: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)

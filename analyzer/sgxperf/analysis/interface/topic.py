@@ -1,6 +1,6 @@
 """Lists each image's ecalls and ocalls, from its EDL where there is one."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 
 from sgxperf.analysis.interface.result import ImageSummary, InterfaceEntry, Interfaces, SourceLine
@@ -8,6 +8,7 @@ from sgxperf.analysis.interface.usage import UsageCounter
 from sgxperf.analysis.streaming import Accumulator
 from sgxperf.analysis.streaming.roles import PROFILER_OCALL
 from sgxperf.edl.model import Location
+from sgxperf.grouping import grouped
 from sgxperf.trace.edl_binding import Binding
 
 
@@ -18,9 +19,7 @@ class InterfaceTopic(Accumulator[Interfaces]):
         trace, binding, selection = self.trace, self.scope.binding, self.scope.selection
         entries, usages = _entries(binding), self.results.of(UsageCounter)
         instances = Counter(trace.enclaves[id_].image_id for id_ in selection.enclave_ids)
-        by_image = defaultdict(list)
-        for function_id, entry in entries.items():
-            by_image[trace.functions[function_id].image_id].append(entry)
+        by_image = grouped((trace.functions[id_].image_id, e) for id_, e in entries.items())
         images = tuple(
             ImageSummary(
                 **vars(image),

@@ -1,6 +1,6 @@
 """Which parts of each interface the run used. A selection never hides a use."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 
@@ -31,21 +31,14 @@ class UsageCounter(Accumulator[dict[int, Usage]]):
 
     def result(self) -> dict[int, Usage]:
         """By image."""
-        functions = self.trace.functions
-        nested: dict[int, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+        functions, usages = self.trace.functions, {id_: Usage() for id_ in self.trace.images}
         for key, count in self._nested.rows():
             ocall, ecall = (functions[id_] for id_ in divmod(key, self.scope.function_slots))
-            nested[ocall.image_id][ocall.label][ecall.label] = count
-        at_root: dict[int, set[str]] = defaultdict(set)
-        untraceable: dict[int, set[str]] = defaultdict(set)
-        for names, flags in ((at_root, self._at_root), (untraceable, self._untraceable)):
-            for function in map(functions.__getitem__, np.flatnonzero(flags).tolist()):
-                names[function.image_id].add(function.label)
-        return {
-            id_: Usage(
-                root_ecalls=frozenset(at_root[id_]),
-                nested_ecalls={ocall: dict(ecalls) for ocall, ecalls in nested[id_].items()},
-                untraceable_ecalls=frozenset(untraceable[id_]),
-            )
-            for id_ in self.trace.images
-        }
+            nested = usages[ocall.image_id].nested_ecalls
+            nested.setdefault(ocall.label, Counter())[ecall.label] = count
+        for ecall in functions.values():
+            if self._at_root[ecall.id]:
+                usages[ecall.image_id].root_ecalls.add(ecall.label)
+            if self._untraceable[ecall.id]:
+                usages[ecall.image_id].untraceable_ecalls.add(ecall.label)
+        return usages

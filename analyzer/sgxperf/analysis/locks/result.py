@@ -14,19 +14,19 @@ class WakeEdge:
     slept_ns: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Synchronisation:
     """Sleeps and wakes of the runtime's locks and condition variables."""
 
-    sleeps: int
-    wakes: int
-    sleeps_without_wake: int
-    wakes_before_sleep: int
-    slept_ns: int
+    sleeps: int = 0
+    wakes: int = 0
+    sleeps_without_wake: int = 0
+    wakes_before_sleep: int = 0
+    slept_ns: int = 0
     # A sleep is short if the lock was held only briefly while it lasted.
-    short_sleeps: int
-    short_slept_ns: int
-    handover_ns: int  # how long any short sleeper had been woken but was not yet running
+    short_sleeps: int = 0
+    short_slept_ns: int = 0
+    handover_ns: int = 0  # how long any short sleeper had been woken but was not yet running
     short_sleeps_by_ecall: dict[int, int]  # the most first
     edges: tuple[WakeEdge, ...]  # the most frequent first
     # The other sleeps that a wake ended.

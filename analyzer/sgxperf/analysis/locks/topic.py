@@ -14,7 +14,7 @@ from sgxperf.trace.columns import NONE, Mask, SyncEvents
 class LockTopic(Accumulator[Synchronisation]):
     def __init__(self, results: Results) -> None:
         super().__init__(results)
-        self._totals: Counter[str] = Counter()
+        self._totals: Counter[str] = Counter()  # by field of the result
         self._edges = Tally(np.add)
         self._short_by_ecall = Tally()
         self._long_by_ecall = Tally(np.add)
@@ -39,16 +39,8 @@ class LockTopic(Accumulator[Synchronisation]):
         by_ecall = sorted(self._short_by_ecall.rows(), key=lambda row: -row[1])
         long = [row for row in self._long_by_ecall.rows() if row[0] != NONE]
         long.sort(key=lambda row: -row[2])
-        totals = self._totals
         return Synchronisation(
-            sleeps=totals["sleeps"],
-            wakes=totals["wakes"],
-            sleeps_without_wake=totals["sleeps_without_wake"],
-            wakes_before_sleep=totals["wakes_before_sleep"],
-            slept_ns=totals["slept_ns"],
-            short_sleeps=totals["short_sleeps"],
-            short_slept_ns=totals["short_slept_ns"],
-            handover_ns=totals["handover_ns"],
+            **self._totals,
             edges=tuple(sorted(edges, key=lambda edge: -edge.count)),
             short_sleeps_by_ecall={id_: count for id_, count in by_ecall if id_ != NONE},
             long_sleeps_by_ecall={id_: count for id_, count, _ in long},

@@ -14,7 +14,7 @@ from sgxperf.analysis.memory.paging_result import (
 )
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.periods import FOREVER
-from sgxperf.trace.columns import NONE, Column, Mask, by_id
+from sgxperf.trace.columns import NONE, Column, by_id
 from sgxperf.trace.layout import CONTROL_PAGE, PAGE_BYTES, UNKNOWN_REGION, read_layouts
 from sgxperf.trace.paging import PageEvents, page_events, read_epc_enclaves
 
@@ -93,15 +93,13 @@ class PagingAnalyser(Accumulator[Paging | None]):
             process.mode not in _OUTSIDE_THE_EPC for process in self.trace.processes.values()
         )
 
-    def _selected(self) -> Mask:
-        chosen = self.scope.selection.selection
-        return self._is_call_selected | (not (chosen.calls or chosen.threads))
-
     def result(self) -> Paging | None:
         """None where paging was not recorded, or the enclaves are simulated and use no EPC."""
         if not (self._source and self._uses_the_epc()):
             return None
-        ins = self._ins.take(self._selected())
+        chosen = self.scope.selection.selection
+        selected = self._is_call_selected | (not (chosen.calls or chosen.threads))
+        ins = self._ins.take(selected)
         pairs = np.stack([self._enclave_of[ins.epc_enclave_id], ins.address])
         (enclave_ids, addresses), loads = np.unique(pairs, axis=1, return_counts=True)
         regions, thrashing = self._places(enclave_ids, addresses, loads)
@@ -124,7 +122,7 @@ class PagingAnalyser(Accumulator[Paging | None]):
             page_outs=self._evictions.total(),
             pages=len(loads),
             delay_ns=_total_ns(ins.duration_ns),
-            page_ins_outside_calls=int((self._call_id[self._selected()] == NONE).sum()),
+            page_ins_outside_calls=int((self._call_id[selected] == NONE).sum()),
             calls=tuple(sorted(self._calls(), key=lambda call: -call.page_ins)),
             regions=regions,
             thrashing=thrashing,
@@ -134,7 +132,7 @@ class PagingAnalyser(Accumulator[Paging | None]):
             evicted_for_siblings=causes["siblings"],
             evicted_for_neighbours=causes["neighbours"],
             neighbour_pids=tuple(pid for pid, _ in neighbours.most_common()),
-            bursts=self._all_bursts(),
+            bursts=self._all_bursts(ins),
         )
 
     def _calls(self) -> Iterator[CallPaging]:
@@ -176,9 +174,8 @@ class PagingAnalyser(Accumulator[Paging | None]):
         regions = (RegionPaging(*place, n, pages[place]) for place, n in page_ins.most_common())
         return tuple(regions), tuple(worst)
 
-    def _all_bursts(self) -> tuple[PagingBurst, ...]:
-        ins, out_times = self._ins.take(self._selected()), np.concatenate(self._out_times)
-        origin_ns = self.trace.start_ns
+    def _all_bursts(self, ins: PageEvents) -> tuple[PagingBurst, ...]:
+        out_times, origin_ns = np.concatenate(self._out_times), self.trace.start_ns
         in_times = ins.time_ns - origin_ns
         return (
             *_bursts(True, in_times, in_times + np.maximum(ins.duration_ns, 0)),

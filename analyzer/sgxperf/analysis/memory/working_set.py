@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,6 +15,8 @@ from sgxperf.analysis.memory.working_set_result import (
     Window,
     WorkingSet,
 )
+from sgxperf.analysis.streaming import Tally
+from sgxperf.grouping import grouped
 from sgxperf.trace.columns import Column
 from sgxperf.trace.layout import PAGE_BYTES, Layout, Region, read_layouts
 from sgxperf.trace.page_touches import PageWindow, Touches, page_count, read_touches, read_windows
@@ -24,29 +26,6 @@ from sgxperf.trace.selection import SelectedTrace
 USUAL_EPC_BYTES = 23_936 * PAGE_BYTES
 
 _SAMPLES = 300
-_NO_PAGES: Column = np.zeros(0, np.int64)
-
-
-class _FirstSeen:
-    """Distinct keys, each with its earliest time. Its memory follows the keys, not the rows."""
-
-    def __init__(self) -> None:
-        self._parts = [(_NO_PAGES, _NO_PAGES)]
-        self._waiting = 0
-
-    def add(self, keys: Column, times_ns: Column) -> None:
-        self._parts.append((keys, times_ns))
-        self._waiting += len(keys)
-        if self._waiting > len(self._parts[0][0]):
-            self.columns()
-
-    def columns(self) -> tuple[Column, Column]:
-        if len(self._parts) > 1:
-            keys, times_ns = (np.concatenate(column) for column in zip(*self._parts, strict=True))
-            order = np.argsort(times_ns, kind="stable")
-            distinct, first = np.unique(keys[order], return_index=True)
-            self._parts, self._waiting = [(distinct, times_ns[order][first])], 0
-        return self._parts[0]
 
 
 class _Counter:
@@ -65,8 +44,8 @@ class _Counter:
         self.selected &= [row.is_measured for row in rows]
 
         self._counts = np.zeros(len(rows), np.int64)
-        self._whole_run, self._chosen = _FirstSeen(), _FirstSeen()
-        self._last_window, self._last = -1, _FirstSeen()
+        self._whole_run, self._chosen = Tally(), Tally(np.minimum)  # by page, with its first time
+        self._last_window, self._last = -1, Tally()
         # Touches are counted between these moments, each of which lies within one window.
         hull = np.concatenate([self._starts[self.selected], self._ends[self.selected]])
         self._grid = hull
@@ -76,7 +55,7 @@ class _Counter:
         self._step_counts = np.zeros(len(self._steps), np.int64)
 
     def add(self, touches: Touches) -> None:
-        self._whole_run.add(touches.page, touches.time_ns)
+        self._whole_run.add(touches.page)
         windows = np.searchsorted(self._starts, touches.time_ns, "right") - 1
         is_chosen = (windows >= 0) & self.selected[windows]
         if not is_chosen.any():
@@ -86,9 +65,8 @@ class _Counter:
         np.add.at(self._counts, windows, 1)
         np.add.at(self._step_counts, np.searchsorted(self._steps, times_ns, "right") - 1, 1)
         if windows.max() > self._last_window:
-            self._last_window, self._last = int(windows.max()), _FirstSeen()
-        is_last = windows == self._last_window
-        self._last.add(pages[is_last], times_ns[is_last])
+            self._last_window, self._last = int(windows.max()), Tally()
+        self._last.add(pages[windows == self._last_window])
 
     def whole_run_pages(self) -> Column:
         return self._whole_run.columns()[0]
@@ -109,7 +87,7 @@ class _Counter:
         totals = np.cumsum(self._step_counts)
         before_window = (totals - self._step_counts)[np.searchsorted(self._steps, self._starts)]
         in_window = totals - before_window[np.searchsorted(self._starts, self._steps, "right") - 1]
-        first_times = np.sort(self._chosen.columns()[1])
+        first_times = np.sort(self._chosen.columns()[2])
         edges = np.searchsorted(self._steps, self._grid[:-1]).tolist()
         for (start, end), time_ns in zip(
             itertools.pairwise([*edges, len(self._steps)]), self._grid[1:], strict=True
@@ -196,10 +174,7 @@ def _sizing(
 ) -> Iterator[ImageSizing]:
     """A peak that was missed would give a size that is too small, so any gap rules advice out."""
     trace = selection.trace
-    by_image = defaultdict(list)
-    for counter in counters:
-        by_image[counter.enclave.image_id].append(counter)
-    for image_id, own in by_image.items():
+    for image_id, own in grouped((each.enclave.image_id, each) for each in counters).items():
         instances = [counter.whole_run_pages() for counter in own]
         is_whole = not trace.lost_events and not any(counter.failure for counter in own)
         is_wanted = any(counter.enclave.id in selection.enclave_ids for counter in own)

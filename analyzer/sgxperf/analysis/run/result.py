@@ -1,7 +1,7 @@
 """The run as a whole, as plain data. Moments count from the start of the trace."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from sgxperf.analysis.threads.result import SlotPressure
 from sgxperf.runtimes.runtime import Runtime, Status
@@ -25,6 +25,8 @@ class Environment(model.Environment):
 
 @dataclass(frozen=True)
 class Completeness:
+    """Each field is something that the trace lacks."""
+
     lost_events: int
     unfinished_calls: int
     killed_pids: tuple[int, ...]  # ended unseen: killed, crashed or replaced by exec
@@ -34,14 +36,7 @@ class Completeness:
 
     @property
     def is_complete(self) -> bool:
-        return not (
-            self.lost_events
-            or self.unfinished_calls
-            or self.killed_pids
-            or self.paused_ns
-            or self.live
-            or self.lost_function_calls
-        )
+        return not any(astuple(self))
 
 
 class Reason(enum.Enum):

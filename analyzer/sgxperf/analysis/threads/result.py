@@ -85,9 +85,6 @@ class Threads:
     @property
     def busiest(self) -> list[ThreadSummary]:
         """Those with a breakdown, by their time other than in the host."""
-        timed = [
-            (t.breakdown.outside_ns - t.breakdown.total_ns, t)
-            for t in self.summaries
-            if t.breakdown
-        ]
-        return [thread for _, thread in sorted(timed, key=lambda pair: pair[0])]
+        parts = {t.row.id: t.breakdown for t in self.summaries if t.breakdown}
+        busy_ns = {id_: each.total_ns - each.outside_ns for id_, each in parts.items()}
+        return [self.by_id[id_] for id_ in sorted(busy_ns, key=lambda id_: -busy_ns[id_])]

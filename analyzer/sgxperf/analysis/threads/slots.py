@@ -21,10 +21,8 @@ class SlotWatcher(Accumulator[dict[int, SlotPressure]]):
         self._refused = Tally()
 
     def add(self, batch: Batch) -> None:
-        calls = batch.calls
-        self._refused.add(
-            calls.enclave_id[batch.selected & (calls.status == self.trace.runtime.no_free_slot)]
-        )
+        refused = batch.selected & (batch.calls.status == self.trace.runtime.no_free_slot)
+        self._refused.add(batch.calls.enclave_id[refused])
 
     def result(self) -> dict[int, SlotPressure]:
         refused = self._refused.counts()
@@ -61,13 +59,8 @@ class SlotWatcher(Accumulator[dict[int, SlotPressure]]):
             calls = calls.take(self._needs_slot(calls, is_watched))
             users.add(calls.enclave_id * self.scope.thread_slots + calls.thread_id)
             refusals = np.flatnonzero(calls.status == self.trace.runtime.no_free_slot)
-            rows = np.concatenate(
-                [
-                    np.arange(0, len(calls), stride),
-                    refusals[::stride],
-                    np.unique(calls.enclave_id, return_index=True)[1],
-                ]
-            )
+            firsts = np.unique(calls.enclave_id, return_index=True)[1]
+            rows = np.concatenate([np.arange(0, len(calls), stride), refusals[::stride], firsts])
             enclaves.append(calls.enclave_id[rows])
             starts.append(calls.start_ns[rows])
         enclave_ids = np.concatenate(enclaves)

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from sgxperf.analysis.calls.stacks import DEEPER_CALLS
-from sgxperf.analysis.functions.result import CallPath, FunctionProfile
+from sgxperf.analysis.functions.result import FunctionProfile
 from sgxperf.analysis.run.result import Reason
 from sgxperf.analysis.topics import Analysis
 from sgxperf.errors import printable
+from sgxperf.grouping import grouped
 from sgxperf.render.text import run_words
 from sgxperf.trace.reading import Trace
 from sgxperf.units import counted
@@ -39,9 +40,7 @@ def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iter
 
 def render_folded_methods(profile: FunctionProfile) -> Iterator[bytes]:
     """A call is marked, as the function that it leads to has the same name."""
-    children: dict[CallPath | None, list[CallPath]] = {}
-    for path in profile.paths:
-        children.setdefault(path.parent, []).append(path)
+    children = grouped((path.parent, path) for path in profile.paths)
     stack: list[str] = []
     waiting = [(path, 0) for path in children.get(None, ())]
     while waiting:
@@ -55,9 +54,7 @@ def render_folded_methods(profile: FunctionProfile) -> Iterator[bytes]:
 
 def render_dot(trace: Trace, analysis: Analysis) -> Iterator[bytes]:
     names = _names(trace)
-    edges = [
-        (edge.parent_id, edge.child_id, edge.count, "solid") for edge in analysis.calls.graph.direct
-    ]
+    edges = [(e.parent_id, e.child_id, e.count, "solid") for e in analysis.calls.graph.direct]
     edges += [(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.calls.graph.indirect]
     yield b"digraph calls {\n"
     for gap in analysis.run.not_measured:

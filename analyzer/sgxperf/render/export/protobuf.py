@@ -74,10 +74,8 @@ def _whole(cells: NDArray[np.uint8]) -> Encoded:
 def _varint(values: int | Column) -> Encoded:
     rest = np.atleast_1d(values).astype(np.uint64)
     width = max(1, -(-int(rest.max(initial=0)).bit_length() // 7))
-    cells, used = (
-        np.empty((len(rest), width), np.uint8, "F"),
-        np.ones((len(rest), width), bool, "F"),
-    )
+    cells = np.empty((len(rest), width), np.uint8, "F")
+    used = np.ones(cells.shape, bool, "F")
     for position in range(width):
         cells[:, position] = rest.astype(np.uint8) & 0x7F
         rest = rest >> np.uint64(7)

@@ -2,13 +2,14 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from sgxperf.analysis.calls.result import CallStats, DirectEdge, IndirectEdge
 from sgxperf.diagnosis.result import Report
 from sgxperf.errors import InputError
+from sgxperf.grouping import grouped
 from sgxperf.render.html.flames import flame_data
 from sgxperf.render.html.graphs import call_graph, thread_graph
 from sgxperf.render.html.page import render_page
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 MAX_BYTES = 5_000_000
 _FIGURE_BYTES = 1_500_000
 _SHARP_FIGURES = 16  # the most important calls are drawn for high-density screens
-
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -110,15 +109,15 @@ def _render(
         "limits": limits,
         "programs": run_words.programs(analysis),
         "findings": groups,
-        "findings_of": _grouped((i, entry) for entry in shown for i in entry[1].function_ids),
+        "findings_of": grouped((i, entry) for entry in shown for i in entry[1].function_ids),
         "calls_by_id": analysis.calls.by_id,
         "images_by_id": {image.id: image for image in analysis.interface.images},
         "threads_by_id": analysis.threads.by_id,
         "tabled_calls": [call for call in report.calls if call.id in tabled],
         "pages": paged,
         "figures": figures,
-        "edges_to": {k: _grouped((e.child_id, e) for e in each) for k, each in edges.items()},
-        "edges_from": {k: _grouped((e.parent_id, e) for e in each) for k, each in edges.items()},
+        "edges_to": {k: grouped((e.child_id, e) for e in each) for k, each in edges.items()},
+        "edges_from": {k: grouped((e.parent_id, e) for e in each) for k, each in edges.items()},
         "busy_threads": analysis.threads.busiest,
         "memory_words": memory_words,
         "function_words": function_words,
@@ -144,10 +143,3 @@ def _numbered_groups(report: Report) -> dict[str, list[tuple[int, Finding]]]:
     groups = {"main": report.to_fix, "minor": report.minor, "interface": report.security}
     numbers = itertools.count(1)
     return {name: [(next(numbers), f) for f in group] for name, group in groups.items()}
-
-
-def _grouped(pairs: Iterable[tuple[int, _Item]]) -> dict[int, list[_Item]]:
-    groups: dict[int, list[_Item]] = {}
-    for key, item in pairs:
-        groups.setdefault(key, []).append(item)
-    return groups

@@ -9,6 +9,7 @@ from sgxperf.analysis.run.result import EnclaveSummary
 from sgxperf.analysis.streaming.sampling import Spans
 from sgxperf.analysis.timeline.lanes import Density, Lane, Timeline
 from sgxperf.analysis.topics import Analysis
+from sgxperf.grouping import grouped
 from sgxperf.render.html.page import short
 from sgxperf.runtimes.runtime import LOCK_ROLES
 from sgxperf.units import counted
@@ -109,13 +110,11 @@ def _rows(spans: Spans) -> list[_Span]:
 
 
 def _creations(enclaves: Sequence[EnclaveSummary]) -> dict[int | None, list[_Span]]:
-    by_thread: dict[int | None, list[_Span]] = {}
-    for enclave in enclaves:
-        start_ns, duration_ns = enclave.create_start_ns, enclave.row.create_duration_ns
-        if start_ns is not None and duration_ns is not None:
-            span = (start_ns, duration_ns, _CREATION, 0)
-            by_thread.setdefault(enclave.row.create_thread_id, []).append(span)
-    return by_thread
+    return grouped(
+        (e.row.create_thread_id, (e.create_start_ns, e.row.create_duration_ns, _CREATION, 0))
+        for e in enclaves
+        if e.create_start_ns is not None and e.row.create_duration_ns is not None
+    )
 
 
 def _density(density: Density, exact: Spans, lane_count: int) -> dict[str, object]:

@@ -11,10 +11,8 @@ _STYLES = {"fail": "red", "warn": "yellow", "accepted": "dim", "improved": "gree
 
 def show_comparison(comparison: Comparison, everything: bool = False) -> None:
     screen = Screen()
-    headline = (
-        check_words.headline(comparison),
-        "bold red" if comparison.failures else "bold green",
-    )
+    style = "bold red" if comparison.failures else "bold green"
+    headline = check_words.headline(comparison), style
     screen.line(headline)
     screen.line(check_words.scope(comparison))
     checks = comparison.checks if everything else comparison.checks[:_CHECKS_SHOWN]

@@ -26,11 +26,8 @@ def show_findings(screen: Screen, report: Report, everything: bool) -> None:
         screen.heading("What to fix", note)
     for number, finding in enumerate(main if everything else main[:_LISTED], 1):
         _show(screen, finding, f"{number:>3}. ", everything or number <= _IN_FULL)
-    if (
-        is_timed
-        and not main
-        and not any(finding.accepted and finding.saving_ns for finding in minor)
-    ):
+    has_accepted_gain = any(finding.accepted and finding.saving_ns for finding in minor)
+    if is_timed and not main and not has_accepted_gain:
         screen.line("No single change to the calls would gain much.", indent=2)
     if not everything and (folded := _folded(len(main) - _LISTED, minor)):
         screen.line((f"{folded}: see --all.", "dim"), indent=2)

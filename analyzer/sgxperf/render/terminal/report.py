@@ -7,6 +7,7 @@ from sgxperf.analysis.calls.result import CallStats
 from sgxperf.analysis.threads.result import Breakdown, Part, ThreadSummary
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Report
+from sgxperf.grouping import grouped
 from sgxperf.render.terminal.findings import show_findings
 from sgxperf.render.terminal.functions import show_methods
 from sgxperf.render.terminal.screen import Screen, Span
@@ -47,12 +48,11 @@ def show_report(report: Report, everything: bool = False) -> None:
     if everything:
         _show_events(screen, analysis)
     if analysis.run.not_measured:
-        topics: dict[str, list[str]] = {}
-        for topic, reason in map(run_words.not_measured, analysis.run.not_measured):
-            topics.setdefault(reason, []).append(topic)
-        gaps = "; ".join(f"{units.listed(each)} ({reason})" for reason, each in topics.items())
+        gaps = map(run_words.not_measured, analysis.run.not_measured)
+        topics = grouped((reason, topic) for topic, reason in gaps)
+        words = "; ".join(f"{units.listed(each)} ({reason})" for reason, each in topics.items())
         screen.line()
-        screen.line((f"Not measured: {gaps}.", "dim"))
+        screen.line((f"Not measured: {words}.", "dim"))
     screen.recap((report.verdict.headline, "bold"), *(f" {s}" for s in report.verdict.details[:1]))
 
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 from rich.console import Group, RenderableType
 from rich.table import Table
 
+from sgxperf.grouping import grouped
 from sgxperf.monitor.rates import CallRates, ProcessRates, Rates
 from sgxperf.render.terminal.screen import text
 from sgxperf.units import duration, size
@@ -62,9 +63,7 @@ def top_screen(rates: Rates, width: int, height: int | None) -> RenderableType:
     title = f"Per second, over the last {rates.interval_s:.1f} s; {_NOT_MEASURED} is not measured."
     if rates.epc_size_bytes is not None and rates.epc_free_bytes is not None:
         title += f" EPC: {size(rates.epc_free_bytes)} of {size(rates.epc_size_bytes)} free."
-    sources_by_reason: dict[str, list[str]] = {}
-    for source, reason in rates.unavailable.items():
-        sources_by_reason.setdefault(reason, []).append(source)
+    sources_by_reason = grouped((reason, source) for source, reason in rates.unavailable.items())
     notes = [f"{', '.join(names)}: {reason}" for reason, names in sources_by_reason.items()]
     if not rates.calls:
         notes.append("Ecalls and ocalls show for programs that run with --metrics-only.")

@@ -66,15 +66,8 @@ def _show_windows(screen: Screen, enclave: EnclaveWorkingSet, everything: bool) 
     half = _WINDOWS_SHOWN // 2
     if not everything and len(rows) > _WINDOWS_SHOWN + 1:
         most = max(window.pages for window in windows[half:-half])
-        rows[half:-half] = [
-            [
-                f"{len(rows) - 2 * half:,} more, at most",
-                "",
-                "",
-                f"{most:,}",
-                memory_words.page_size(most),
-            ]
-        ]
+        label = f"{len(rows) - 2 * half:,} more, at most"
+        rows[half:-half] = [[label, "", "", f"{most:,}", memory_words.page_size(most)]]
     screen.table(["window", "from", "to", "touched", ""], rows)
 
 

@@ -103,10 +103,8 @@ def _gaps(state: Completeness) -> Iterator[str]:
 
 
 def projection(analysis: Analysis) -> str:
-    cost, run = (
-        units.duration(analysis.calls.transition.ecall_ns),
-        units.duration(analysis.run.run_ns),
-    )
+    cost = units.duration(analysis.calls.transition.ecall_ns)
+    run = units.duration(analysis.run.run_ns)
     return f"Projection, not a measurement: at {cost} an ecall, the run would take {run}."
 
 

@@ -32,13 +32,11 @@ RULE = Rule(
 
 def find(context: Context) -> Iterator[Proposal]:
     terms = context.runtime.terms
-    for call in context.calls.values():
+    for call in context.switchless:
         outcome = call.switchless
-        if (
-            not outcome
-            or outcome.fallback < context.min_calls
-            or is_slower_switchless(call, context)
-        ):
+        if not outcome or outcome.fallback < context.min_calls:
+            continue
+        if is_slower_switchless(call, context):
             continue
         if not reaches(outcome.fallback, context.weights["switchless-fallback.share"], call.count):
             continue

@@ -40,12 +40,9 @@ def find(context: Context) -> Iterator[Proposal]:
             slots = units.counted(image.tcs_count, "thread slot")
             wanted = max(threads, image.tcs_count + 1)
             change = Change(*(runtime.setting_line("slots", n) for n in (image.tcs_count, wanted)))
+        more = f"Raise {settings['slots']}."
         steps = [
-            Advice(
-                "add-slots",
-                f"Raise {settings['slots']}.",
-                "Each slot takes a stack's worth of memory.",
-            ),
+            Advice("add-slots", more, "Each slot takes a stack's worth of memory."),
             Advice("limit", "Let fewer threads in at once, through a pool or a semaphore."),
         ]
         if image.tcs_policy == "bind":
