@@ -4,6 +4,7 @@
 #include "record/catalog.h"
 #include "record/feature.h"
 #include "record/process.h"
+#include "record/session.h"
 #include "signal_actions.h"
 #include "signal_stack.h"
 #include "watch.h"
@@ -63,7 +64,12 @@ static __attribute__((constructor)) void prepare_for_fork(void)
 
 static bool begin(const struct enclave_entry *facts, uint32_t entry, bool is_registered)
 {
-    static _Atomic bool has_exit_hook;
+    static _Atomic bool has_exit_hook, has_refused;
+    if (session->keep_last_bytes) {
+        if (!atomic_exchange(&has_refused, true))
+            WARN("the working set is not measured: it does not go with SGXPERF_KEEP_LAST");
+        return false;
+    }
     /* The runtime's destructors enter the enclave, on whichever thread exits. */
     if (!atomic_exchange(&has_exit_hook, true))
         (void)atexit(prepare_thread);

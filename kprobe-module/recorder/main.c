@@ -58,7 +58,7 @@ static uint64_t epc_size_bytes(void)
 
 static void handle_event(const struct paging_event *event)
 {
-    if (lane.spool && !paging_lane_append(&lane, event))
+    if (lane.spool && !lane.spool->session->stopped_ns && !paging_lane_append(&lane, event))
         unwritten_count++;
 }
 

@@ -22,7 +22,7 @@ static bool begin_segment(struct paging_lane *lane)
     if (!lane->number)
         lane->number = ++lane->spool->session->lane_count;
     SCOPED char *name = formatted("%u.%u", lane->number, lane->segment_count);
-    int file = openat(lane->spool->folder, name, O_RDWR | O_CREAT | O_NOFOLLOW, 0666);
+    int file = spool_create_file(lane->spool, name, O_RDWR);
     if (file < 0)
         return false;
     struct record *segment = MAP_FAILED;

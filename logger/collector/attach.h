@@ -1,6 +1,8 @@
 /* Finds or begins the recording that a process is to join. */
 #pragma once
 
+#include "spool_format.h"
+
 #include <stdbool.h>
 
 struct attach_request {
@@ -10,6 +12,9 @@ struct attach_request {
     bool avoids_tsc;
     bool must_stay;     /* the program would adopt a daemon, and might wait for it */
     const char *paging; /* "off", or what paging_link_open takes */
+    uint64_t max_size_bytes;
+    uint64_t keep_last_bytes;
+    struct snapshot_settings snapshots;
 };
 
 /* Answers the logger on `channel`, and then collects, unless another collector does. */

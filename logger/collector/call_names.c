@@ -32,7 +32,7 @@ void answer_ecall_names(const char *enclave_path, int channel)
     SCOPED char *path = strcmp(enclave_path, "-") == 0
                             ? formatted("/proc/self/fd/%d", receive(channel))
                             : checked(strdup(enclave_path));
-    struct symbols *image = symbols_open(path, path);
+    struct symbols *image = symbols_open(path);
     if (!image)
         return;
     const struct runtime *runtime = runtime_of(image);
@@ -47,7 +47,7 @@ void answer_ocall_names(const char *module_path, int channel)
 {
     static uint64_t offsets[1 + MOST_NAMED_CALLS];
     ssize_t size_bytes = pread(receive(channel), offsets, sizeof offsets, 0);
-    struct symbols *module = size_bytes > 0 ? symbols_open(module_path, module_path) : NULL;
+    struct symbols *module = size_bytes > 0 ? symbols_open(module_path) : NULL;
     if (!module)
         return;
     const struct runtime *runtime = runtime_of(module);

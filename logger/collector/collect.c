@@ -1,11 +1,17 @@
 #include "collect.h"
 
-#include "base/memory.h"
+#include "base/machine.h"
+#include "budget.h"
+#include "lost_trace.h"
 #include "spool/counter_thread.h"
+#include "spool/orphans.h"
 #include "spool/paging_link.h"
+#include "spool/room.h"
 #include "store/store.h"
+#include "triggers.h"
 
 #define POLL_NS 10000000
+#define ROLLING_POLL_NS 50000000
 #define RETRY_NS 1000000000
 
 /* Tells the session whether storing has failed, and why. Returns an exit status. */
@@ -21,11 +27,37 @@ static int report_outcome(struct spool *spool, const struct database *database,
     return database_failed(database) ? EXIT_TROUBLE : EXIT_SUCCESS;
 }
 
+static void close_store(void)
+{
+    triggers_close();
+    store_close();
+}
+
+/* Stores every record made before now. A large backlog takes many turns, and the logger is served
+ * between them. Returns false if the trace is lost. */
+static bool catch_up(struct spool *spool)
+{
+    uint64_t until_ns = monotonic_ns();
+    if (spool->session->keep_last_bytes)
+        spool->session->last_turn_ns = until_ns;
+    for (bool is_behind = true; is_behind;) {
+        if (lost_trace_is_lost())
+            return false;
+        is_behind = store_take_turn(until_ns);
+        if (!spool->is_read_only) {
+            budget_renew(spool);
+            room_keep(spool);
+            orphans_free(spool);
+        }
+    }
+    return true;
+}
+
 static int finish(struct spool *spool, const struct database *database, const char *trace_path)
 {
     store_finish();
     int status = report_outcome(spool, database, trace_path);
-    store_close();
+    close_store();
     if (status == EXIT_SUCCESS && !spool->is_read_only)
         spool_end_session(spool);
     return status;
@@ -36,7 +68,7 @@ int collect_once(struct spool *spool, const char *trace_path)
     const struct database *database = store_open(spool, trace_path);
     if (!spool_has_writers(spool))
         return finish(spool, database, trace_path);
-    store_catch_up();
+    catch_up(spool);
     int status = report_outcome(spool, database, trace_path);
     store_close();
     return status;
@@ -47,6 +79,8 @@ static bool last_writer_is_gone(struct spool *spool)
 {
     if (spool_has_writers(spool))
         return false;
+    triggers_look(spool);
+    triggers_wait();
     spool_lock_gate(spool);
     if (!spool_has_writers(spool))
         return true;
@@ -58,34 +92,47 @@ void collect_until_done(struct spool *spool)
 {
     const char *trace_path = spool->trace_path;
     const struct database *database = NULL; /* NULL while the store is closed */
-    for (;;) {
+    bool has_trace = true;
+    lost_trace_watch(spool);
+    for (uint64_t retry_ns = 0;;) {
         uint32_t request = spool->session->flushes_requested;
+        room_keep(spool);
         counter_thread_start_if_wanted(spool->session);
-        if (!database)
+        bool is_asked = request != spool->session->flushes_done;
+        if (!database && (is_asked || monotonic_ns() >= retry_ns))
             database = store_open(spool, trace_path);
         paging_link_flush(spool);
-        store_catch_up();
-        if (last_writer_is_gone(spool))
+        has_trace = catch_up(spool);
+        bool is_watching = has_trace && triggers_look(spool);
+        if (!has_trace || last_writer_is_gone(spool))
             break;
         /* After a failure the store is opened again, and starts from the last commit. */
-        bool has_failed = report_outcome(spool, database, trace_path) != EXIT_SUCCESS;
+        bool has_failed = database && report_outcome(spool, database, trace_path) != EXIT_SUCCESS;
         bool must_give_way = spool->session->successor_waits;
         if (has_failed || must_give_way) {
-            store_close();
+            close_store();
             database = NULL;
+            retry_ns = monotonic_ns() + RETRY_NS;
         }
         spool_answer_request(spool, request);
         if (must_give_way) {
             counter_thread_stop();
+            triggers_wait();
+            spool_show_life(spool, false);
             return;
         }
-        spool_wait_for_request(spool, request, has_failed ? RETRY_NS : POLL_NS);
+        bool has_little_to_do = spool->session->keep_last_bytes && !is_watching;
+        spool_wait_for_request(spool, request, has_little_to_do ? ROLLING_POLL_NS : POLL_NS);
     }
     counter_thread_stop();
     paging_link_flush(spool);
     paging_link_close();
-    finish(spool, database, trace_path);
-    spool_remove_if_ended(spool);
+    if (has_trace) {
+        finish(spool, database ? database : store_open(spool, trace_path), trace_path);
+        spool_remove_if_ended(spool);
+    } else {
+        lost_trace_give_up(spool);
+    }
     /* Answer future requests too: a process may ask just after it drops the writers' lock. */
     spool_answer_request(spool, spool->session->flushes_requested + UINT32_MAX / 4);
 }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "call_names.h"
 #include "collect.h"
+#include "snapshot.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,17 +12,20 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/uio.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #define NAMING_PATIENCE_S 5
+#define PARTIAL_MARK "partial-mark"
 
 static const char usage[] =
     "This is a part of sgxperf, started by liblogger.so and by the sgxperf command.\n"
     "  attach OUTPUT SESSION running|paused auto|monotonic daemon|stay off|PAGING\n"
+    "         MAX_SIZE KEEP_LAST SNAPSHOT_WHEN SNAPSHOT_LIMIT SNAPSHOT_INTERVAL_MS\n"
     "  find OUTPUT SESSION    print the path of the trace that a session wrote\n"
     "  update TRACE           store what its spool holds; finish it if the program has ended\n"
     "  update TRACE COPY      the same into a copy of it, leaving the spool as it is\n"
+    "  snapshot TRACE NEW_FILE [END_NS slow|failed CALL_START_NS CALL_DURATION_NS]\n"
     "  mark TRACE phase|pause|resume NAME\n"
     "  ecall-names FILE, ocall-names FILE    name the calls of a program in metrics-only mode\n"
     "It exits with 3 if the spool or the trace is damaged, and with 2 on any other failure.\n";
@@ -36,7 +40,7 @@ static int spool_trouble(const struct spool *spool)
 {
     if (errno != EPROTO)
         return trouble(spool->path, strerror(errno));
-    trouble(spool->path, "it is damaged, or of another release");
+    trouble(spool->path, "it is damaged, lacks a file, or is of another release");
     return EXIT_DAMAGED;
 }
 
@@ -101,19 +105,27 @@ static int update(struct spool *spool)
     return collect_into(spool, spool->trace_path);
 }
 
-static bool write_parts(const struct spool *spool, const char *name, uint64_t offset,
-                        const struct iovec *parts, int count)
+static uint64_t number_in(const char *word)
 {
-    size_t size_bytes = 0;
-    for (int i = 0; i < count; i++)
-        size_bytes += parts[i].iov_len;
-    errno = ENOSPC; /* a short write sets none */
-    int file = openat(spool->folder, name, O_WRONLY | O_CREAT, 0666);
-    bool is_written =
-        file >= 0 && pwritev(file, parts, count, (off_t)offset) == (ssize_t)size_bytes;
-    if (file >= 0)
-        close(file);
-    return is_written;
+    return strtoull(word, NULL, 10);
+}
+
+/* `trigger` is NULL for a request. The collector gives one, and has stored all before its end. */
+static int snapshot(struct spool *spool, const char *path, char **trigger)
+{
+    struct snapshot_cause cause = {"request", 0, 0};
+    if (trigger)
+        cause = (struct snapshot_cause){trigger[1], number_in(trigger[2]), number_in(trigger[3])};
+    struct window window = window_copy(spool, trigger ? number_in(trigger[0]) : 0);
+    if (spool_read_errno)
+        return trouble(spool->path, strerror(spool_read_errno));
+    int status = trigger ? EXIT_SUCCESS : update(spool);
+    if (status != EXIT_SUCCESS)
+        return status;
+    /* We may have stood in for a dead collector. A new one can start while the snapshot is made. */
+    flock(spool->collector_lock, LOCK_UN);
+    spool_lock_gate(spool);
+    return snapshot_write(spool, &window, cause, path);
 }
 
 /* A mark goes through the spool, in a lane of its own, so it never waits for the database. */
@@ -123,19 +135,29 @@ static int mark(struct spool *spool, const char *kind_name, char *name)
     enum mark_kind kind = strcmp(kind_name, "phase") == 0   ? MARK_PHASE
                           : strcmp(kind_name, "pause") == 0 ? MARK_PAUSE
                                                             : MARK_RESUME;
+    if (!spool_has_chunks(spool))
+        return trouble(spool->trace_path, "an earlier release is recording it; use that one");
     uint32_t is_pause = kind == MARK_PAUSE;
     uint64_t time_ns = monotonic_ns();
     if (kind != MARK_PHASE && atomic_exchange(&session->paused, is_pause) == is_pause)
         return 0;
-    struct entry_header header = {ENTRY_TEXT, (uint32_t)strlen(name)};
-    uint64_t offset = catalog_reserve(session, header);
-    struct record record =
-        record_of(RECORD_MARK, time_ns, kind, (uint32_t)(offset / CATALOG_UNIT_BYTES));
+    uint32_t name_bytes = (uint32_t)strlen(name) + 1;
+    size_t slot_count = payload_slots(name_bytes) + 2; /* the record, and a zero at the end */
+    SCOPED struct record *slots = allocate_zeroed(slot_count, SLOT_BYTES);
+    slots[0] =
+        record_with_payload(slots, record_of(RECORD_MARK, time_ns, kind, 0), name, name_bytes);
     SCOPED char *lane_name = formatted("%u.0", ++session->lane_count);
-    if (!write_parts(spool, SPOOL_CATALOG, offset,
-                     (struct iovec[]){{&header, sizeof header}, {name, header.size_bytes}}, 2) ||
-        !write_parts(spool, lane_name, 0, &(struct iovec){&record, sizeof record}, 1))
-        return spool_trouble(spool);
+    int file = spool_create_file(spool, PARTIAL_MARK, O_WRONLY | O_TRUNC);
+    errno = file < 0 ? errno : ENOSPC; /* a short write sets none */
+    bool is_written =
+        file >= 0 &&
+        write(file, slots, slot_count * SLOT_BYTES) == (ssize_t)(slot_count * SLOT_BYTES) &&
+        renameat(spool->folder, PARTIAL_MARK, spool->folder, lane_name) == 0;
+    int status = is_written ? 0 : spool_trouble(spool);
+    if (file >= 0)
+        close(file);
+    if (status)
+        return status;
     if (kind == MARK_PHASE)
         session->phase_start_ns = time_ns;
     return 0;
@@ -150,12 +172,21 @@ int main(int count, char **words)
 {
     static struct spool spool;
     (void)signal(SIGXFSZ, SIG_IGN);
-    if (is_command(count, words, "attach", 6)) {
+    if (is_command(count, words, "attach", 11)) {
         detach();
-        attach(&(struct attach_request){words[2], words[3], strcmp(words[4], "paused") == 0,
-                                        strcmp(words[5], "monotonic") == 0,
-                                        strcmp(words[6], "stay") == 0, words[7]},
-               STDIN_FILENO);
+        struct attach_request request = {
+            .output_path = words[2],
+            .session_id = words[3],
+            .starts_paused = strcmp(words[4], "paused") == 0,
+            .avoids_tsc = strcmp(words[5], "monotonic") == 0,
+            .must_stay = strcmp(words[6], "stay") == 0,
+            .paging = words[7],
+            .max_size_bytes = number_in(words[8]),
+            .keep_last_bytes = number_in(words[9]),
+            .snapshots = {"", (uint32_t)number_in(words[11]), (uint32_t)number_in(words[12])},
+        };
+        (void)snprintf(request.snapshots.triggers, MESSAGE_BYTES, "%s", words[10]);
+        attach(&request, STDIN_FILENO);
         return 0;
     }
     bool names_ecalls = is_command(count, words, "ecall-names", 1);
@@ -173,7 +204,9 @@ int main(int count, char **words)
     if (is_command(count, words, "update", 2))
         return update_copy(words[2], words[3]);
     bool is_mark = is_command(count, words, "mark", 3);
-    if (!is_mark && !is_command(count, words, "update", 1)) {
+    bool is_triggered = is_command(count, words, "snapshot", 6);
+    bool is_snapshot = is_triggered || is_command(count, words, "snapshot", 2);
+    if (!is_mark && !is_snapshot && !is_command(count, words, "update", 1)) {
         (void)fputs(usage, stderr);
         return EXIT_TROUBLE;
     }
@@ -181,8 +214,11 @@ int main(int count, char **words)
     int status = 0;
     if (!spool_enter(&spool, words[2]))
         status = spool_trouble(&spool);
-    else if (is_mark && !(spool.session && spool_has_writers(&spool)))
+    else if ((is_snapshot || is_mark) &&
+             (!spool.session || (is_mark && !spool_has_writers(&spool))))
         status = trouble(words[2], "no program is recording into it");
+    else if (is_snapshot)
+        status = snapshot(&spool, words[3], is_triggered ? words + 4 : NULL);
     else if (spool.session)
         status = is_mark ? mark(&spool, words[3], words[4]) : update(&spool);
     spool_close(&spool);

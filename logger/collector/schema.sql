@@ -48,6 +48,13 @@ CREATE TABLE threads (
     start_routine TEXT
 );
 
+-- The threads whose earlier calls a rolling recording has dropped, or may have. All calls that were
+-- open at start_ns, or began later, are there. Earlier traces lack this table.
+CREATE TABLE thread_windows (
+    thread_id INTEGER PRIMARY KEY REFERENCES threads,
+    start_ns  INTEGER NOT NULL
+);
+
 -- An enclave file. Instances with the same content share a row, over all processes.
 CREATE TABLE images (
     id          INTEGER PRIMARY KEY,

@@ -4,15 +4,19 @@
  *   writers       every recording process holds a shared lock on it
  *   collector     the running collector holds an exclusive lock on it
  *   gate          locked while a process joins the session, or the collector ends it
+ *   records       the logger's lanes (chunk_format.h)
  *   catalog       rare, variable-size facts; records refer to them by entry number
- *   image-*       copies of enclave files, which may be gone before they are read
+ *   images        copies of enclave files, which may be gone before they are read
  *   methods-*     a thread's call tree (method_tree.h)
- *   LANE.SEGMENT  records; a lane has one writing thread at a time
+ *   LANE.SEGMENT  a lane that is written from outside the program: a mark, or paging events
  *
- * The logger holds its locks through mappings and not through descriptors. So they survive a
- * program that closes everything, and end with the process, however it ends. */
+ * The logger reaches the files, and holds its lock, through mappings and not through descriptors
+ * or paths. So they survive a program that closes everything or shuts itself in, and end with the
+ * process, however it ends. Only the collector makes files longer. */
 #ifndef SGXPERF_SPOOL_FORMAT_H
 #define SGXPERF_SPOOL_FORMAT_H
+
+#include "chunk_format.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -27,9 +31,29 @@
 #define SPOOL_COLLECTOR "collector"
 #define SPOOL_GATE "gate"
 #define SPOOL_CATALOG "catalog"
+#define SPOOL_RECORDS "records"
+#define SPOOL_IMAGES "images"
 
 #define SESSION_ID_BYTES 48
 #define MESSAGE_BYTES 512
+#define KNOWN_CONTENTS 4096
+#define CATALOG_CELLS 512
+
+enum stop_cause { NOT_STOPPED, STOPPED_BY_MAX_SIZE, STOPPED_BY_DISK, STOPPED_BY_LOST_TRACE };
+
+/* Writers claim bytes of a file, up to the size that the collector has given it. */
+struct file_room {
+    _Atomic uint64_t size_bytes;
+    _Atomic uint64_t wanted_bytes; /* a writer that needs more at once says so here */
+    _Atomic uint32_t error;        /* the errno of the last attempt to make it longer */
+};
+
+/* When a rolling recording takes snapshots by itself. */
+struct snapshot_settings {
+    char triggers[MESSAGE_BYTES];
+    uint32_t limit;
+    uint32_t interval_ms;
+};
 
 struct session_header {
     uint64_t magic;
@@ -62,6 +86,39 @@ struct session_header {
     /* Where paging events come from, or why there are none. Both are empty unless asked for. */
     char paging_source[16];
     char paging_reason[MESSAGE_BYTES];
+
+    /* The first version of the spool ends here. */
+    _Alignas(64) _Atomic uint32_t collector_tid; /* a robust futex: the kernel marks its death */
+    _Atomic uint32_t stop_cause;
+    _Atomic uint64_t stopped_ns;
+    uint64_t keep_last_bytes; /* 0 unless the recording rolls */
+    uint64_t max_size_bytes;  /* 0 for none */
+    uint64_t disk_reserve_bytes;
+    int64_t pid_namespace; /* of the lanes' owners */
+    struct snapshot_settings snapshots;
+
+    /* Writers stop for good, for `credit_cause`, rather than claim more than they were granted. */
+    _Alignas(64) _Atomic uint64_t claimed_bytes;
+    _Atomic uint64_t granted_bytes;
+    _Atomic uint32_t credit_cause;
+    _Atomic uint32_t rolling_chunk_count;
+    _Atomic uint64_t dropped_until_ns; /* a rolling recording has dropped no later record */
+    _Atomic uint64_t last_turn_ns;     /* of the collector */
+    struct file_room records_room, catalog_room, images_room;
+    _Atomic uint64_t image_bytes;
+    _Atomic uint32_t cell_count; /* ever taken */
+    _Atomic uint32_t shared_lane_count;
+    _Atomic uint8_t is_cell_taken[CATALOG_CELLS];
+
+    /* Every process adds the same modules, sites and images. Each is written only once. */
+    struct known_content {
+        _Atomic uint64_t hash;
+        _Atomic uint64_t where;
+    } known_contents[KNOWN_CONTENTS];
+
+    _Atomic uint64_t taken_chunks[MOST_CHUNKS / 64]; /* a bit for each */
+    uint32_t lane_capacity;                          /* the file holds this many of them */
+    struct shared_lane shared_lanes[MOST_LANES];     /* this part of the file is sparse */
 };
 
 /* What `sgxperf-collector attach` sends to the logger. The logger answers with one byte once it
@@ -69,6 +126,7 @@ struct session_header {
 struct attach_reply {
     char spool_path[4096];       /* empty if there will be no recording */
     char message[MESSAGE_BYTES]; /* for the user, or empty */
+    uint32_t is_pid_foreign;     /* the process is in another namespace than the session */
 };
 
 /* A lane is made of slots of this size. A record takes one, or more if it has a payload.
@@ -78,7 +136,7 @@ struct record {
     uint32_t first;
     uint32_t second;
 };
-_Static_assert(sizeof(struct record) == 16, "the record is part of the spool's format");
+_Static_assert(sizeof(struct record) == SLOT_BYTES, "the record is part of the spool's format");
 
 enum record_type {
     /* type                     first           second */
@@ -101,7 +159,7 @@ enum record_type {
     RECORD_ENCLAVE_CREATED,   /* enclave entry */
     RECORD_ENCLAVE_DESTROYED, /* enclave entry   duration, in DESTROY_UNIT_NS */
     RECORD_OCALL_TABLE,       /* enclave entry   table entry */
-    RECORD_MARK,              /* enum mark_kind  text entry */
+    RECORD_MARK,              /* enum mark_kind; the name is the payload, or was a text entry */
     RECORD_PROCESS_END,       /* process entry   exit status */
     RECORD_NEXT_SEGMENT,
     RECORD_METHOD_TREE, /* the number of its file; it is the lane's thread's */
@@ -109,6 +167,9 @@ enum record_type {
     RECORD_PAGE_WINDOW, /* enclave entry   enum window_cause */
     RECORD_PAGE_TOUCH,  /* enclave entry   page */
     RECORD_STALL,       /* duration in ns, of a slow step of the logger's own */
+    /* These two are only in rolling recordings. */
+    RECORD_ENTRY_ADDED, /* entry           enum entry_type */
+    RECORD_RESTATED,    /* open calls; begins a chunk, with a struct restatement */
 };
 
 static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,
@@ -117,8 +178,8 @@ static inline struct record record_of(enum record_type type, uint64_t time_ns, u
     return (struct record){time_ns << 8 | type, first, second};
 }
 
-/* Any record can have a payload of any size. It then has this bit in its type, and is followed by
- * a struct payload_header, the payload, and padding up to the next slot. */
+/* Any record can have a payload, up to nearly a chunk. It then has this bit in its type, and is
+ * followed by a struct payload_header, the payload, and padding up to the next slot. */
 #define RECORD_HAS_PAYLOAD 0x80
 
 struct payload_header {
@@ -153,7 +214,24 @@ struct thread_payload {
     uint32_t tid;
     uint32_t creator_tid;   /* 0 if its creation was not seen */
     uint32_t routine_entry; /* a site entry, or 0 */
-    uint32_t unused;
+    uint32_t moment;        /* enum thread_moment */
+};
+
+/* The first version of the spool says THREAD_CREATED for all. */
+enum thread_moment { THREAD_CREATED, THREAD_FIRST_CALL, THREAD_LATER };
+
+/* What a reader must know to begin at a chunk, once the chunks before it are dropped. */
+#define MOST_RESTATED_CALLS 64
+struct restatement {
+    struct record thread; /* its head is 0 if the lane is no thread's */
+    struct thread_payload facts;
+    struct record starts[MOST_RESTATED_CALLS]; /* only as many as are open, the outermost first */
+};
+
+/* The payload of RECORD_ENTRY_ADDED. */
+struct entry_origin {
+    uint32_t owner;           /* as in struct shared_lane */
+    uint32_t inherited_entry; /* of the process whose enclaves it has through a fork, or 0 */
 };
 
 enum mark_kind { MARK_PHASE, MARK_PAUSE, MARK_RESUME };
@@ -189,12 +267,17 @@ struct entry_header {
     uint32_t size_bytes; /* of struct and tail */
 };
 
-/* Claims room for an entry in the catalog, and returns its offset. */
-static inline uint64_t catalog_reserve(struct session_header *session, struct entry_header header)
-{
-    uint64_t units = (sizeof header + header.size_bytes) / CATALOG_UNIT_BYTES + 1;
-    return atomic_fetch_add(&session->catalog_bytes, units * CATALOG_UNIT_BYTES);
-}
+/* A rolling recording may see processes and enclaves come and go for ever. Their entries lie in
+ * cells at the start of its catalog, which the collector frees as soon as it has made their rows.
+ * Such an entry's number is this bit and a count. */
+#define ENTRY_IN_CELL 0x80000000
+#define MOST_CATALOG_BYTES ((uint64_t)ENTRY_IN_CELL * CATALOG_UNIT_BYTES)
+
+struct catalog_cell {
+    uint64_t entry;
+    struct entry_header header;
+    char body[496];
+};
 
 /* Tells a file from one that later took its place. */
 struct file_stamp {
@@ -228,6 +311,8 @@ struct code_address {
     uint64_t file_offset;
 };
 
+#define NO_ECALL INT32_MIN /* the site is a thread's start routine */
+
 struct site_entry {
     struct code_address address;
     int64_t ecall_index;
@@ -253,6 +338,12 @@ struct process_entry { /* tail: the executable's path */
 
 #define IMAGE_NAME_BYTES 32
 
+/* Where an enclave's copy lies in the file `images`. */
+struct image_extent {
+    uint64_t offset;
+    uint64_t size_bytes; /* 0 if there is no copy */
+};
+
 struct enclave_entry { /* tail: the file's path, if it has one */
     uint64_t sgx_id;
     uint64_t base_address; /* 0 if unknown */
@@ -261,7 +352,10 @@ struct enclave_entry { /* tail: the file's path, if it has one */
     uint64_t create_duration_ns;
     uint32_t process_entry;
     uint32_t status;
-    char image_name[IMAGE_NAME_BYTES]; /* its copy in the spool; empty if there is none */
+    union {
+        struct image_extent image;
+        char image_name[IMAGE_NAME_BYTES]; /* the first version of the spool had a file for each */
+    };
 };
 
 #endif

@@ -36,10 +36,15 @@ static void end_process(int status)
     struct record end =
         record_of(RECORD_PROCESS_END, monotonic_ns(), process->entry, (uint32_t)status & 0xff);
     struct lane *lane = thread_own_lane();
-    if (lane && lane->segment && !lane->is_writing)
-        lane_append(lane, end); /* room is held back, so a full disk does not look like a kill */
-    else
-        lane_record_alone(end);
+    /* The lane holds room back for this, so that a full disk does not look like a kill. */
+    if (!lane_write_fact(end, NULL, 0)) {
+        if (lane && lane->chunk && !lane->is_writing)
+            lane_append(lane, end);
+        else
+            session_count_lost_event();
+    }
+    if (lane && !lane->is_writing)
+        lane_release(lane);
     session_leave();
     session_note_left();
 }

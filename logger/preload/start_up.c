@@ -38,9 +38,7 @@ static enum state start_all(const struct sdk *sdk, uintptr_t in_runtime, uint64_
     process = fork_wiped_allocate(sizeof *process);
     if (!process)
         return PASSING_THROUGH;
-    if (!options->metrics_only && !options->benchmode)
-        lane_pool = fork_wiped_allocate(sizeof *lane_pool);
-    if (lane_pool && session_join()) {
+    if (!options->metrics_only && !options->benchmode && session_join() && lanes_start()) {
         threads_start();
         exit_watch_for_beginning();
     }

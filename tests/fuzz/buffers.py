@@ -19,7 +19,7 @@ from sgxperf.monitor.sources import Sources
 from sgxperf.render.terminal.top import top_screen
 from support.monitoring import counting_in
 from support.paths import NATIVE
-from support.recording import meta, started_scenario, value
+from support.recording import started_scenario, value
 from support.spools import CALL_COUNT, METHODS, RECORD_BYTES, abandoned_recording
 from support.working_set import ESTIMATOR
 
@@ -39,11 +39,11 @@ class Spools:
     def _damage(self, spool, dice):
         """Returns how many records it overwrote; those cannot be missed."""
         files = sorted(file for file in spool.iterdir() if file.stat().st_size)
-        file = dice.choice([*files, *(f for f in files if f.name[0] in "1c")])
+        file = dice.choice([*files, *(f for f in files if f.name[0] in "rc")])
         before = file.read_bytes()
         if dice.random() < 0.02:
             file.unlink()
-            return len(before) // RECORD_BYTES
+            return 0
         # Most of a file is unused, so the damage goes near something that is not zero.
         start = dice.choice(
             [i for i in range(0, len(before), 64) if any(before[i : i + 64])] or [0]
@@ -59,6 +59,7 @@ class Spools:
         trace = shutil.copytree(self.folder / name, self.folder / "fuzzed") / "trace.db"
         spool = Path(f"{trace}.spool")
         overwritten = sum(self._damage(spool, random.Random(int(throw))) for throw in throws)
+        files = set(spool.iterdir())
         result = subprocess.run(
             ["prlimit", "--cpu=10", self.collector, "update", trace],
             capture_output=True,
@@ -67,13 +68,13 @@ class Spools:
             env={"PATH": os.environ["PATH"], "ASAN_OPTIONS": "hard_rss_limit_mb=1000"},
         )
         if result.returncode in (2, 3):
-            assert list(spool.glob("1.*")), "it refused, and the records are gone"
+            assert files <= set(spool.iterdir()), "it refused, and files are gone"
             assert command("analyze", trace, "--no-report") is None
             return False
         assert (result.returncode, result.stderr) == (0, ""), result.stderr[:3000]
         printed = command("analyze", trace, "--format", "json")
         assert printed, "the collector wrote a trace that cannot be read"
-        if not json.loads(printed)["lost_events"] and meta(trace)["state"] == "finished":
+        if not json.loads(printed)["lost_events"]:
             stored = value(trace, "SELECT count(*) FROM calls")
             assert stored >= CALL_COUNT - overwritten, "calls were lost without a word"
         return True

@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
         database_run_script(database, "PRAGMA journal_mode = MEMORY");
     }
     write_input(bytes, size_bytes);
-    struct symbols *image = symbols_open(INPUT_PATH, INPUT_PATH);
+    struct symbols *image = symbols_open(INPUT_PATH);
     if (!image)
         return 0;
     const struct runtime *runtime = runtime_of(image);

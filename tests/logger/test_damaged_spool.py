@@ -1,6 +1,7 @@
 """Damage to a spool costs what it covers and no more, and the trace says so."""
 
 import contextlib
+import os
 import re
 import shutil
 import sqlite3
@@ -16,12 +17,23 @@ from sgxperf.trace.layout import read_layouts
 from sgxperf.trace.page_touches import read_touches, read_windows
 from sgxperf.trace.reading import open_trace
 from support.paths import NATIVE, sgxperf
-from support.recording import value
-from support.spools import CALL_COUNT, LANE_COUNT_OFFSET, NEXT_SEGMENT, PAGING, RECORD_BYTES
+from support.recording import run_scenario, value
+from support.spools import (
+    CALL_COUNT,
+    CHUNK_BYTES,
+    FILE_LANE_COUNT_OFFSET,
+    NEXT_SEGMENT,
+    PAGING,
+    RECORD_BYTES,
+    SHARED_LANE_COUNT_OFFSET,
+    SHARED_LANES_OFFSET,
+    chunks_of,
+)
 
-ECALL, PAGE_TOUCH = 1, 26
+ECALL, OCALL, PAGE_TOUCH = 1, 3, 26
 PROCESS_ENTRY, ENCLAVE_ENTRY = 1, 2
 LOST_EVENTS_OFFSET = 192
+HEADER_SLOTS = 2
 IMPOSSIBLE = b"\xff" * 8
 
 
@@ -34,15 +46,19 @@ class Spool:
     def __init__(self, seed, folder):
         self.trace = shutil.copytree(seed, folder / "copy") / "trace.db"
         self.folder = folder / "copy" / "trace.db.spool"
-        self.lane = max(self.folder.glob("*.0"), key=lambda lane: len(self.offsets(lane, ECALL)))
+        self.records = self.folder / "records"
+        chunks = chunks_of(self.folder)
+        (lane,) = (lane for lane, sequence in chunks if sequence == 2)
+        self.chunks = [chunks[lane, 1], chunks[lane, 2]]  # those of the thread that makes the calls
 
-    def offsets(self, lane, record_type):
-        types = lane.read_bytes()[::RECORD_BYTES]
-        return [RECORD_BYTES * n for n, found in enumerate(types) if found == record_type]
+    def offsets(self, chunk, record_type):
+        types = self.records.read_bytes()[chunk : chunk + CHUNK_BYTES : RECORD_BYTES]
+        found = [n for n, found_type in enumerate(types) if found_type == record_type]
+        return [chunk + RECORD_BYTES * n for n in found if n >= HEADER_SLOTS]
 
     @property
     def an_ecall(self):
-        return self.offsets(self.lane, ECALL)[10]
+        return self.offsets(self.chunks[0], ECALL)[10]
 
     def entry(self, entry_type):
         """The offset of its body in the catalog."""
@@ -80,44 +96,74 @@ def test_rounds_of_the_fuzzer(fuzzer, number):
 
 
 def test_a_hole(spool):
-    spool.write(spool.lane, spool.an_ecall, bytes(10 * RECORD_BYTES))
+    spool.write(spool.records, spool.an_ecall, bytes(10 * RECORD_BYTES))
     assert spool.collect() == (6, True)
     # Nothing that follows is taken for a child of a call whose return was lost.
     assert value(spool.trace, "SELECT count(parent_id) FROM calls WHERE kind = 'ecall'") == 0
 
 
-@pytest.mark.parametrize(("suffix", "missing"), [(".0", range(480, 510)), (".1", range(360, 390))])
-def test_a_segment_that_is_cut_short(spool, suffix, missing):
-    segment = spool.lane.with_suffix(suffix)
-    segment.write_bytes(segment.read_bytes()[: 40 * RECORD_BYTES])
+@pytest.mark.parametrize(("position", "kept_slots"), [(0, 0), (0, HEADER_SLOTS), (0, 40), (1, 0)])
+def test_a_chunk_whose_end_is_wiped(spool, position, kept_slots):
+    start = spool.chunks[position] + kept_slots * RECORD_BYTES
+    starts = (spool.offsets(spool.chunks[position], kind) for kind in (ECALL, OCALL))
+    wiped_count = sum(offset >= start for offsets in starts for offset in offsets)
+    spool.write("records", start, bytes(CHUNK_BYTES - kept_slots * RECORD_BYTES))
     missing_count, is_said = spool.collect()
-    assert missing_count in missing
     assert is_said
+    # The first chunk also says whose the second one's calls are.
+    assert missing_count == (CALL_COUNT if position == 0 and kept_slots < 40 else wiped_count)
 
 
-def test_a_missing_first_segment(spool):
-    spool.lane.unlink()
-    assert spool.collect()[1]
+def test_records_that_are_cut_short(spool):
+    os.truncate(spool.records, spool.chunks[1] + 100)
+    missing_count, is_said = spool.collect()
+    assert (400 < missing_count < 600, is_said) == (True, True)
+
+
+def test_a_wrong_link_between_chunks_costs_no_call(spool):
+    spool.write("records", spool.chunks[0] + 8, IMPOSSIBLE)
+    assert spool.collect() == (0, True)
+
+
+def test_a_wiped_table_of_lanes_costs_no_call(spool):
+    spool.write("session", SHARED_LANES_OFFSET, bytes(400))
+    assert spool.collect() == (0, True)
+
+
+def test_a_lane_whose_only_file_is_gone(spool):
+    spool.write("session", FILE_LANE_COUNT_OFFSET, struct.pack("I", 1))
+    assert spool.collect() == (0, True)
+
+
+@pytest.mark.parametrize("name", ["session", "records"])
+def test_a_spool_that_lacks_a_file_is_refused_and_outlives_the_next_recording(spool, name):
+    (spool.folder / name).unlink()
+    (spool.folder / "gate").unlink()  # an empty lock, which comes and goes
+    left = {file.name: file.read_bytes() for file in spool.folder.iterdir()}
+    assert "lacks a file" in sgxperf("analyze", spool.trace, "--no-report", status=2).stderr
+    [line] = run_scenario(spool.trace.parent, "usual").stderr.splitlines()
+    assert "spool is damaged; this one goes to" in line
+    assert {name: (spool.folder / name).read_bytes() for name in left} == left
 
 
 @pytest.mark.parametrize(("record_type", "missing"), [(NEXT_SEGMENT, 1), (PAGING, 1), (255, 1)])
 def test_a_wrong_type(spool, record_type, missing):
-    spool.write(spool.lane, spool.an_ecall, bytes([record_type]))
+    spool.write(spool.records, spool.an_ecall, bytes([record_type]))
     assert spool.collect() == (missing, True)
 
 
 def test_the_children_of_a_lost_call_go_to_its_parent(spool):
     start = spool.an_ecall
-    ecall, ocall, done = struct.unpack_from("16s16s16s", spool.lane.read_bytes(), start)
+    ecall, ocall, done = struct.unpack_from("16s16s16s", spool.records.read_bytes(), start)
     unknown = ocall[:8] + bytes(8)
     # In the place of two ecalls, with two ocalls each.
     records = [ecall, unknown, ecall, done, done, *[ocall, done] * 3, done]
-    spool.write(spool.lane, start, b"".join(records))
+    spool.write(spool.records, start, b"".join(records))
     assert spool.collect() == (1, True)
 
 
 def test_an_enclave_file_that_claims_an_impossible_size(spool):
-    (image,) = spool.folder.glob("image-*")
+    image = spool.folder / "images"
     magic = struct.pack("Q", 0x86A80294635D0E4C)
     for block in re.finditer(re.escape(magic), image.read_bytes()):
         spool.write(image, block.start() + 40, IMPOSSIBLE)
@@ -126,15 +172,16 @@ def test_an_enclave_file_that_claims_an_impossible_size(spool):
 
 @pytest.mark.parametrize("change_ns", [1 << 50, -(1 << 54)], ids=["late", "before the boot"])
 def test_a_wrong_time_does_not_spread(spool, change_ns):
-    (head,) = struct.unpack_from("Q", spool.lane.read_bytes(), spool.an_ecall)
-    spool.write(spool.lane, spool.an_ecall, struct.pack("Q", (head + (change_ns << 8)) % 2**64))
+    (head,) = struct.unpack_from("Q", spool.records.read_bytes(), spool.an_ecall)
+    spool.write(spool.records, spool.an_ecall, struct.pack("Q", (head + (change_ns << 8)) % 2**64))
     assert spool.collect() == (0, True)
     assert value(spool.trace, "SELECT count(DISTINCT start_ns) FROM calls") > CALL_COUNT / 2
 
 
 @pytest.mark.parametrize("count", [0, 2**32 - 1])
-def test_a_wrong_number_of_lanes(spool, count):
-    spool.write("session", LANE_COUNT_OFFSET, struct.pack("I", count))
+@pytest.mark.parametrize("offset", [FILE_LANE_COUNT_OFFSET, SHARED_LANE_COUNT_OFFSET])
+def test_a_wrong_number_of_lanes(spool, offset, count):
+    spool.write("session", offset, struct.pack("I", count))
     assert spool.collect() == (0, False)
 
 
@@ -158,8 +205,9 @@ def test_a_page_outside_its_enclave(fuzzer, tmp_path, damaged):
     if damaged == "size":
         spool.write("catalog", spool.entry(ENCLAVE_ENTRY) + 16, struct.pack("Q", 1 << 60))
     else:
-        lane = max(spool.folder.glob("*.0"), key=lambda lane: len(spool.offsets(lane, PAGE_TOUCH)))
-        spool.write(lane, spool.offsets(lane, PAGE_TOUCH)[0] + 12, IMPOSSIBLE[:4])
+        chunks = chunks_of(spool.folder).values()
+        touches = max((spool.offsets(chunk, PAGE_TOUCH) for chunk in chunks), key=len)
+        spool.write("records", touches[0] + 12, IMPOSSIBLE[:4])
     assert spool.collect() == (0, True)
 
 
@@ -175,7 +223,7 @@ def test_a_damaged_session_is_refused_and_kept(spool, offset):
     with pytest.raises(InputError, match="is damaged") as raised, open_trace(spool.trace):
         pass
     assert "room" not in raised.value.hint
-    assert spool.lane.exists()
+    assert spool.records.exists()
 
 
 def damage_the_session(spool):

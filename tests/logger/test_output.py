@@ -11,9 +11,7 @@ from support.paths import BIN, NATIVE, sgxperf
 from support.recording import (
     PRELOAD,
     assert_whole,
-    counts,
     let_continue,
-    meta,
     run_scenario,
     scenarios,
     started_scenario,
@@ -107,14 +105,13 @@ def test_a_full_disk_loses_only_what_is_counted(tmp_path):
     assert_all_accounted_for(json.loads(result.stdout), 200_000)
 
 
-def test_events_are_counted_as_lost_when_the_spool_is_deleted(tmp_path, trace):
+def test_no_call_is_lost_when_the_spool_is_deleted(tmp_path, trace):
     with started_scenario(tmp_path, "many_then_meet", 5000) as program:
         sgxperf("query", trace, "SELECT 1")
         shutil.rmtree(f"{trace}.spool")
         let_continue(program)
         let_continue(program)
-    assert meta(trace)["lost_events"] + sum(counts(trace).values()) == 10_300
-    assert meta(trace)["lost_events"] > 0
+    assert_whole(trace, {"ecall_tick": 5100, "ocall_tick": 5200})
 
 
 def test_a_containers_trace_is_not_taken_to_be_in_use(tmp_path, trace):

@@ -11,11 +11,11 @@ import pytest
 from support.paths import NATIVE
 from support.programs import build_program, compile_c
 from support.recording import PROGRAMS, assert_whole, rows, run_traced, scenarios
-from support.spools import abandoned_recording
+from support.spools import CALL_COUNT, abandoned_recording
 
 NAMES = "SELECT DISTINCT name, site_line IS NOT NULL FROM calls ORDER BY 1"
 EVERY_NAME = [("ecall_tick", True), ("ocall_tick", False)]
-FILES = {"program": "*/app", "debug file": "*/app.debug", "enclave": "*.spool/image*"}
+FILES = {"program": "*/app", "debug file": "*/app.debug"}
 
 
 @pytest.mark.parametrize(("count", "descriptor_limit"), [(1_100, 1_024), (50, 40)])
@@ -71,7 +71,22 @@ def test_a_failed_read_is_reported_and_can_be_tried_again(update, trace, file, e
     assert "cannot read" in failed.stderr
     assert os.strerror(error) in failed.stderr
     assert update().returncode == 0
-    assert_whole(trace, {"ecall_tick": 400, "ocall_tick": 500})
+    assert_whole(trace, {"ecall_tick": 700, "ocall_tick": 800})
+    assert rows(trace, NAMES) == EVERY_NAME
+
+
+@pytest.mark.parametrize("error", [errno.EMFILE, errno.EIO], ids=errno.errorcode.get)
+@pytest.mark.parametrize("name", ["session", "writers", "records", "catalog", "images", "."])
+def test_a_failed_read_of_the_spool_is_not_its_end(update, trace, name, error):
+    failed = update(name, error)
+    assert (failed.returncode, os.strerror(error) in failed.stderr) == (2, True)
+    assert update().returncode == 0
+    assert_whole(trace, {"ecall_tick": 700, "ocall_tick": 800})
+    assert rows(trace, NAMES) == EVERY_NAME
+
+
+def test_an_enclave_without_a_copy_is_read_from_its_file(update, trace):
+    assert update("images", errno.ENOENT).returncode == 0
     assert rows(trace, NAMES) == EVERY_NAME
 
 
@@ -79,5 +94,5 @@ def test_a_failed_read_is_reported_and_can_be_tried_again(update, trace, file, e
 @pytest.mark.parametrize("file", FILES)
 def test_a_file_that_is_gone_or_forbidden_costs_only_names(update, trace, file, error):
     assert update(FILES[file], error).returncode == 0
-    assert rows(trace, "SELECT count(*) FROM calls") == [(900,)]
+    assert rows(trace, "SELECT count(*) FROM calls") == [(CALL_COUNT,)]
     assert rows(trace, NAMES) != EVERY_NAME

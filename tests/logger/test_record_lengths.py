@@ -10,7 +10,7 @@ from support.paths import NATIVE
 from support.recording import meta, rows, value
 from support.spools import (
     CALL_COUNT,
-    LANE_COUNT_OFFSET,
+    FILE_LANE_COUNT_OFFSET,
     NEXT_SEGMENT,
     PAGING,
     RECORD_BYTES,
@@ -36,8 +36,8 @@ class Lane:
         self.trace, self.spool = folder / "trace.db", folder / "trace.db.spool"
         session = bytearray((self.spool / "session").read_bytes())
         (self.time_ns,) = struct.unpack_from("Q", session, 8)
-        self.number = struct.unpack_from("I", session, LANE_COUNT_OFFSET)[0] + 1
-        struct.pack_into("I", session, LANE_COUNT_OFFSET, self.number)
+        self.number = struct.unpack_from("I", session, FILE_LANE_COUNT_OFFSET)[0] + 1
+        struct.pack_into("I", session, FILE_LANE_COUNT_OFFSET, self.number)
         (self.spool / "session").write_bytes(session)
 
     def stall(self, number, payload=None):

@@ -5,13 +5,15 @@ import os
 import signal
 import sqlite3
 import struct
+from pathlib import Path
 
 from support.recording import collector_pid, let_continue, rows, started_scenario
 
 RECORD_BYTES = 16
 NEXT_SEGMENT, PAGING, HAS_PAYLOAD = 22, 24, 0x80
-LANE_COUNT_OFFSET = 208
-CALL_COUNT = 900  # they fill the first segment of a lane, and part of the second
+CHUNK_BYTES, MOST_LANES = 32768, 32768
+FILE_LANE_COUNT_OFFSET, SHARED_LANE_COUNT_OFFSET, SHARED_LANES_OFFSET = 208, 2172, 199304
+CALL_COUNT = 1500  # they fill the first chunk of a lane, and part of the second
 METHODS = {"SGXPERF_METHODS": 1, "SGXPERF_METHOD_PATHS": 512, "SGXPERF_METHOD_EVENTS": 20}
 
 
@@ -19,13 +21,36 @@ def abandoned_recording(folder, env=None, app=None):
     """Returns its trace, emptied of what the collector had time to store."""
     folder.mkdir()
     trace = folder / "trace.db"
-    with started_scenario(folder, "many_then_meet", 300, env=env, app=app) as program:
+    with started_scenario(folder, "many_then_meet", 600, env=env, app=app) as program:
         os.kill(collector_pid(trace), signal.SIGKILL)
         let_continue(program)
     with contextlib.closing(sqlite3.connect(trace, timeout=60)) as database, database:
         for (table,) in rows(trace, "SELECT name FROM sqlite_master WHERE type = 'table'"):
             database.execute(f"DELETE FROM {table}" + " WHERE key = 'spool'" * (table == "meta"))
+    for file in Path(f"{trace}.spool").iterdir():
+        if file.name in ("records", "catalog", "images"):
+            _cut_off_last_hole(file)
     return trace
+
+
+def _cut_off_last_hole(path):
+    """A copy would fill it."""
+    with path.open("r+b", buffering=0) as file, contextlib.suppress(OSError):
+        end = 0
+        try:
+            while True:
+                end = file.seek(file.seek(end, os.SEEK_DATA), os.SEEK_HOLE)
+        finally:
+            file.truncate(end + -end % CHUNK_BYTES)
+
+
+def chunks_of(spool):
+    """The offset of each chunk in the file `records`, by lane and sequence number."""
+    records = (spool / "records").read_bytes()
+    labels = {
+        struct.unpack_from("Q", records, at)[0]: at for at in range(0, len(records), CHUNK_BYTES)
+    }
+    return {(label % MOST_LANES, label // MOST_LANES): at for label, at in labels.items() if label}
 
 
 def record(record_type, time_ns, first=0, payload=None):

@@ -15,6 +15,8 @@ struct spool {
     int gate;
     int collector_lock;
     int writers;
+    int catalog; /* these two are -1 if the file is missing */
+    int records;
     bool is_read_only;
     struct session_header *session; /* NULL if the folder holds none */
 };
@@ -24,6 +26,15 @@ static inline bool is_possible(uint64_t figure)
 {
     return figure < (uint64_t)1 << 62;
 }
+
+static inline bool spool_has_chunks(const struct spool *spool)
+{
+    return spool->session->magic != FIRST_SPOOL_MAGIC;
+}
+
+/* The errno of a read that failed although its file is there, or 0. What was stored since then may
+ * be wrong, so it must not be committed. */
+extern int spool_read_errno;
 
 /* These return false with errno set. The second makes the folder if need be, and locks its gate. */
 bool spool_open_read_only(struct spool *spool, const char *trace_path);
@@ -37,8 +48,14 @@ void spool_remove_if_ended(struct spool *spool);
 void spool_close(struct spool *spool);
 
 /* Call these with the gate locked. `settings` gives the session's constant fields. */
-bool spool_begin_session(struct spool *spool, const struct session_header *settings);
+bool spool_begin_session(struct spool *spool, struct session_header *settings);
 void spool_end_session(struct spool *spool);
+
+/* Returns a descriptor, or -1. Any failure but a missing file sets `spool_read_errno`. */
+int spool_open_file(const struct spool *spool, const char *name);
+
+/* Only the folder's owner may use the file, even if root makes it. Returns a descriptor, or -1. */
+int spool_create_file(const struct spool *spool, const char *name, int flags);
 
 /* Maps a whole file, or returns NULL. It sets `size_bytes` if the file can be opened. */
 void *spool_map_file(const struct spool *spool, const char *name, size_t *size_bytes);
@@ -57,10 +74,8 @@ bool spool_has_writers(const struct spool *spool);
 /* The highest number of a lane that has a file; 0 if there is none. */
 uint32_t spool_highest_lane(const struct spool *spool);
 
-/* Reads a catalog entry, and ends it with a zero byte. Returns NULL if it is missing, of another
- * type or too small. Free it. */
-void *spool_read_entry(const struct spool *spool, uint64_t entry, enum entry_type type,
-                       size_t least_bytes, size_t *size_bytes);
+/* Lets the logger see at once if this process is killed, or stops that. */
+void spool_show_life(const struct spool *spool, bool is_collecting);
 
 /* Asks the running collector to store what has been recorded so far. Returns false if the
  * collector has stopped. */

@@ -33,5 +33,9 @@ struct id_pair call_site_row(uint32_t entry)
     SCOPED struct site_entry *site = READ_ENTRY(entry, ENTRY_SITE, sizeof *site);
     if (!site)
         return (struct id_pair){0};
-    return cache_add(&rows, entry, (struct id_pair){add_site(site), site->ecall_index});
+    /* A snapshot may be taken long after the program's file was replaced. */
+    int64_t id = row_recall(entry);
+    if (!id && site->ecall_index != NO_ECALL)
+        id = row_remember(entry, add_site(site));
+    return cache_add(&rows, entry, (struct id_pair){id, site->ecall_index});
 }

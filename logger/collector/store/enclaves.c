@@ -56,6 +56,9 @@ int64_t enclave_page_count(int64_t enclave_id)
         INT(enclave_id));
 }
 
+/* A rolling recording may have forgotten the thread since the lane named it. */
+#define KNOWN_THREAD "(SELECT id FROM threads WHERE id = ?)"
+
 static bool note_creation_or_end(struct lane *lane, const struct event *event)
 {
     int64_t id = enclave_row(event->first).id;
@@ -63,10 +66,10 @@ static bool note_creation_or_end(struct lane *lane, const struct event *event)
         return false;
     thread_extend_back_to(lane, event->time_ns);
     if (event->type == RECORD_ENCLAVE_CREATED)
-        STORE_SQL("UPDATE enclaves SET create_thread_id = ? WHERE id = ?",
+        STORE_SQL("UPDATE enclaves SET create_thread_id = " KNOWN_THREAD " WHERE id = ?",
                   INT_OR_NULL(lane->thread_id), INT(id));
     else
-        STORE_SQL("UPDATE enclaves SET destroy_thread_id = ?, destroy_start_ns = ?,"
+        STORE_SQL("UPDATE enclaves SET destroy_thread_id = " KNOWN_THREAD ", destroy_start_ns = ?,"
                   " destroy_duration_ns = ? WHERE id = ?",
                   INT_OR_NULL(lane->thread_id), INT(event->time_ns),
                   INT((uint64_t)event->second * DESTROY_UNIT_NS), INT(id));

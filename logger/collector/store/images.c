@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-static struct id_map ids; /* by the hash of the path that was read */
+static struct id_map ids; /* by `image_key` */
 
 static int64_t image_row(const char *digest, const char *path)
 {
@@ -30,9 +30,10 @@ static char *digest_of(const struct symbols *image, const struct image_facts *fa
     return formatted("mrenclave:%s", hex);
 }
 
-static int64_t read_image(const char *readable_path, const char *path, int64_t process_id)
+static int64_t read_image(const struct enclave_entry *enclave, int64_t process_id)
 {
-    struct symbols *image = symbols_open(readable_path, path[0] ? path : readable_path);
+    const char *path = (const char *)(enclave + 1);
+    struct symbols *image = enclave_symbols_open(store.spool, enclave);
     if (!image) {
         SCOPED char *digest = formatted("unread:%s", path);
         return image_row(digest, path);
@@ -59,12 +60,10 @@ int64_t image_of(const struct enclave_entry *enclave, int64_t process_id)
         SCOPED char *digest = formatted("unseen:%" PRId64 ":%" PRIu64, process_id, enclave->sgx_id);
         return image_row(digest, NULL);
     }
-    const char *path = (const char *)(enclave + 1);
-    SCOPED char *readable_path = enclave_readable_path(store.spool, enclave);
-    uint64_t key = hash_bytes(readable_path, strlen(readable_path)) | 1;
+    uint64_t key = image_key(enclave);
     const struct id_pair *known = id_map_find(&ids, key);
     if (known)
         return known->id;
-    int64_t image_id = read_image(readable_path, path, process_id);
+    int64_t image_id = read_image(enclave, process_id);
     return cache_add(&ids, key, (struct id_pair){image_id, 0}).id;
 }

@@ -1,18 +1,19 @@
 #include "store/lanes.h"
 
-#include <string.h>
+#include "spool/chunk_lanes.h"
+#include "spool/chunks.h"
+#include "spool/file_lanes.h"
 
-#define MOST_SESSION_LANES (1 << 24)
-#define MOST_LANES_WITHOUT_FILE 4096
+#include <string.h>
 
 static struct lane *lanes;
 static size_t lane_count;
-static uint32_t highest_number;
+static uint32_t listed_file_lanes;
+static bool is_listed[MOST_LANES];
 
 /* Begins where the last commit left the lane. Returns false if it had ended. */
-static bool resume(struct lane *lane, uint32_t number)
+static bool resume(struct lane *lane)
 {
-    *lane = (struct lane){.reader.number = number, .thread_start_ns = UINT64_MAX};
     struct lane_reader *reader = &lane->reader;
     sqlite3_stmt *row = database_statement(
         &store.database,
@@ -20,10 +21,11 @@ static bool resume(struct lane *lane, uint32_t number)
         " WHERE number = ?");
     if (!row)
         return false;
-    sqlite3_bind_int64(row, 1, number);
+    sqlite3_bind_int64(row, 1, lane->key);
     if (sqlite3_step(row) == SQLITE_ROW) {
-        reader->oldest_segment = reader->segment = (uint32_t)sqlite3_column_int64(row, 0);
-        reader->position = (size_t)sqlite3_column_int64(row, 1);
+        lane_reader_move(reader, (uint64_t)sqlite3_column_int64(row, 0),
+                         (size_t)sqlite3_column_int64(row, 1));
+        reader->is_after_gap = false;
         lane->thread_id = sqlite3_column_int64(row, 2);
         reader->has_ended = sqlite3_column_int(row, 4);
         const char *stack = sqlite3_column_blob(row, 3);
@@ -38,25 +40,62 @@ static bool resume(struct lane *lane, uint32_t number)
     return !reader->has_ended;
 }
 
-/* The session's count of lanes may be damaged, so the last turn checks it against the files. */
-static uint32_t final_lane_count(const struct spool *spool)
+static void add(struct lane_reader reader, uint32_t key)
 {
-    uint32_t counted = spool->session->lane_count;
-    uint32_t listed = spool_highest_lane(spool);
-    return counted - listed <= MOST_LANES_WITHOUT_FILE ? counted : listed;
+    lanes = grown(lanes, lane_count, sizeof *lanes);
+    lanes[lane_count] = (struct lane){.reader = reader, .key = key, .thread_start_ns = UINT64_MAX};
+    if (resume(&lanes[lane_count]))
+        lane_count++;
+}
+
+/* The session may be damaged, so the last turn goes by the chunks too. */
+static void add_new_lanes(const struct spool *spool, bool is_last_turn)
+{
+    for (uint32_t count = file_lane_count(spool, is_last_turn); listed_file_lanes < count;) {
+        listed_file_lanes++;
+        add(file_lane_reader(listed_file_lanes), listed_file_lanes);
+    }
+    uint32_t count = shared_lane_count(spool->session);
+    if (is_last_turn && spool_has_chunks(spool) && chunks_lane_count(spool) > count)
+        count = chunks_lane_count(spool);
+    for (uint32_t number = 0; number < count; number++) {
+        const struct shared_lane *shared = &spool->session->shared_lanes[number];
+        if (is_listed[number] ||
+            !(is_last_turn || (shared->oldest_place && shared->kind == LANE_STORED)))
+            continue;
+        is_listed[number] = true;
+        add(chunk_lane_reader(spool, number), MOST_FILE_LANES + number);
+    }
+}
+
+static void add_copied_lanes(const struct window *window)
+{
+    for (size_t i = 0; i < window->lane_count; i++) {
+        uint32_t number = window->lanes[i].number;
+        if (!is_listed[number])
+            add(window->lanes[i], MOST_FILE_LANES + number);
+        is_listed[number] = true;
+    }
 }
 
 struct lane *lanes_list(bool is_last_turn, size_t *count)
 {
-    uint32_t newest =
-        is_last_turn ? final_lane_count(store.spool) : store.spool->session->lane_count;
-    while (highest_number < newest && highest_number < MOST_SESSION_LANES) {
-        lanes = grown(lanes, lane_count, sizeof *lanes);
-        if (resume(&lanes[lane_count], ++highest_number))
-            lane_count++;
-    }
+    if (store.snapshot)
+        add_copied_lanes(store.snapshot);
+    else
+        add_new_lanes(store.spool, is_last_turn);
     *count = lane_count;
     return lanes;
+}
+
+uint64_t lanes_unread_bytes(void)
+{
+    size_t count = 0;
+    uint64_t total_bytes = 0;
+    for (const struct lane *lane = lanes_list(false, &count); count--; lane++)
+        if (lane->key >= MOST_FILE_LANES)
+            total_bytes += chunk_lane_unread_bytes(&lane->reader, store.spool);
+    return total_bytes;
 }
 
 static void save_progress(void)
@@ -65,8 +104,8 @@ static void save_progress(void)
         struct lane *lane = &lanes[i];
         if (lane->reader.has_moved)
             STORE_SQL("INSERT OR REPLACE INTO spool_lanes VALUES (?, ?, ?, ?, ?, ?)",
-                      INT(lane->reader.number), INT(lane->reader.segment),
-                      INT(lane->reader.position), INT(lane->thread_id),
+                      INT(lane->key), INT(lane->reader.segment), INT(lane->reader.position),
+                      INT(lane->thread_id),
                       BLOB(lane->open_calls, lane->depth * sizeof *lane->open_calls),
                       INT(lane->reader.has_ended));
         lane->reader.has_moved = false;
@@ -75,7 +114,7 @@ static void save_progress(void)
 
 static void close_lane(struct lane *lane)
 {
-    lane_reader_unmap(&lane->reader);
+    lane_reader_close(&lane->reader);
     free(lane->open_calls);
 }
 
@@ -96,7 +135,9 @@ static void close_all(void)
 {
     while (lane_count)
         close_lane(&lanes[--lane_count]);
-    highest_number = 0;
+    listed_file_lanes = 0;
+    memset(is_listed, 0, sizeof is_listed);
+    chunks_close();
 }
 
 REGISTER_TABLE(.create_scratch =

@@ -13,6 +13,7 @@ struct started_call {
 
 struct lane {
     struct lane_reader reader;
+    uint32_t key; /* in spool_lanes; those of chunks come after those of files */
     int64_t thread_id;
     uint64_t thread_start_ns;
     uint64_t latest_ns;
@@ -22,6 +23,9 @@ struct lane {
 
 /* Looks for new lanes, and returns all that are open. The array holds until the next commit. */
 struct lane *lanes_list(bool is_last_turn, size_t *count);
+
+/* Returns how much the logger has written, or has room for, that is not stored yet. */
+uint64_t lanes_unread_bytes(void);
 
 /* Its id is 0 if no call is open. */
 static inline struct started_call innermost_call(const struct lane *lane)

@@ -7,7 +7,9 @@ static bool add_mark(UNUSED struct lane *lane, const struct event *event)
     static const char *const kinds[] = {"phase", "pause", "resume"};
     if (event->first > MARK_RESUME)
         return false;
-    SCOPED char *name = READ_ENTRY(event->second, ENTRY_TEXT, 0);
+    SCOPED char *name = event->payload_bytes
+                            ? checked(strndup(event->payload, event->payload_bytes))
+                            : READ_ENTRY(event->second, ENTRY_TEXT, 0);
     /* Each forked worker repeats the marks made before the first enclave. */
     STORE_SQL("INSERT INTO marks SELECT ?1, ?2, ?3 WHERE NOT EXISTS"
               " (SELECT 1 FROM marks WHERE time_ns = ?1 AND kind = ?2 AND name IS ?3)",

@@ -47,6 +47,7 @@ static void begin_spool(struct database *database, const struct session_header *
 const struct database *store_open(struct spool *spool, const char *trace_path)
 {
     store.spool = spool;
+    spool_read_errno = 0;
     struct database *database = &store.database;
     database_open(database, trace_path, SQLITE_OPEN_READWRITE);
     bool knows_spool =
@@ -80,7 +81,15 @@ static void note_damage(struct lane *lane)
     lane->depth = 0;
 }
 
-static void store_event(struct lane *lane, struct event *event)
+static bool is_excused(struct lane *lane, const struct event *event)
+{
+    FOR_TABLES_WITH (excuses)
+        if (table->excuses(lane, event))
+            return true;
+    return false;
+}
+
+void store_event(struct lane *lane, struct event *event)
 {
     if (!is_possible(event->time_ns)) {
         store.unreadable_events++;
@@ -88,7 +97,7 @@ static void store_event(struct lane *lane, struct event *event)
     }
     if (!handlers[event->type])
         note_damage(lane);
-    else if (!handlers[event->type](lane, event))
+    else if (!handlers[event->type](lane, event) && !is_excused(lane, event))
         store.unreadable_events++;
 }
 
@@ -99,7 +108,8 @@ static bool read_lane(struct lane *lane, uint64_t until_ns)
         struct event event;
         if (lane_reader_next(&lane->reader, store.spool, &event))
             store_event(lane, &event);
-        else if (until_ns == UINT64_MAX && lane_reader_skip_damage(&lane->reader, store.spool))
+        else if (until_ns == UINT64_MAX && !spool_read_errno &&
+                 lane->reader.source->skip_damage(&lane->reader, store.spool))
             note_damage(lane);
         else
             return false;
@@ -114,6 +124,14 @@ static int64_t lost_events(void)
     return (int64_t)((store.spool->session->lost_events + store.unreadable_events) & INT64_MAX);
 }
 
+static void note_stop(const struct session_header *session)
+{
+    if (session->stop_cause && is_possible(session->stopped_ns))
+        STORE_SQL("INSERT OR IGNORE INTO meta VALUES ('stopped_ns', ?), ('stopped_by', ?)",
+                  INT(session->stopped_ns),
+                  TEXT(session->stop_cause == STOPPED_BY_MAX_SIZE ? "max-size" : "disk"));
+}
+
 static void commit(void)
 {
     FOR_TABLES_WITH (before_commit)
@@ -123,35 +141,41 @@ static void commit(void)
               INT(store.unreadable_events));
     STORE_SQL("UPDATE meta SET value = ?1 WHERE key = 'lost_events' AND value != ?1",
               INT(lost_events()));
+    note_stop(store.spool->session);
+    if (spool_read_errno)
+        database_fail(&store.database, "cannot read its spool: %s", strerror(spool_read_errno));
     database_run_script(&store.database, "COMMIT");
     if (!database_failed(&store.database))
         FOR_TABLES_WITH (after_commit)
             table->after_commit();
 }
 
-static void store_until(uint64_t until_ns, bool is_awaited)
+bool store_take_turn(uint64_t until_ns)
 {
-    for (bool is_behind = !was_finished_before; is_behind && !database_failed(&store.database);) {
-        is_behind = false;
-        database_run_script(&store.database, "BEGIN IMMEDIATE");
-        size_t lane_count = 0;
-        struct lane *lanes = lanes_list(until_ns == UINT64_MAX, &lane_count);
-        for (size_t i = 0; i < lane_count; i++) {
-            is_behind |= read_lane(&lanes[i], until_ns);
-            store.spool->session->collector_heartbeat++;
-        }
-        if (!is_behind)
-            FOR_TABLES_WITH (caught_up)
-                table->caught_up(until_ns == UINT64_MAX, is_awaited);
-        commit();
+    if (was_finished_before || database_failed(&store.database))
+        return false;
+    bool is_last = until_ns == UINT64_MAX, is_behind = false;
+    uint32_t flushes = store.spool->session->flushes_requested;
+    database_run_script(&store.database, "BEGIN IMMEDIATE");
+    size_t lane_count = 0;
+    struct lane *lanes = lanes_list(is_last, &lane_count);
+    for (size_t i = 0; i < lane_count; i++) {
+        is_behind |= read_lane(&lanes[i], until_ns);
+        store.spool->session->collector_heartbeat++;
     }
+    if (!is_behind) {
+        FOR_TABLES_WITH (caught_up)
+            table->caught_up(is_last, is_last || flushes != flushes_seen);
+        flushes_seen = flushes;
+    }
+    commit();
+    return is_behind;
 }
 
 void store_catch_up(void)
 {
-    uint32_t flushes = store.spool->session->flushes_requested;
-    store_until(monotonic_ns(), flushes != flushes_seen);
-    flushes_seen = flushes;
+    for (uint64_t now_ns = monotonic_ns(); store_take_turn(now_ns);) {
+    }
 }
 
 /* Without a write-ahead log the trace opens anywhere, even in a read-only folder. An open reader
@@ -171,7 +195,8 @@ void store_finish(void)
 {
     struct database *database = &store.database;
     /* The clock sets no limit here: the records may be from before the last reboot. */
-    store_until(UINT64_MAX, true);
+    while (store_take_turn(UINT64_MAX)) {
+    }
     if (!was_finished_before) {
         database_run_script(database, "BEGIN IMMEDIATE");
         FOR_TABLES_WITH (finish)

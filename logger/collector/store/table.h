@@ -4,13 +4,16 @@
 
 #include "base/database.h"
 #include "base/memory.h"
+#include "spool/catalog.h"
 #include "spool/lane_reader.h"
+#include "spool/window.h"
 
 /* A process stores one spool in one trace at a time. */
 extern struct store {
     struct spool *spool;
     struct database database;
-    uint64_t unreadable_events; /* the trace reports them as lost */
+    uint64_t unreadable_events;    /* the trace reports them as lost */
+    const struct window *snapshot; /* NULL unless the trace is a snapshot */
     const struct table *tables;
 } store;
 
@@ -27,6 +30,9 @@ typedef bool event_handler(struct lane *lane, const struct event *event);
 /* Every field is optional. No table may depend on the order in which the tables are called. */
 struct table {
     event_handler *handlers[RECORD_HAS_PAYLOAD]; /* by record type; each type has one table */
+
+    /* Says whether an event that made no sense refers to what was dropped on purpose. */
+    event_handler *excuses;
 
     /* SQL for tables and indexes that are needed only until the trace is finished. */
     const char *create_scratch;

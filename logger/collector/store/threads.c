@@ -1,6 +1,7 @@
 #include "store/threads.h"
 
 #include "store/processes.h"
+#include "store/thread_windows.h"
 #include "symbols/modules.h"
 
 #include <string.h>
@@ -52,8 +53,11 @@ static int64_t thread_row(uint32_t process_entry, uint32_t serial,
     STORE_SQL(
         "UPDATE threads SET start_ns = min(start_ns, ?2), creator_tid = coalesce(?3, creator_tid),"
         " start_routine = coalesce(?4, start_routine),"
-        " name = iif(name IS NULL OR (?3 IS NULL AND end_ns IS NULL), ?5, name) WHERE id = ?1",
-        INT(id), INT(time_ns), INT_OR_NULL(facts->creator_tid), TEXT(routine), TEXT(name));
+        " name = iif(name IS NULL OR (?6 AND end_ns IS NULL), ?5, name) WHERE id = ?1",
+        INT(id), INT(time_ns), INT_OR_NULL(facts->creator_tid), TEXT(routine), TEXT(name),
+        INT(facts->moment != THREAD_CREATED || !facts->creator_tid));
+    if (facts->moment == THREAD_FIRST_CALL)
+        thread_window_raise(id, 0);
     return id;
 }
 

@@ -43,6 +43,14 @@ struct trace_owner trace_file_owner(const char *path)
     return owner;
 }
 
+char *trace_file_name_with(const char *path, const char *insert)
+{
+    const char *name = basename(path);
+    const char *dot = strrchr(name, '.');
+    const char *extension = dot && dot != name ? dot : path + strlen(path);
+    return formatted("%.*s%s%s", (int)(extension - path), path, insert, extension);
+}
+
 bool trace_file_set_aside(const char *path)
 {
     struct stat file;

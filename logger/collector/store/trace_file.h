@@ -12,6 +12,9 @@ struct trace_owner {
 
 struct trace_owner trace_file_owner(const char *path);
 
+/* Returns the path with `insert` before its extension. Free it. */
+char *trace_file_name_with(const char *path, const char *insert);
+
 /* Renames the trace to PATH.old. On failure it returns false, with errno set. */
 bool trace_file_set_aside(const char *path);
 

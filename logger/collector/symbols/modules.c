@@ -25,7 +25,7 @@ static struct symbols *open_if_unchanged(const char *path, struct file_stamp sta
         return NULL;
     }
     struct file_stamp now = file_stamp_of(&file);
-    return memcmp(&now, &stamp, sizeof stamp) == 0 ? symbols_open(path, path) : NULL;
+    return memcmp(&now, &stamp, sizeof stamp) == 0 ? symbols_open(path) : NULL;
 }
 
 static size_t module_position(const char *path, struct file_stamp stamp)
@@ -101,21 +101,20 @@ const struct module *module_of_enclave(const struct spool *spool, uint32_t encla
     if (!enclave)
         return NULL;
     const char *path = (const char *)(enclave + 1);
-    SCOPED char *readable_path = enclave_readable_path(spool, enclave);
     /* No file has this stamp, so the image is read from its copy. */
-    struct file_stamp stamp = {.modified_ns = hash_bytes(readable_path, strlen(readable_path))};
+    struct file_stamp stamp = {.modified_ns = image_key(enclave)};
     size_t position = module_position(path, stamp);
     struct module *module = &modules[position];
     if (note_use(module))
-        module->symbols = symbols_open(readable_path, path[0] ? path : readable_path);
+        module->symbols = enclave_symbols_open(spool, enclave);
     return module;
 }
 
-char *enclave_readable_path(const struct spool *spool, const struct enclave_entry *enclave)
+struct symbols *enclave_symbols_open(const struct spool *spool, const struct enclave_entry *enclave)
 {
-    return enclave->image_name[0]
-               ? formatted("%s/%.*s", spool->path, IMAGE_NAME_BYTES, enclave->image_name)
-               : checked(strdup((const char *)(enclave + 1)));
+    const char *path = (const char *)(enclave + 1);
+    int copy = spool_open_image(spool, enclave);
+    return copy >= 0 ? symbols_read(copy, path) : symbols_open(path);
 }
 
 struct code_location locate_code(const struct spool *spool, struct code_address code)

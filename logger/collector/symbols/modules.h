@@ -1,7 +1,7 @@
 /* The program's files that the catalog names. Those used last stay open. */
 #pragma once
 
-#include "spool/spool.h"
+#include "spool/catalog.h"
 #include "symbols/symbols.h"
 
 struct module {
@@ -16,8 +16,9 @@ struct module {
 const struct module *module_of(const struct spool *spool, uint64_t module_entry);
 const struct module *module_of_enclave(const struct spool *spool, uint32_t enclave_entry);
 
-/* Returns the path of the image's copy in the spool or, if it has none, of its file. Free it. */
-char *enclave_readable_path(const struct spool *spool, const struct enclave_entry *enclave);
+/* Opens the image's copy in the spool or, if it has none, its file. Returns NULL if it cannot. */
+struct symbols *enclave_symbols_open(const struct spool *spool,
+                                     const struct enclave_entry *enclave);
 
 struct code_location {
     const char *module_path; /* NULL if the catalog lacks the module */

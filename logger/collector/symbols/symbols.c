@@ -72,11 +72,8 @@ static int open_regular_file(const char *path)
     return file;
 }
 
-struct symbols *symbols_open(const char *path, const char *original_path)
+struct symbols *symbols_read(int file, const char *original_path)
 {
-    int file = open_regular_file(path);
-    if (file < 0)
-        return NULL;
     struct symbols *symbols = allocate_zeroed(1, sizeof *symbols);
     symbols->session = checked(dwfl_begin(&callbacks));
     errno = 0;
@@ -91,12 +88,18 @@ struct symbols *symbols_open(const char *path, const char *original_path)
         symbols->file_bytes =
             (const unsigned char *)elf_rawfile(symbols->elf, &symbols->file_size_bytes);
     if (!symbols->file_bytes) {
-        read_failure_after_library(path);
+        read_failure_after_library(original_path);
         symbols_close(symbols);
         return NULL;
     }
     sort_symbols(symbols, original_path);
     return symbols;
+}
+
+struct symbols *symbols_open(const char *path)
+{
+    int file = open_regular_file(path);
+    return file < 0 ? NULL : symbols_read(file, path);
 }
 
 void symbols_close(struct symbols *symbols)

@@ -22,10 +22,14 @@ struct symbols {
     size_t count;
 };
 
-/* Returns NULL unless it is a 64-bit ELF file. A debug file is sought beside `original_path`.
+/* Returns NULL unless it is a 64-bit ELF file.
  * symbols_close, the two symbols_name_* and the two symbols_*_line functions accept that NULL.
  * Any function here may report a failed read, as read_failure.h describes. */
-struct symbols *symbols_open(const char *path, const char *original_path);
+struct symbols *symbols_open(const char *path);
+
+/* The same for a copy, whose descriptor it takes over. A debug file is sought beside the original.
+ */
+struct symbols *symbols_read(int file, const char *original_path);
 void symbols_close(struct symbols *symbols);
 
 /* Returns 0 if no segment holds that offset. */

@@ -14,6 +14,8 @@ uint64_t monotonic_ns(void)
 
 uint64_t clock_set_anchor(struct fast_clock *clock)
 {
+    if (!clock->ns_per_tick_q32)
+        return monotonic_ns();
     uint64_t before_tick = __builtin_ia32_rdtsc();
     uint64_t now_ns = monotonic_ns();
     uint64_t reading_ticks = __builtin_ia32_rdtsc() - before_tick;

@@ -6,6 +6,7 @@
 
 #include "compiler.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct fast_clock {
@@ -17,14 +18,16 @@ struct fast_clock {
 #define CLOCK_ANCHOR_LIFE_TICKS ((uint64_t)1 << 20)
 
 uint64_t monotonic_ns(void);
+
+/* Returns the time, from the real clock. */
 uint64_t clock_set_anchor(struct fast_clock *clock);
 
-static inline uint64_t clock_now_ns(struct fast_clock *clock)
+/* Returns false if the real clock has to be read. */
+static inline bool clock_read_quickly(const struct fast_clock *clock, uint64_t *now_ns)
 {
     if (RARELY(clock->ns_per_tick_q32 == 0))
-        return monotonic_ns();
+        return false;
     uint64_t elapsed_ticks = __builtin_ia32_rdtsc() - clock->anchor_tick;
-    if (RARELY(elapsed_ticks >= CLOCK_ANCHOR_LIFE_TICKS))
-        return clock_set_anchor(clock);
-    return clock->anchor_ns + (elapsed_ticks * clock->ns_per_tick_q32 >> 32);
+    *now_ns = clock->anchor_ns + (elapsed_ticks * clock->ns_per_tick_q32 >> 32);
+    return elapsed_ticks < CLOCK_ANCHOR_LIFE_TICKS;
 }

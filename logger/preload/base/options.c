@@ -12,6 +12,8 @@
 
 #define SESSION_VARIABLE "SGXPERF_SESSION"
 #define LEGACY_FILE_BYTES 16384
+#define MIB ((uint64_t)1 << 20)
+#define USUAL_KEEP_LAST_BYTES (32 * MIB)
 
 static struct options options;
 static char start_folder[PATH_MAX];
@@ -150,6 +152,51 @@ static uint32_t count(const char *name, uint32_t least, uint32_t most, uint32_t 
     return otherwise;
 }
 
+/* Reads a size such as 8M. Returns 0 if there is none. */
+static uint64_t size_bytes_of(const char *name, uint64_t least, uint64_t most, const char *range)
+{
+    const char *value = variable(name);
+    if (!value)
+        return 0;
+    char *unit = NULL;
+    uint64_t number = strtoull(value, &unit, 10);
+    const char *const units[] = {"", "K", "M", "G", "T"};
+    for (unsigned i = 0; i < sizeof units / sizeof *units; i++)
+        if (strcasecmp(unit, units[i]) == 0 && number <= most >> 10 * i &&
+            number << 10 * i >= least)
+            return number << 10 * i;
+    choice(name, range, 0);
+    return 0;
+}
+
+/* Comes after the options that it rules out. */
+static void choose_bounds(void)
+{
+    options.max_size_bytes =
+        size_bytes_of("SGXPERF_MAX_SIZE", MIB, MIB << 30, "a size such as 500M, of at least 1M");
+    options.keep_last_bytes = size_bytes_of("SGXPERF_KEEP_LAST", MIB / 16, MIB << 14,
+                                            "a size such as 8M, from 64K to 16G");
+    const char *triggers = variable("SGXPERF_SNAPSHOT_WHEN");
+    if (triggers && strlen(triggers) >= sizeof options.snapshots.triggers)
+        choice("SGXPERF_SNAPSHOT_WHEN", "fewer than 512 characters", 0);
+    else if (triggers)
+        TEXT_APPEND(options.snapshots.triggers, triggers);
+    options.snapshots.limit = count("SGXPERF_SNAPSHOT_LIMIT", 1, 1000000, 10);
+    options.snapshots.interval_ms = count("SGXPERF_SNAPSHOT_INTERVAL_MS", 0, 1000000000, 10000);
+    /* Someone who misspelt the size still wanted a bound. */
+    if (!options.keep_last_bytes && (triggers || variable("SGXPERF_KEEP_LAST")))
+        options.keep_last_bytes = USUAL_KEEP_LAST_BYTES;
+    if (!options.keep_last_bytes)
+        return;
+    if ((options.methods || strcmp(options.paging, "off") != 0 || options.max_size_bytes) &&
+        !options.problem[0])
+        TEXT_APPEND(options.problem, "ignoring SGXPERF_METHODS, SGXPERF_PAGING and ",
+                    "SGXPERF_MAX_SIZE: they do not go with SGXPERF_KEEP_LAST");
+    options.methods = false;
+    options.max_size_bytes = 0;
+    strcpy(options.paging, "off");
+}
+
 static void choose_paging(void)
 {
     /* `sgxperf record` sets this, because it has privileges that the program lacks. */
@@ -182,6 +229,7 @@ const struct options *options_get(void)
     options.method_events = count("SGXPERF_METHOD_EVENTS", 0, 1000000000, 0);
     options.metrics_only = flag("SGXPERF_METRICS_ONLY", false);
     options.methods &= !options.metrics_only; /* their profile needs a trace */
+    choose_bounds();
     const char *metrics_folder = variable("SGXPERF_METRICS_DIR");
     path_from_start_folder(options.metrics_folder,
                            metrics_folder ? metrics_folder : COUNTER_FOLDER);

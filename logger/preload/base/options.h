@@ -18,9 +18,12 @@ struct options {
     bool benchmode;
     bool methods;
     enum method_clock method_clock;
-    uint32_t method_paths;  /* for each thread */
-    uint32_t method_events; /* the same */
-    uint64_t window_ns;     /* of the working set; 0 if windows are not periodic */
+    uint32_t method_paths;    /* for each thread */
+    uint32_t method_events;   /* the same */
+    uint64_t window_ns;       /* of the working set; 0 if windows are not periodic */
+    uint64_t max_size_bytes;  /* 0 for no limit */
+    uint64_t keep_last_bytes; /* 0 unless the recording is to roll */
+    struct snapshot_settings snapshots;
     bool metrics_only;
     char metrics_folder[PATH_MAX];
     char problem[MESSAGE_BYTES]; /* the first option that made no sense */

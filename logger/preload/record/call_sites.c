@@ -14,7 +14,6 @@
 #define MOST_SITES 65536
 #define MOST_FRAMES 8
 #define LARGEST_WRAPPER_FRAME_WORDS 512
-#define NO_ECALL INT32_MIN
 
 struct call_site *_Atomic call_site_buckets[1 << CALL_SITE_BUCKET_BITS];
 static _Atomic uint32_t site_count;

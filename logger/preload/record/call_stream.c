@@ -10,28 +10,63 @@ static uint32_t unwritten_count(const struct lane *lane)
     return lane->depth - lane->written_depth;
 }
 
+/* Ends a step of the slow path, and opens the usual one again if the lane is in order. */
+static void end_slow_writing(struct lane *lane)
+{
+    bool is_in_order = lane_has_thread(lane) && !unwritten_count(lane) && !lane->owed_ends &&
+                       lane->depth <= USUAL_DEPTH && !session_is_stopped();
+    lane->usual_end = is_in_order ? lane->end - (USUAL_DEPTH + 1 + SPARE_RECORDS) : NULL;
+    if (is_in_order)
+        lane->frames[0].address = UINTPTR_MAX;
+    end_writing(lane);
+}
+
+static void append_start(struct lane *lane, struct record start)
+{
+    lane->frames[frame_slot(++lane->written_depth)].start = lane->next;
+    lane_append(lane, start);
+}
+
+static bool end_owed_calls(struct lane *lane)
+{
+    for (; lane->owed_ends && lane_make_room(lane, 1); lane->owed_ends--)
+        lane_append(lane, record_of(RECORD_ABANDON, monotonic_ns(), 0, 0));
+    return !lane->owed_ends;
+}
+
 /* Writes the starts of the open calls, and makes room for `more_records`. */
 static bool catch_up(struct lane *lane, size_t more_records)
 {
     uint32_t count = unwritten_count(lane);
-    if (count > MOST_UNWRITTEN_CALLS || !thread_write_identity(lane) ||
-        !lane_make_room(lane, 2 * (size_t)count + more_records))
+    if (count > MOST_UNWRITTEN_CALLS || session_is_stopped() || !thread_write_identity(lane) ||
+        !end_owed_calls(lane) || !lane_make_room(lane, 2 * (size_t)count + more_records))
         return false;
     for (uint32_t i = 0; i < count; i++)
-        lane_append(lane, lane->unwritten[i]);
-    lane->written_depth = lane->depth;
+        append_start(lane, lane->unwritten[i]);
     return true;
 }
 
 static void close_innermost(struct lane *lane, struct record last)
 {
     if (unwritten_count(lane) && !*session_hold && !catch_up(lane, 0))
-        session_count_lost_event();
+        session_count_lost_call();
     if (!unwritten_count(lane)) {
-        lane_append(lane, last);
+        /* Only a very deep call's return has no room held back. */
+        if (end_owed_calls(lane) &&
+            (lane->written_depth <= MOST_HELD_RETURNS || lane_make_room(lane, 1))) {
+            lane_append(lane, last);
+        } else {
+            session_count_lost_event();
+            lane->owed_ends++;
+        }
         lane->written_depth--;
     }
     lane->depth--;
+}
+
+static bool is_inside_open_calls(const struct lane *lane, uintptr_t frame)
+{
+    return !lane->depth || frame < lane->frames[frame_slot(lane->depth)].address;
 }
 
 static bool is_on_signal_stack(void)
@@ -45,8 +80,8 @@ static bool is_on_signal_stack(void)
  * on another stack, a fibre's, and then they may yet return. */
 static void abandon_calls_below(struct lane *lane, uintptr_t frame)
 {
-    if (is_inside_open_calls(lane, frame) || lane->depth >= FRAME_SLOTS ||
-        frame - lane->frames[lane->depth] > FARTHEST_JUMP_BYTES || is_on_signal_stack())
+    if (is_inside_open_calls(lane, frame) || lane->depth > FRAME_SLOTS ||
+        frame - lane->frames[lane->depth].address > FARTHEST_JUMP_BYTES || is_on_signal_stack())
         return;
     /* Nothing can jump into an enclave, so an ocall that was left takes its ecall with it. */
     while (!is_inside_open_calls(lane, frame))
@@ -69,7 +104,7 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
     if (!lane) {
         thread_lane = own;
         if (!*session_hold)
-            session_count_lost_event();
+            session_count_lost_call();
         return;
     }
 
@@ -77,16 +112,14 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
     abandon_calls_below(lane, frame);
     bool is_wanted = !*session_hold || unwritten_count(lane) == MOST_UNWRITTEN_CALLS;
     bool is_written = is_wanted && catch_up(lane, 2);
-    struct record start = record_of(type, clock_now_ns(&lane->clock), enclave_entry, subject);
-    if (is_written) {
-        lane_append(lane, start);
-        lane->written_depth++;
-    } else if (unwritten_count(lane) < MOST_UNWRITTEN_CALLS) {
+    struct record start = record_of(type, lane_now_ns(lane), enclave_entry, subject);
+    if (is_written)
+        append_start(lane, start);
+    else if (unwritten_count(lane) < MOST_UNWRITTEN_CALLS)
         lane->unwritten[unwritten_count(lane)] = start;
-    }
     *call = (struct open_call){lane, ++lane->depth, lane == own ? NULL : own};
-    lane->frames[frame_slot(lane)] = frame;
-    end_writing(lane);
+    lane->frames[frame_slot(lane->depth)].address = frame;
+    end_slow_writing(lane);
 }
 
 void call_end_slowly(const struct open_call *call, enum record_type type, uint32_t status,
@@ -97,11 +130,11 @@ void call_end_slowly(const struct open_call *call, enum record_type type, uint32
     if (lane->owner != thread_pointer() || lane->depth < call->depth)
         return;
     begin_writing(lane);
-    uint64_t now_ns = clock_now_ns(&lane->clock);
+    uint64_t now_ns = lane_now_ns(lane);
     while (lane->depth > call->depth)
         close_innermost(lane, record_of(RECORD_ABANDON, now_ns, 0, 0));
     close_innermost(lane, record_of(type, now_ns, status, aex_count));
-    end_writing(lane);
+    end_slow_writing(lane);
     if (call->interrupted) {
         thread_lane = call->interrupted;
         lane_release(lane);
@@ -117,8 +150,8 @@ void call_note(enum record_type type, uint32_t first, uint32_t second)
         return;
     begin_writing(lane);
     if (catch_up(lane, 1))
-        lane_append(lane, record_of(type, clock_now_ns(&lane->clock), first, second));
+        lane_append(lane, record_of(type, lane_now_ns(lane), first, second));
     else
         session_count_lost_event();
-    end_writing(lane);
+    end_slow_writing(lane);
 }

@@ -6,6 +6,9 @@
 #include "session.h"
 #include "threads.h"
 
+/* The usual path takes calls to this depth, and leaves room for all their returns. */
+#define USUAL_DEPTH 16
+
 struct open_call {
     struct lane *lane; /* NULL if the call is not recorded */
     uint32_t depth;
@@ -26,17 +29,10 @@ static inline void end_writing(struct lane *lane)
 
 #define HOOK_FRAME() ((uintptr_t)__builtin_frame_address(0))
 
-/* Deep calls share the slot that no depth needs: they must not spoil those of the outer calls.
- * It is a mask because a conditional makes the compiler split the hooks, at 5 to 10 ns an ecall. */
-static inline uint32_t frame_slot(const struct lane *lane)
+/* Deep calls share the slot that no depth needs: they must not spoil those of the outer calls. */
+static inline uint32_t frame_slot(uint32_t depth)
 {
-    return lane->depth & -(uint32_t)(lane->depth < FRAME_SLOTS);
-}
-
-/* Stacks grow down, so a call above the innermost open one cannot be inside it. */
-static inline bool is_inside_open_calls(const struct lane *lane, uintptr_t frame)
-{
-    return !lane->depth || frame < lane->frames[frame_slot(lane)];
+    return depth <= FRAME_SLOTS ? depth : 0;
 }
 
 /* These handle every unusual case. `frame` is the hook's stack frame. */
@@ -51,13 +47,14 @@ static ALWAYS_INLINE void call_begin(struct open_call *call, enum record_type ty
     struct lane *lane = thread_own_lane();
     if (USUALLY(lane && !lane->is_writing)) {
         begin_writing(lane);
-        if (USUALLY(!*session_hold && enclave_entry && lane->thread_is_written &&
-                    lane->depth == lane->written_depth && lane_has_room(lane, 2) &&
-                    is_inside_open_calls(lane, HOOK_FRAME()))) {
-            lane->written_depth = ++lane->depth;
-            lane->frames[frame_slot(lane)] = HOOK_FRAME();
-            *call = (struct open_call){lane, lane->depth, NULL};
-            lane_append(lane, record_of(type, clock_now_ns(&lane->clock), enclave_entry, subject));
+        uint32_t depth = lane->depth;
+        /* Stacks grow down, so a call above the innermost open one cannot be inside it. */
+        if (USUALLY(lane->next < lane->usual_end && !*session_hold && enclave_entry &&
+                    depth < USUAL_DEPTH && HOOK_FRAME() < lane->frames[depth].address)) {
+            lane->written_depth = lane->depth = ++depth;
+            lane->frames[depth] = (struct open_frame){HOOK_FRAME(), lane->next};
+            *call = (struct open_call){lane, depth, NULL};
+            lane_append(lane, record_of(type, lane_now_ns(lane), enclave_entry, subject));
             end_writing(lane);
             return;
         }
@@ -72,9 +69,10 @@ static ALWAYS_INLINE void call_end(const struct open_call *call, enum record_typ
     struct lane *lane = call->lane;
     uint32_t depth = call->depth;
     if (USUALLY(lane && lane->owner == thread_pointer() && !call->interrupted &&
-                lane->depth == depth && lane->written_depth == depth)) {
+                lane->depth == depth && lane->written_depth == depth &&
+                lane->next < lane->usual_end)) {
         begin_writing(lane);
-        lane_append(lane, record_of(type, clock_now_ns(&lane->clock), status, aex_count));
+        lane_append(lane, record_of(type, lane_now_ns(lane), status, aex_count));
         lane->written_depth = lane->depth = depth - 1;
         end_writing(lane);
         return;

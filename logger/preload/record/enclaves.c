@@ -70,7 +70,7 @@ void enclave_begin_creation(struct creation *creation, const char *path, struct 
         if (path && !is_found)
             text_append(creation->path, sizeof creation->path, path);
         else
-            image_copy(path ? creation->path : NULL, buffer, creation->facts.image_name);
+            image_copy(path ? creation->path : NULL, buffer, &creation->facts.image);
     }
     errno = program_errno;
     creation->facts.create_start_ns = monotonic_ns();
@@ -90,7 +90,7 @@ void enclave_end_creation(struct creation *creation)
         add_to_table(facts->sgx_id, entry);
         lock_leave(process_lock, signal_mask);
     }
-    thread_record_alone(record_of(RECORD_ENCLAVE_CREATED, facts->create_start_ns, entry, 0));
+    thread_record_fact(record_of(RECORD_ENCLAVE_CREATED, facts->create_start_ns, entry, 0));
     if (session && entry && facts->status == 0)
         TELL_FEATURES(enclave_recorded, facts, entry);
 }
@@ -120,7 +120,7 @@ void enclave_end_destruction(uint64_t sgx_id, uint64_t start_ns)
     const struct enclave *enclave = enclave_find(sgx_id);
     if (!enclave)
         return;
-    thread_record_alone(
+    thread_record_fact(
         record_of(RECORD_ENCLAVE_DESTROYED, start_ns, enclave->entry, duration_units));
     uint64_t signal_mask = lock_enter(process_lock);
     remove_from_table(sgx_id);

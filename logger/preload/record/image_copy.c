@@ -1,22 +1,9 @@
 #include "image_copy.h"
 
 #include "base/kernel.h"
-#include "base/text.h"
+#include "known_contents.h"
 #include "session.h"
-
-/* A copy gets its name only when it is whole, as other threads and processes may race with us. */
-static bool write_copy(int spool, const char *name, struct mapped_file image)
-{
-    char partial_name[IMAGE_NAME_BYTES] = "partial-";
-    TEXT_APPEND(partial_name, DECIMAL(KERNEL(SYS_gettid)));
-    int file = kernel_open(spool, partial_name, O_WRONLY | O_CREAT | O_TRUNC);
-    bool is_whole = file >= 0 && session_write_file(file, image.bytes, image.size_bytes, 0) == 0 &&
-                    KERNEL(SYS_renameat, spool, partial_name, spool, name) == 0;
-    kernel_close(file);
-    if (!is_whole)
-        KERNEL(SYS_unlinkat, spool, partial_name, 0);
-    return is_whole;
-}
+#include "spool_files.h"
 
 uint64_t image_identity(const char *path, struct mapped_file buffer)
 {
@@ -28,17 +15,28 @@ uint64_t image_identity(const char *path, struct mapped_file buffer)
     return hash_bytes(&stamp, sizeof stamp) ^ file.st_dev;
 }
 
-void image_copy(const char *path, struct mapped_file buffer, char name[IMAGE_NAME_BYTES])
+/* Returns where the copy ends, or 0 if there is none. */
+static uint64_t write_copy(struct mapped_file image)
+{
+    long offset =
+        session_claim_bytes(&session->image_bytes, &session->images_room, image.size_bytes);
+    if (offset < 0 ||
+        spool_file_write(&images_file, (uint64_t)offset, image.bytes, image.size_bytes))
+        return 0;
+    return (uint64_t)offset + image.size_bytes;
+}
+
+void image_copy(const char *path, struct mapped_file buffer, struct image_extent *copy)
 {
     struct mapped_file image = path ? mapped_file_open(path) : buffer;
     if (!image.bytes)
         return;
-    text_append(name, IMAGE_NAME_BYTES, "image-");
-    text_append(name, IMAGE_NAME_BYTES, DECIMAL(image_identity(path, buffer)));
-    int spool = session_open_file(".", O_PATH);
-    if (KERNEL(SYS_faccessat, spool, name, F_OK) != 0 && !write_copy(spool, name, image))
-        name[0] = '\0';
-    kernel_close(spool);
+    uint64_t identity = image_identity(path, buffer);
+    uint64_t end = known_content_find(identity);
+    if (!end && (end = write_copy(image)))
+        known_content_add(identity, end);
+    if (end)
+        *copy = (struct image_extent){end - image.size_bytes, image.size_bytes};
     if (path)
         mapped_file_close(image);
 }

@@ -8,5 +8,5 @@
 /* An image is in the file at `path`, or else in `buffer`. Equal images have the same identity. */
 uint64_t image_identity(const char *path, struct mapped_file buffer);
 
-/* `name` becomes the copy's name, or stays empty. */
-void image_copy(const char *path, struct mapped_file buffer, char name[IMAGE_NAME_BYTES]);
+/* `copy` stays as it is if there is no room. */
+void image_copy(const char *path, struct mapped_file buffer, struct image_extent *copy);

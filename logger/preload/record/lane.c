@@ -1,146 +1,303 @@
 #include "lane.h"
 
 #include "base/kernel.h"
-#include "base/text.h"
+#include "base/memory.h"
+#include "chunks.h"
 #include "session.h"
+#include "spool_files.h"
 
 #include <errno.h>
-#include <sys/file.h>
+#include <sys/prctl.h>
 
-/* Segments start small and double. Larger ones cost less per record, so the first lanes get them;
- * 64 busy threads still map only 22 MiB. */
-#define FIRST_SEGMENT_BYTES (4 * PAGE_BYTES)
-#define LARGEST_SEGMENT_BYTES (64 * PAGE_BYTES)
-#define LARGEST_EARLY_SEGMENT_BYTES (256 * PAGE_BYTES)
-#define EARLY_LANES 8
+#define LANES_PER_BLOCK 8
+/* Mapping a page anew takes some microseconds, so a chunk that is not near is made ready in
+ * halves. A thread that makes few calls begins with one page. */
+#define LARGEST_FAR_STEP_BYTES (CHUNK_BYTES / 2)
+#define SHORTEST_RECORDED_STALL_NS 20000
 
-struct lane_pool *lane_pool;
 _Atomic uint32_t known_ecall_generation;
 
-struct lane *lane_take(uintptr_t owner)
+/* A forked child finds the blocks and the owner zeroed, so that no lane is its own. */
+static struct lane *_Atomic blocks[MOST_LANES / LANES_PER_BLOCK];
+static _Atomic uint32_t *known_owner;
+
+uint32_t lanes_owner(void)
 {
-    for (uint32_t position = 0; session && position < MOST_LANES; position++) {
-        struct lane *lane = &lane_pool->lanes[position];
-        uintptr_t nobody = 0;
-        if (lane->owner || !atomic_compare_exchange_strong(&lane->owner, &nobody, owner))
+    if (!*known_owner)
+        *known_owner = attachment.is_pid_foreign ? OWNER_FOREIGN : (uint32_t)KERNEL(SYS_getpid);
+    return *known_owner;
+}
+
+static uint32_t shared_lane_count(void)
+{
+    uint32_t count = session->shared_lane_count;
+    return count < MOST_LANES ? count : MOST_LANES;
+}
+
+bool lanes_start(void)
+{
+    _Atomic uint32_t *owner_word = fork_wiped_allocate(sizeof *owner_word);
+    if (!owner_word)
+        return false;
+    /* Lanes that have our pid were left by the program that called exec. */
+    uint32_t pid = (uint32_t)KERNEL(SYS_getpid);
+    for (uint32_t number = 0; number < shared_lane_count() && !attachment.is_pid_foreign; number++)
+        atomic_compare_exchange_strong(&session->shared_lanes[number].owner, &(uint32_t){pid},
+                                       OWNER_GONE);
+    known_owner = owner_word;
+    return true;
+}
+
+static uint32_t number_of(const struct lane *lane)
+{
+    return (uint32_t)(lane->shared - session->shared_lanes);
+}
+
+struct lane *lane_after(const struct lane *lane)
+{
+    for (uint32_t number = lane ? number_of(lane) + 1 : 0; number < shared_lane_count(); number++) {
+        struct lane *block = blocks[number / LANES_PER_BLOCK];
+        if (block && block[number % LANES_PER_BLOCK].shared)
+            return &block[number % LANES_PER_BLOCK];
+    }
+    return NULL;
+}
+
+static struct lane *own_part_of(uint32_t number)
+{
+    struct lane *_Atomic *block = &blocks[number / LANES_PER_BLOCK];
+    if (!*block)
+        atomic_compare_exchange_strong(block, &(struct lane *){NULL},
+                                       fork_wiped_allocate(LANES_PER_BLOCK * sizeof(struct lane)));
+    return *block ? *block + number % LANES_PER_BLOCK : NULL;
+}
+
+static bool claim_shared(uint32_t number, enum lane_kind kind)
+{
+    struct shared_lane *shared = &session->shared_lanes[number];
+    if (shared->owner || (shared->kind && shared->kind != kind) ||
+        !atomic_compare_exchange_strong(&shared->owner, &(uint32_t){0}, lanes_owner()))
+        return false;
+    if (!shared->kind)
+        shared->kind = kind;
+    if (shared->kind == kind)
+        return true;
+    shared->owner = 0;
+    return false;
+}
+
+static bool add_shared(uint32_t number)
+{
+    if (number >= session->lane_capacity ||
+        spool_claim_space(&session->shared_lanes[number], sizeof(struct shared_lane)) != 0)
+        return false;
+    atomic_compare_exchange_strong(&session->shared_lane_count, &(uint32_t){number}, number + 1);
+    return true;
+}
+
+static struct chunk_header *header_of(const struct lane *lane)
+{
+    return (struct chunk_header *)lane->chunk;
+}
+
+static char **unused_window(struct lane *lane)
+{
+    return &lane->windows[lane->chunk && (char *)lane->chunk == lane->windows[0]];
+}
+
+/* Goes on where the last owner stopped, which may have been another process. Nothing that is
+ * shared is trusted to lie within the chunk. */
+static bool resume(struct lane *lane)
+{
+    const struct shared_lane *shared = lane->shared;
+    uint64_t place = shared->newest_place;
+    if (!place)
+        return true;
+    if (place != lane->place) {
+        long address = chunk_view(chunk_at(place), unused_window(lane));
+        if (address < 0)
+            return false;
+        lane->chunk = (struct record *)address;
+        lane->place = place;
+    }
+    size_t ready_slots = shared->ready_slots, slot = shared->released_slot;
+    lane->end = lane->chunk + ready_slots;
+    lane->next = lane->chunk + slot;
+    return ready_slots <= CHUNK_SLOTS && slot < ready_slots;
+}
+
+static struct lane *take(uintptr_t owner, enum lane_kind kind)
+{
+    for (uint32_t number = 0; number < MOST_LANES; number++) {
+        if (number >= session->shared_lane_count && !add_shared(number))
+            return NULL;
+        if (!claim_shared(number, kind))
             continue;
-        uint32_t count = lane_pool->used_count;
-        while (count <= position &&
-               !atomic_compare_exchange_weak(&lane_pool->used_count, &count, position + 1)) {
+        struct lane *lane = own_part_of(number);
+        if (lane)
+            lane->shared = &session->shared_lanes[number];
+        if (!lane || !resume(lane)) {
+            session->shared_lanes[number].owner = 0;
+            return NULL;
         }
+        lane->owner = owner;
         lane->clock.ns_per_tick_q32 = session->ns_per_tick_q32;
         return lane;
     }
     return NULL;
 }
 
+struct lane *lane_take(uintptr_t owner)
+{
+    return known_owner ? take(owner, session->keep_last_bytes ? LANE_ROLLING : LANE_STORED) : NULL;
+}
+
+struct lane *lane_borrow_for_facts(void)
+{
+    return known_owner ? take(LANE_BORROWED, LANE_STORED) : NULL;
+}
+
 void lane_release(struct lane *lane)
 {
-    lane->depth = lane->written_depth = lane->tid = 0;
-    lane->thread_is_written = lane->is_writing = false;
+    lane->depth = lane->written_depth = lane->owed_ends = lane->tid = 0;
+    lane->state.thread.head = 0;
+    lane->usual_end = NULL;
+    lane->is_writing = false;
     lane->owner = 0;
+    lane->shared->released_slot = (uint16_t)(lane->chunk ? lane->next - lane->chunk : 0);
+    lane->shared->owner = 0;
 }
 
-static size_t segment_bytes(const struct lane *lane)
+uint64_t lane_refresh(struct lane *lane)
 {
-    return (uintptr_t)lane->end - (uintptr_t)lane->segment;
+    uint64_t now_ns = clock_set_anchor(&lane->clock);
+    if (session_is_stopped())
+        lane->usual_end = NULL;
+    if (session->stop_cause || session_collector_has_died())
+        session_tell_news();
+    return now_ns;
 }
 
-static size_t next_segment_bytes(const struct lane *lane, size_t records)
+/* Gives more of a chunk disk space, and clears it. Returns how many slots are ready, or -errno. */
+static long make_ready(struct lane *lane, struct record *chunk, uint64_t place, size_t ready_slots,
+                       size_t needed_slots)
 {
-    size_t largest_bytes =
-        lane - lane_pool->lanes < EARLY_LANES ? LARGEST_EARLY_SEGMENT_BYTES : LARGEST_SEGMENT_BYTES;
-    size_t size_bytes = lane->segment ? 2 * segment_bytes(lane) : FIRST_SEGMENT_BYTES;
-    if (size_bytes > largest_bytes)
-        size_bytes = largest_bytes;
-    while (size_bytes < 2 * (lane->written_depth + records + SPARE_RECORDS) * sizeof(struct record))
-        size_bytes *= 2;
-    return size_bytes;
-}
-
-/* Writing zeros claims the disk space, so that a store to the mapping cannot raise SIGBUS. It also
- * fills the page cache at half the cost of faulting the pages in. */
-static long fill_with_zeros(int file, size_t size_bytes)
-{
-    static char zeros[LARGEST_SEGMENT_BYTES];
-    long error = 0;
-    for (size_t offset = 0; offset < size_bytes && !error; offset += sizeof zeros) {
-        size_t left_bytes = size_bytes - offset;
-        error = session_write_file(file, zeros,
-                                   left_bytes < sizeof zeros ? left_bytes : sizeof zeros, offset);
+    size_t most_bytes = chunk_at(place) < NEAR_CHUNKS ? CHUNK_BYTES : LARGEST_FAR_STEP_BYTES;
+    size_t step_bytes = lane->step_bytes ? 2 * lane->step_bytes : PAGE_BYTES;
+    step_bytes = lane->step_bytes = step_bytes < most_bytes ? step_bytes : most_bytes;
+    while (ready_slots + step_bytes / SLOT_BYTES < needed_slots)
+        step_bytes += PAGE_BYTES;
+    if (step_bytes > (CHUNK_SLOTS - ready_slots) * SLOT_BYTES)
+        step_bytes = (CHUNK_SLOTS - ready_slots) * SLOT_BYTES;
+    if ((session->claimed_bytes += step_bytes) > session->granted_bytes) {
+        session_stop(session->credit_cause);
+        return -ENOSPC;
     }
+    long error = spool_claim_space(chunk + ready_slots, step_bytes);
     if (error)
-        KERNEL(SYS_ftruncate, file, 0);
-    return error;
+        return error;
+    memset(chunk + ready_slots, 0, step_bytes);
+    return (long)(ready_slots + step_bytes / SLOT_BYTES);
 }
 
-/* Claims the space without writing to it, where the file system can. */
-static long reserve(int file, size_t size_bytes)
+static long extend_chunk(struct lane *lane, size_t needed_slots)
 {
-    long error = session_write_file(file, "", 1, size_bytes - 1);
-    if (!error)
-        error = KERNEL(SYS_fallocate, file, 0, 0, size_bytes);
-    if (error)
-        KERNEL(SYS_ftruncate, file, 0);
-    return error == -EOPNOTSUPP ? fill_with_zeros(file, size_bytes) : error;
-}
-
-long lane_map_file(const char *name, size_t size_bytes, bool is_mostly_unused)
-{
-    int file = session_open_file(name, O_RDWR | O_CREAT);
-    if (file < 0)
-        return file;
-    long result = KERNEL(SYS_flock, file, LOCK_SH);
-    if (result == 0)
-        result = is_mostly_unused ? reserve(file, size_bytes) : fill_with_zeros(file, size_bytes);
-    if (result == 0)
-        result = KERNEL(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    kernel_close(file);
-    if (result > 0) {
-        KERNEL(SYS_madvise, result, size_bytes, MADV_DONTFORK);
-        KERNEL(SYS_madvise, result, size_bytes,
-               is_mostly_unused ? MADV_RANDOM : MADV_POPULATE_WRITE);
-    }
-    return result;
-}
-
-static long begin_segment(struct lane *lane, size_t size_bytes)
-{
-    if (!lane->number)
-        lane->number = ++session->lane_count;
-    char name[24] = "";
-    TEXT_APPEND(name, DECIMAL(lane->number), ".", DECIMAL(lane->segment_count));
-    long address = lane_map_file(name, size_bytes, false);
-    if (address < 0)
-        return address;
-    if (lane->segment) {
-        lane_append(lane, record_of(RECORD_NEXT_SEGMENT, 0, 0, 0));
-        KERNEL(SYS_munmap, lane->segment, segment_bytes(lane));
-    }
-    lane->segment = lane->next = (struct record *)address;
-    lane->end = lane->segment + size_bytes / sizeof(struct record);
-    lane->segment_count++;
+    long ready_slots = make_ready(lane, lane->chunk, lane->place, (size_t)(lane->end - lane->chunk),
+                                  (size_t)(lane->next - lane->chunk) + needed_slots);
+    if (ready_slots < 0)
+        return ready_slots;
+    header_of(lane)->ready_slots = (uint32_t)ready_slots;
+    lane->shared->ready_slots = (uint16_t)ready_slots;
+    lane->end = lane->chunk + ready_slots;
     return 0;
 }
 
-static struct record stall_since(uint64_t start_ns)
+static void append_with_payload(struct lane *lane, struct record record, const void *payload,
+                                uint32_t size_bytes)
 {
-    uint64_t took_ns = monotonic_ns() - start_ns;
+    lane_append(lane, record_with_payload(lane->next, record, payload, size_bytes));
+    lane->next += payload_slots(size_bytes);
+}
+
+/* Copies the starts of the open calls out of the chunk that ends. Returns the state's size. */
+static uint32_t gather_state(struct lane *lane)
+{
+    uint32_t count = lane->written_depth < FRAME_SLOTS ? lane->written_depth : FRAME_SLOTS;
+    for (uint32_t i = 0; i < count; i++) {
+        lane->state.starts[i] = *lane->frames[i + 1].start;
+        lane->frames[i + 1].start = &lane->state.starts[i];
+    }
+    if (lane->tid)
+        KERNEL(SYS_prctl, PR_GET_NAME, lane->state.facts.name);
+    return (uint32_t)(offsetof(struct restatement, starts) + count * sizeof(struct record));
+}
+
+/* The order of the stores lets the collector mend the lane if the process dies between any two. */
+static long begin_chunk(struct lane *lane, size_t needed_slots, uint64_t now_ns)
+{
+    struct shared_lane *shared = lane->shared;
+    uint32_t state_bytes = shared->kind == LANE_ROLLING && lane->chunk ? gather_state(lane) : 0;
+    needed_slots += FIRST_RECORD_SLOT + 1 + payload_slots(state_bytes);
+    long address =
+        needed_slots > CHUNK_SLOTS ? -EFBIG : chunk_take_spare(shared, unused_window(lane));
+    if (address < 0)
+        return address;
+    struct record *chunk = (struct record *)address;
+    uint64_t place = place_of(sequence_at(lane->place) + 1, shared->spare_chunk - 1);
+    long ready_slots = make_ready(lane, chunk, place, 0, needed_slots);
+    if (ready_slots < 0)
+        return ready_slots;
+
+    struct chunk_header *header = (struct chunk_header *)chunk, *full = header_of(lane);
+    struct record *link = lane->next;
+    lane->chunk = chunk;
+    lane->next = chunk + FIRST_RECORD_SLOT;
+    lane->end = chunk + ready_slots;
+    lane->place = place;
+    if (state_bytes)
+        append_with_payload(lane, record_of(RECORD_RESTATED, now_ns, lane->written_depth, 0),
+                            &lane->state, state_bytes);
+    header->ready_slots = (uint32_t)ready_slots;
+    header->label = chunk_label(number_of(lane), place);
+    shared->released_slot = shared->ready_slots = 0;
+    if (full) {
+        full->filled_ns = now_ns;
+        full->next_place = place;
+        __atomic_store_n(&link->head, RECORD_NEXT_SEGMENT, __ATOMIC_RELEASE);
+    } else {
+        shared->oldest_ns = now_ns;
+        shared->oldest_place = place;
+    }
+    shared->spare_chunk = 0;
+    shared->newest_place = place;
+    shared->ready_slots = (uint16_t)ready_slots;
+    return 0;
+}
+
+static struct record stall_of(uint64_t start_ns, uint64_t took_ns)
+{
     return record_of(RECORD_STALL, start_ns, took_ns < UINT32_MAX ? took_ns : UINT32_MAX, 0);
 }
 
 bool lane_make_room(struct lane *lane, size_t records)
 {
-    if (lane_has_room(lane, records))
+    size_t held = lane->written_depth < MOST_HELD_RETURNS ? lane->written_depth : MOST_HELD_RETURNS;
+    size_t needed_slots = records + held + SPARE_RECORDS;
+    if (lane->chunk && needed_slots <= (size_t)(lane->end - lane->next))
         return true;
     if (!session_may_try_disk())
         return false;
     uint64_t start_ns = monotonic_ns();
+    needed_slots++; /* for the stall */
+    bool fits = lane->chunk && (size_t)(lane->next - lane->chunk) + needed_slots <= CHUNK_SLOTS;
     /* A handler that forked or jumped away here would leave the lane half moved. */
     uint64_t signal_mask = kernel_set_signal_mask(UINT64_MAX);
-    long error = begin_segment(lane, next_segment_bytes(lane, records));
-    if (!error) /* a new segment has twice the room that was asked for */
-        lane_append(lane, stall_since(start_ns));
+    lane->usual_end = NULL;
+    long error =
+        fits ? extend_chunk(lane, needed_slots) : begin_chunk(lane, needed_slots, start_ns);
+    uint64_t took_ns = monotonic_ns() - start_ns;
+    if (!error && took_ns >= SHORTEST_RECORDED_STALL_NS)
+        lane_append(lane, stall_of(start_ns, took_ns));
     kernel_set_signal_mask(signal_mask);
     if (error)
         session_report_disk_error(error);
@@ -149,23 +306,32 @@ bool lane_make_room(struct lane *lane, size_t records)
 
 bool lane_write(struct lane *lane, struct record record, const void *payload, uint32_t size_bytes)
 {
-    size_t payload_records = size_bytes ? payload_slots(size_bytes) : 0;
-    if (!lane_make_room(lane, 1 + payload_records))
+    if (!lane_make_room(lane, 1 + (size_bytes ? payload_slots(size_bytes) : 0)))
         return false;
     if (size_bytes)
-        record = record_with_payload(lane->next, record, payload, size_bytes);
-    lane_append(lane, record);
-    lane->next += payload_records;
+        append_with_payload(lane, record, payload, size_bytes);
+    else
+        lane_append(lane, record);
     return true;
 }
 
-bool lane_write_alone(struct record record, const void *payload, uint32_t size_bytes)
+static bool write_and_release(struct lane *lane, struct record record, const void *payload,
+                              uint32_t size_bytes)
 {
-    struct lane *lane = lane_take(LANE_BORROWED);
     bool is_written = lane && lane_write(lane, record, payload, size_bytes);
     if (lane)
         lane_release(lane);
     return is_written;
+}
+
+bool lane_write_alone(struct record record, const void *payload, uint32_t size_bytes)
+{
+    return write_and_release(lane_take(LANE_BORROWED), record, payload, size_bytes);
+}
+
+bool lane_write_fact(struct record record, const void *payload, uint32_t size_bytes)
+{
+    return write_and_release(lane_borrow_for_facts(), record, payload, size_bytes);
 }
 
 void lane_record_alone(struct record record)
@@ -176,5 +342,5 @@ void lane_record_alone(struct record record)
 
 void lane_record_stall(uint64_t start_ns)
 {
-    lane_write_alone(stall_since(start_ns), NULL, 0);
+    lane_write_alone(stall_of(start_ns, monotonic_ns() - start_ns), NULL, 0);
 }

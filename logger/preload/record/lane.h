@@ -1,5 +1,5 @@
-/* A lane is a stream of records in a chain of mapped files. A thread takes one for its life and
- * leaves it to the next, so files follow the number of threads alive, not of threads ever made. */
+/* A lane as its process sees it (chunk_format.h). A thread takes one for its life and leaves it to
+ * the next. */
 #pragma once
 
 #include "base/clock.h"
@@ -8,12 +8,12 @@
 #include <stdbool.h>
 
 #define MOST_UNWRITTEN_CALLS 32
-#define FRAME_SLOTS 32
-#define SPARE_RECORDS 2 /* the link to the next segment, and the end of the process */
+#define FRAME_SLOTS MOST_RESTATED_CALLS
+#define MOST_HELD_RETURNS 256
+#define SPARE_RECORDS 3 /* the end of the process, the link to the next chunk, and a zero */
 #define PREFETCH_DISTANCE_RECORDS 16
 
 #define KNOWN_ECALLS 8
-#define MOST_LANES 32768
 
 struct ecall_route {
     const void *ocall_table; /* the substitute */
@@ -21,7 +21,7 @@ struct ecall_route {
     uint32_t site_entry;
 };
 
-/* This is what the lane remembers of an ecall; ecall_route.h says why. */
+/* The lane remembers this much of an ecall; ecall_route.h says why. */
 struct known_ecall {
     _Alignas(64) uintptr_t return_address;
     uintptr_t caller;
@@ -35,76 +35,95 @@ struct known_ecall {
 
 struct lane {
     _Alignas(64) struct record *next;
-    struct record *end;
+    struct record *usual_end; /* a call may begin by the usual path until here; NULL forbids it */
     struct fast_clock clock;
     _Atomic uintptr_t owner; /* its thread's pointer, LANE_BORROWED, or 0 */
     uint32_t depth;          /* calls open on the thread */
     uint32_t written_depth;  /* the outer ones of them, whose starts are in the stream */
     bool is_writing;         /* so a signal handler has to take another lane */
-    bool thread_is_written;  /* the stream says which thread its records belong to */
+
+    /* The open calls, by depth; see `frame_slot`. */
+    struct open_frame {
+        uintptr_t address; /* of the hook's stack frame */
+        const struct record *start;
+    } frames[FRAME_SLOTS + 1];
+
+    struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
 
     uint32_t tid;
-    uint32_t number; /* in the session, from 1; 0 until it has a file */
-    uint32_t segment_count;
-    struct record *segment;
+    uint32_t owed_ends; /* of calls that have returned, while the stream still has them open */
+    struct shared_lane *shared;
+    uint64_t place; /* of `chunk`, which is NULL until the lane has one */
+    struct record *chunk;
+    struct record *end; /* of the slots that are ready */
+    size_t step_bytes;  /* how much was last made ready at once */
+    char *windows[2];   /* a chunk is still mapped while the next is begun */
+
+    /* Its `thread` says whose the stream's records are. The starts are of earlier chunks. */
+    struct restatement state;
 
     /* The starts of the other open calls, which began in a pause or while the disk was full. They
      * are written if recording goes on before they end, so that children keep their parents. */
     struct record unwritten[MOST_UNWRITTEN_CALLS];
-
-    /* The stack frames of the open calls' hooks, by depth; see `frame_slot`. */
-    uintptr_t frames[FRAME_SLOTS];
-
-    struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
 };
 
 #define LANE_BORROWED 1
 
-/* A forked child finds the pool zeroed, so that no lane is taken. */
-extern INTERNAL struct lane_pool {
-    _Atomic uint32_t used_count;
-    struct lane lanes[MOST_LANES];
-} * lane_pool;
-
 /* Raising it makes every lane forget its known ecalls. */
 extern INTERNAL _Atomic uint32_t known_ecall_generation;
+
+/* Call it once the session is joined. Returns false if there is no memory. */
+bool lanes_start(void);
+
+/* Says who this process is, as an owner in `struct shared_lane`. */
+uint32_t lanes_owner(void);
 
 /* Returns NULL if all are taken, or if there is no session. */
 struct lane *lane_take(uintptr_t owner);
 void lane_release(struct lane *lane);
 
-/* Room for the return of every written call is held back, so a full disk never splits a pair. */
-static inline bool lane_has_room(const struct lane *lane, size_t records)
+/* Goes through the lanes that this process has ever had. Begin with NULL. */
+struct lane *lane_after(const struct lane *lane);
+
+static inline bool lane_has_thread(const struct lane *lane)
 {
-    return (uintptr_t)lane->next +
-               (lane->written_depth + records + SPARE_RECORDS) * sizeof(struct record) <=
-           (uintptr_t)lane->end;
+    return lane->state.thread.head;
 }
 
-/* Moves on to a new segment if it must. Returns false if the disk refuses. */
+/* Room for the returns of written calls is held back, so a full disk never splits a pair. Returns
+ * false if the disk refuses. */
 bool lane_make_room(struct lane *lane, size_t records);
+
+/* Reads the real clock, and looks whether the session has news. */
+uint64_t lane_refresh(struct lane *lane);
+
+static inline uint64_t lane_now_ns(struct lane *lane)
+{
+    uint64_t now_ns;
+    return USUALLY(clock_read_quickly(&lane->clock, &now_ns)) ? now_ns : lane_refresh(lane);
+}
 
 static inline void lane_append(struct lane *lane, struct record record)
 {
     struct record *slot = lane->next++;
     /* This spares the runtime's next locked instruction a wait for the store's cache miss. */
     __builtin_prefetch(slot + PREFETCH_DISTANCE_RECORDS, 1);
-    slot->first = record.first; /* NOLINT(*NullDereference): a lane with room has a segment */
+    slot->first = record.first; /* NOLINT(*NullDereference): a lane with room has a chunk */
     slot->second = record.second;
     __atomic_store_n(&slot->head, record.head, __ATOMIC_RELEASE);
 }
 
-/* Makes and maps a file of the spool, with its disk space claimed. Returns the address, or -errno.
- * The mapping holds the lock that shows the file to be alive. */
-long lane_map_file(const char *name, size_t size_bytes, bool is_mostly_unused);
-
-/* Makes room and appends. The payload may be of any size, and with 0 there is none. */
+/* Makes room and appends. With a size of 0 there is no payload. */
 bool lane_write(struct lane *lane, struct record record, const void *payload, uint32_t size_bytes);
 
 /* These write on a borrowed lane, for events that belong to no thread's stream. They use nothing
  * thread-local, so they are safe in any signal handler. The second counts a failure as a loss. */
 bool lane_write_alone(struct record record, const void *payload, uint32_t size_bytes);
 void lane_record_alone(struct record record);
+
+/* The same, for a rare fact that a rolling recording must not drop with the calls around it. */
+struct lane *lane_borrow_for_facts(void);
+bool lane_write_fact(struct record record, const void *payload, uint32_t size_bytes);
 
 /* Records a slow step of the logger's own that ends now, so that the analysis can discount it. */
 void lane_record_stall(uint64_t start_ns);

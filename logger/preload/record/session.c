@@ -6,18 +6,19 @@
 #include "base/spawn.h"
 #include "base/text.h"
 #include "base/warning.h"
+#include "spool_files.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #define COLLECTOR_NAME "sgxperf-collector"
 #define DISK_RETRY_NS (100 * NS_PER_MS)
+#define ROOM_POLL_NS 200000
+#define ROOM_PATIENCE_NS NS_PER_S
 #define LEAVE_POLL_NS (20 * NS_PER_MS)
 #define COLLECTOR_PATIENCE_NS (10 * NS_PER_S)
 
@@ -27,7 +28,6 @@ struct session_header *_Atomic session;
 const _Atomic uint32_t *_Atomic session_hold = &held;
 
 static char collector_path[PATH_MAX];
-static struct attach_reply attachment;
 static void *writers_lock;
 static _Atomic uint64_t disk_retry_ns;
 
@@ -42,72 +42,120 @@ const char *session_collector_path(void)
     return collector_path;
 }
 
-int session_open_file(const char *name, int flags)
-{
-    int folder = kernel_open(AT_FDCWD, attachment.spool_path, O_PATH | O_DIRECTORY);
-    if (folder < 0)
-        return folder;
-    int file = kernel_open(folder, name, flags);
-    kernel_close(folder);
-    return file;
-}
-
-long session_write_file(int file, const void *bytes, size_t size_bytes, uint64_t offset)
-{
-    struct rlimit file_size = {RLIM_INFINITY, RLIM_INFINITY};
-    KERNEL(SYS_getrlimit, RLIMIT_FSIZE, &file_size);
-    if (offset + size_bytes > file_size.rlim_cur)
-        return -EFBIG;
-    for (size_t done_bytes = 0; done_bytes < size_bytes;) {
-        long result = KERNEL(SYS_pwrite64, file, (const char *)bytes + done_bytes,
-                             size_bytes - done_bytes, offset + done_bytes);
-        if (result < 0 && result != -EINTR)
-            return result;
-        done_bytes += result > 0 ? (size_t)result : 0;
-    }
-    return 0;
-}
-
 static bool is_first_warning(void)
 {
-    return !atomic_exchange(&session->user_warned, 1);
+    return !session->user_warned && !atomic_exchange(&session->user_warned, 1);
+}
+
+static void warn_of_collector(const char *trouble)
+{
+    WARN(trouble, "; the records are in ", attachment.spool_path,
+         ", and `sgxperf analyze` will read them from there");
+}
+
+void session_tell_news(void)
+{
+    if (!is_first_warning())
+        return;
+    if (session->stop_cause == STOPPED_BY_LOST_TRACE)
+        WARN("recording has stopped, because its trace was deleted or cut short; the program runs "
+             "on");
+    else if (session->stop_cause)
+        WARN("recording has stopped before ",
+             session->stop_cause == STOPPED_BY_DISK ? "the disk is full"
+                                                    : "the trace passes SGXPERF_MAX_SIZE",
+             "; the program runs on, and the report will say how many calls were left out. "
+             "`record --keep-last` can run for ever");
+    else
+        warn_of_collector("the collector has stopped");
+}
+
+void session_stop(enum stop_cause cause)
+{
+    uint64_t never = 0;
+    if (atomic_compare_exchange_strong(&session->stopped_ns, &never, monotonic_ns()))
+        session->stop_cause = cause;
+    if (session->stop_cause)
+        session_tell_news();
 }
 
 void session_report_disk_error(long negative_errno)
 {
     disk_retry_ns = monotonic_ns() + DISK_RETRY_NS;
-    if (!session_is_closed() && is_first_warning())
-        WARN("cannot write to ", attachment.spool_path, ": ", warning_reason(negative_errno),
-             "; the program runs on, and the report will say how many events were lost",
-             negative_errno == -EACCES ? " (if it changes its user, start it as that user)" : "");
+    if (!session_is_closed() && !session_is_stopped() && is_first_warning())
+        WARN("cannot write to ", attachment.spool_path, ": ",
+             negative_errno == -ENOBUFS ? "the collector has fallen behind"
+                                        : warning_reason(negative_errno),
+             "; the program runs on, and the report will say how many events were lost");
+}
+
+long session_lack_of_room(const struct file_room *room)
+{
+    return room->error ? -(long)room->error : -ENOBUFS;
+}
+
+long session_claim_bytes(_Atomic uint64_t *used_bytes, struct file_room *room, uint64_t size_bytes)
+{
+    uint64_t deadline_ns = 0;
+    for (uint64_t offset = *used_bytes;; offset = *used_bytes) {
+        if (offset + size_bytes <= room->size_bytes) {
+            if (atomic_compare_exchange_strong(used_bytes, &offset, offset + size_bytes))
+                return (long)offset;
+            continue;
+        }
+        if (!deadline_ns) {
+            deadline_ns = monotonic_ns() + ROOM_PATIENCE_NS;
+            room->error = 0;
+        }
+        if (room->error || session_collector_has_died() || !session_may_try_disk() ||
+            monotonic_ns() > deadline_ns)
+            return session_lack_of_room(room);
+        room->wanted_bytes = offset + size_bytes;
+        session_wake_collector();
+        struct timespec timeout = {0, ROOM_POLL_NS};
+        KERNEL(SYS_futex, &room->error, FUTEX_WAIT, 0, &timeout);
+    }
 }
 
 bool session_may_try_disk(void)
 {
-    return !disk_retry_ns || monotonic_ns() >= disk_retry_ns;
+    return !session_is_stopped() && (!disk_retry_ns || monotonic_ns() >= disk_retry_ns);
 }
 
-void session_count_lost_event(void)
+void session_count_lost_call(void)
 {
     if (session)
         session->lost_events++;
 }
 
+void session_count_lost_event(void)
+{
+    if (session && !session_is_stopped())
+        session->lost_events++;
+}
+
+void session_wake_collector(void)
+{
+    KERNEL(SYS_futex, &session->flushes_requested, FUTEX_WAKE, 1);
+}
+
 static bool map_spool(void)
 {
-    int writers = session_open_file(SPOOL_WRITERS, O_RDONLY);
-    int header_file = session_open_file(SPOOL_SESSION, O_RDWR);
+    int header_file = spool_open_by_path(SPOOL_SESSION, O_RDWR);
     struct session_header *header =
         kernel_map(sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, header_file);
-    if (header && header->magic == SPOOL_MAGIC && KERNEL(SYS_flock, writers, LOCK_SH) == 0)
+    kernel_close(header_file);
+    int writers = spool_open_by_path(SPOOL_WRITERS, O_RDONLY);
+    if (header && header->magic == SPOOL_MAGIC && spool_files_map() &&
+        KERNEL(SYS_flock, writers, LOCK_SH) == 0)
         writers_lock = kernel_map(PAGE_BYTES, PROT_NONE, MAP_SHARED, writers);
     kernel_close(writers);
-    kernel_close(header_file);
     if (!writers_lock) {
-        WARN("not recording: cannot use ", attachment.spool_path, "; is ", collector_path,
-             " of the same release as the logger?");
+        WARN("not recording: cannot map ", attachment.spool_path, "; is there memory, and is ",
+             collector_path, " of the same release as the logger?");
         return false;
     }
+    KERNEL(SYS_madvise, header, sizeof *header, MADV_RANDOM);
     session = header;
     session_hold = &header->paused;
     return true;
@@ -119,9 +167,20 @@ bool session_join(void)
     bool stays = spawn_program_adopts_orphans();
     const char *paused = options->start_paused ? "paused" : "running";
     const char *clock = options->avoid_tsc ? "monotonic" : "auto";
-    const char *const command[] = {session_collector_path(),  "attach",        options->output_path,
-                                   options->session_id,       paused,          clock,
-                                   stays ? "stay" : "daemon", options->paging, NULL};
+    const char *const command[] = {session_collector_path(),
+                                   "attach",
+                                   options->output_path,
+                                   options->session_id,
+                                   paused,
+                                   clock,
+                                   stays ? "stay" : "daemon",
+                                   options->paging,
+                                   DECIMAL(options->max_size_bytes),
+                                   DECIMAL(options->keep_last_bytes),
+                                   options->snapshots.triggers,
+                                   DECIMAL(options->snapshots.limit),
+                                   DECIMAL(options->snapshots.interval_ms),
+                                   NULL};
     int channel = spawn_unnoticed(command, stays);
     bool has_answered = channel >= 0 && spawn_transfer(SYS_recvfrom, channel, &attachment,
                                                        sizeof attachment) == sizeof attachment;
@@ -143,14 +202,6 @@ void session_stop_recording(void)
     session_hold = &held;
 }
 
-static bool collector_is_gone(void)
-{
-    int lock = session_open_file(SPOOL_COLLECTOR, O_RDONLY);
-    bool is_gone = lock >= 0 && KERNEL(SYS_flock, lock, LOCK_SH | LOCK_NB) == 0;
-    kernel_close(lock);
-    return is_gone;
-}
-
 static bool wait_for_flush(uint32_t request)
 {
     uint32_t heartbeat = session->collector_heartbeat;
@@ -167,7 +218,7 @@ static bool wait_for_flush(uint32_t request)
             heartbeat = session->collector_heartbeat;
             deadline_ns = monotonic_ns() + COLLECTOR_PATIENCE_NS;
         }
-        gave_up = collector_is_gone() || monotonic_ns() > deadline_ns;
+        gave_up = session_collector_has_died() || monotonic_ns() > deadline_ns;
     }
 }
 
@@ -175,10 +226,11 @@ void session_leave(void)
 {
     KERNEL(SYS_munmap, writers_lock, PAGE_BYTES);
     uint32_t request = ++session->flushes_requested;
-    KERNEL(SYS_futex, &session->flushes_requested, FUTEX_WAKE, 1);
+    session_wake_collector();
     bool answered = wait_for_flush(request);
-    if ((!answered || session->collector_failing) && is_first_warning())
-        WARN(session->collector_failing ? session->collector_error : "the collector has stopped",
-             "; the records are in ", attachment.spool_path,
-             ", and `sgxperf analyze` will read them from there");
+    if (session->stop_cause)
+        session_tell_news();
+    else if ((!answered || session->collector_failing) && is_first_warning())
+        warn_of_collector(session->collector_failing ? session->collector_error
+                                                     : "the collector has stopped");
 }

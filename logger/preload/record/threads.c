@@ -14,7 +14,8 @@
 
 struct thread_start {
     _Atomic bool in_use;
-    struct thread_payload payload;
+    uint32_t creator_tid;
+    uint32_t routine_entry;
     uint64_t created_ns;
     void *(*routine)(void *);
     void *argument;
@@ -23,40 +24,64 @@ struct thread_start {
 PER_THREAD struct lane *thread_lane;
 
 /* The serial tells apart threads that had the same tid. */
-static PER_THREAD uint32_t serial;
+static PER_THREAD uint32_t serial, serial_process;
 static _Atomic uint32_t serial_count;
+
+static PER_THREAD uint64_t since_ns; /* its creation, or else its first event */
+static PER_THREAD uint32_t creator_tid, routine_entry;
+static PER_THREAD bool has_called;
 
 static pthread_key_t end_key;
 static bool has_end_key;
 static struct thread_start starts[MOST_STARTING_THREADS];
 
-static bool write_thread(struct lane *lane, uint64_t time_ns, struct thread_payload payload)
+/* Every record of a thread's identity says all that is known, since earlier ones may be dropped. */
+static bool write_thread(struct lane *lane, enum thread_moment moment)
 {
     if (!process_announce())
         return false;
-    if (!serial)
+    if (serial_process != process->entry) {
+        if (serial_process || !since_ns) { /* a forked child's thread is a new one */
+            since_ns = monotonic_ns();
+            creator_tid = routine_entry = 0;
+        }
+        has_called = false;
         serial = ++serial_count;
-    payload.tid = (uint32_t)KERNEL(SYS_gettid);
-    KERNEL(SYS_prctl, PR_GET_NAME, payload.name);
-    lane->thread_is_written = lane_write(
-        lane, record_of(RECORD_THREAD, time_ns, process->entry, serial), &payload, sizeof payload);
-    return lane->thread_is_written;
+        serial_process = process->entry;
+    }
+    if (moment == THREAD_FIRST_CALL && has_called)
+        moment = THREAD_LATER;
+    struct thread_payload *facts = &lane->state.facts;
+    *facts = (struct thread_payload){"", (uint32_t)KERNEL(SYS_gettid), creator_tid, routine_entry,
+                                     moment};
+    KERNEL(SYS_prctl, PR_GET_NAME, facts->name);
+    struct record record = record_of(RECORD_THREAD, since_ns, process->entry, serial);
+    if (lane_write(lane, record, facts, sizeof *facts))
+        lane->state.thread = record;
+    return lane_has_thread(lane);
 }
 
 bool thread_write_identity(struct lane *lane)
 {
-    return lane->thread_is_written ||
-           (session_may_try_disk() &&
-            write_thread(lane, monotonic_ns(), (struct thread_payload){0}));
+    if (lane_has_thread(lane))
+        return true;
+    if (!session_may_try_disk() || !write_thread(lane, THREAD_FIRST_CALL))
+        return false;
+    has_called = true;
+    return true;
 }
 
-void thread_record_alone(struct record record)
+static void record_on_borrowed(struct lane *lane, struct record record)
 {
-    struct lane *lane = lane_take(LANE_BORROWED);
-    if (!lane || !thread_write_identity(lane) || !lane_write(lane, record, NULL, 0))
+    if (!lane || !write_thread(lane, THREAD_LATER) || !lane_write(lane, record, NULL, 0))
         session_count_lost_event();
     if (lane)
         lane_release(lane);
+}
+
+void thread_record_fact(struct record record)
+{
+    record_on_borrowed(lane_borrow_for_facts(), record);
 }
 
 static void end_thread(void *unused)
@@ -67,7 +92,8 @@ static void end_thread(void *unused)
     if (lane)
         lane_release(lane);
     if (process_is_announced() && !session_is_closed())
-        thread_record_alone(record_of(RECORD_THREAD_END, monotonic_ns(), 0, 0));
+        record_on_borrowed(lane_take(LANE_BORROWED),
+                           record_of(RECORD_THREAD_END, monotonic_ns(), 0, 0));
 }
 
 static void watch_for_end(void)
@@ -105,9 +131,9 @@ static void record_name(uint32_t tid)
 
 void threads_record_names(void)
 {
-    for (uint32_t position = 0; position < lane_pool->used_count; position++)
-        if (lane_pool->lanes[position].tid)
-            record_name(lane_pool->lanes[position].tid);
+    for (const struct lane *lane = NULL; (lane = lane_after(lane));)
+        if (lane->tid)
+            record_name(lane->tid);
 }
 
 static __attribute__((constructor)) void look_up_libc(void)
@@ -130,10 +156,13 @@ static void *run_thread(void *context)
     struct thread_start *start = context;
     void *(*routine)(void *) = start->routine;
     void *argument = start->argument;
+    since_ns = start->created_ns;
+    creator_tid = start->creator_tid;
+    routine_entry = start->routine_entry;
     /* The lane is only borrowed, so that threads which never make a call hold no lane. */
     struct lane *lane = lane_take(LANE_BORROWED);
     if (lane) {
-        write_thread(lane, start->created_ns, start->payload);
+        write_thread(lane, THREAD_CREATED);
         lane_release(lane);
     }
     start->in_use = false;
@@ -159,8 +188,8 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
         return create(thread, attributes, routine, argument);
     start->routine = routine;
     start->argument = argument;
-    start->payload.creator_tid = (uint32_t)KERNEL(SYS_gettid);
-    start->payload.routine_entry = call_site_of_routine((uintptr_t)routine);
+    start->creator_tid = (uint32_t)KERNEL(SYS_gettid);
+    start->routine_entry = call_site_of_routine((uintptr_t)routine);
     start->created_ns = monotonic_ns();
     int error = create(thread, attributes, run_thread, start);
     if (error)

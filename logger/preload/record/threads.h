@@ -27,8 +27,8 @@ struct lane *thread_take_lane(void);
 /* Says in the stream that its records are this thread's, if it does not say so yet. */
 bool thread_write_identity(struct lane *lane);
 
-/* Records an event as this thread's, on a borrowed lane, or counts it as lost. */
-void thread_record_alone(struct record record);
+/* Records a rare fact as this thread's, or counts it as lost. */
+void thread_record_fact(struct record record);
 
 /* Names set through prctl pass no hook, so they are read once more at exit. */
 void threads_record_names(void);

@@ -1,11 +1,11 @@
 #include "counter_file.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/kernel.h"
 #include "base/options.h"
 #include "base/text.h"
 #include "base/warning.h"
-#include "record/session.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -65,8 +65,8 @@ static long write_header(int file)
     kernel_read_text("/proc/self/cgroup", header.cgroups, sizeof header.cgroups);
     /* The file is sparse, and has its full size from the start: growing it would need a descriptor,
      * or a path that the program may give up the right to open. */
-    long error = session_write_file(file, "", 1, sizeof(struct counter_file) - 1);
-    return error ? error : session_write_file(file, &header, sizeof header, 0);
+    long error = file_write(file, "", 1, sizeof(struct counter_file) - 1);
+    return error ? error : file_write(file, &header, sizeof header, 0);
 }
 
 /* It gets its name last, so nobody sees it unlocked or without its header. */

@@ -1,6 +1,5 @@
 /* Phases, pauses and resumptions that the program asks for, through sgxperf.h. */
 #include "base/text.h"
-#include "record/catalog.h"
 #include "record/feature.h"
 #include "record/lane.h"
 #include "record/session.h"
@@ -25,8 +24,10 @@ static void apply(const struct mark *mark)
     uint32_t is_pause = mark->kind == MARK_PAUSE;
     if (mark->kind != MARK_PHASE && atomic_exchange(&session->paused, is_pause) == is_pause)
         return;
-    uint32_t name_entry = mark->kind == MARK_PHASE ? catalog_add_text(mark->name) : 0;
-    lane_record_alone(record_of(RECORD_MARK, mark->time_ns, mark->kind, name_entry));
+    uint32_t name_bytes = mark->kind == MARK_PHASE ? (uint32_t)strlen(mark->name) + 1 : 0;
+    if (!lane_write_fact(record_of(RECORD_MARK, mark->time_ns, mark->kind, 0), mark->name,
+                         name_bytes))
+        session_count_lost_event();
     if (mark->kind == MARK_PHASE) {
         session->phase_start_ns = mark->time_ns;
         TELL_FEATURES(phase_begun);

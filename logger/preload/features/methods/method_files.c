@@ -1,5 +1,6 @@
 #include "method_files.h"
 
+#include "base/files.h"
 #include "base/kernel.h"
 #include "base/options.h"
 #include "base/text.h"
@@ -7,10 +8,12 @@
 #include "method_steps.h"
 #include "record/process.h"
 #include "record/session.h"
+#include "record/spool_files.h"
 #include "record/threads.h"
 
 #include <cpuid.h>
-#include <linux/futex.h>
+#include <errno.h>
+#include <sys/file.h>
 
 #define CPUID_SGX 0x12
 #define SGX1_BIT 1
@@ -47,7 +50,7 @@ static void wait_for_counter(void)
     if (session->counter_ns)
         return;
     session->wants_counter = true;
-    KERNEL(SYS_futex, &session->flushes_requested, FUTEX_WAKE, 1);
+    session_wake_collector();
     uint64_t deadline_ns = monotonic_ns() + COUNTER_PATIENCE_NS;
     while (!session->counter_ns && monotonic_ns() < deadline_ns)
         kernel_sleep(COUNTER_POLL_NS);
@@ -55,6 +58,42 @@ static void wait_for_counter(void)
     /* At a tick of 0 the hooks would not even count. */
     if (atomic_compare_exchange_strong(&session->counter_ns, &stopped, monotonic_ns()))
         WARN("functions are counted but not timed: the counter thread did not start");
+}
+
+/* A tree is large and mostly unused, so its disk space is claimed without touching every page,
+ * where the file system can do that. */
+static long claim_space(int file, size_t size_bytes)
+{
+    long error = file_write(file, "", 1, size_bytes - 1);
+    if (!error)
+        error = KERNEL(SYS_fallocate, file, 0, 0, size_bytes);
+    if (error == -EOPNOTSUPP) {
+        error = 0;
+        for (size_t offset = 0; offset < size_bytes && !error; offset += PAGE_BYTES)
+            error = file_write(file, "", 1, offset);
+    }
+    if (error)
+        KERNEL(SYS_ftruncate, file, 0);
+    return error;
+}
+
+/* Returns the address, or -errno. The mapping holds the lock that shows the tree to be alive. */
+static long map_new_file(const char *name, size_t size_bytes)
+{
+    int file = spool_open_by_path(name, O_RDWR | O_CREAT);
+    if (file < 0)
+        return file;
+    long result = KERNEL(SYS_flock, file, LOCK_SH);
+    if (result == 0)
+        result = claim_space(file, size_bytes);
+    if (result == 0)
+        result = KERNEL(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    kernel_close(file);
+    if (result > 0) {
+        KERNEL(SYS_madvise, result, size_bytes, MADV_DONTFORK);
+        KERNEL(SYS_madvise, result, size_bytes, MADV_RANDOM);
+    }
+    return result;
 }
 
 struct method_view method_file_open(void)
@@ -69,8 +108,7 @@ struct method_view method_file_open(void)
     uint32_t number = ++session->method_tree_count;
     char name[32] = METHOD_FILE_PREFIX;
     TEXT_APPEND(name, DECIMAL(number));
-    long address =
-        lane_map_file(name, METHOD_TREE_BYTES(view.node_mask, view.event_capacity), true);
+    long address = map_new_file(name, METHOD_TREE_BYTES(view.node_mask, view.event_capacity));
     if (address <= 0) {
         session_report_disk_error(address);
         return view;
@@ -87,7 +125,7 @@ struct method_view method_file_open(void)
     tree->ns_per_tick_q32 = view.counter ? 0 : session->ns_per_tick_q32;
     tree->anchor_ns = monotonic_ns();
     tree->anchor_tick = view.counter ? tree->anchor_ns : read_tick(&view);
-    thread_record_alone(record_of(RECORD_METHOD_TREE, tree->anchor_ns, number, 0));
+    thread_record_fact(record_of(RECORD_METHOD_TREE, tree->anchor_ns, number, 0));
     return view;
 }
 

@@ -137,7 +137,9 @@ const struct ocall_table *stub_table_add(struct enclave *enclave,
             enclave->release_tables = release_tables;
             table->enclave_entry = enclave->entry;
             table->next = enclave->ocall_tables;
-            lane_record_alone(record_of(RECORD_OCALL_TABLE, 0, enclave->entry, table->entry));
+            struct record met = record_of(RECORD_OCALL_TABLE, 0, enclave->entry, table->entry);
+            if (!lane_write_fact(met, NULL, 0))
+                session_count_lost_event();
             enclave->ocall_tables = table;
             lane_record_stall(start_ns);
         }

@@ -1,0 +1,106 @@
+#include "chunks.h"
+
+#include "base/clock.h"
+#include "session.h"
+#include "spool_files.h"
+
+#include <errno.h>
+
+#define MOST_ATTEMPTS 8
+/* The lanes that are quiet share this part of a rolling recording, which busy ones cannot take. */
+#define PROTECTED_PART 4
+/* A lane's newest chunk may be nearly empty, so it also keeps a full one. */
+#define FEWEST_PROTECTED_CHUNKS 2
+
+long chunk_view(uint32_t chunk, char **window)
+{
+    return spool_file_view(&records_file, chunk * CHUNK_BYTES, CHUNK_BYTES, window);
+}
+
+/* The lowest is taken, since it is likeliest to be mapped and cached. */
+static bool take_free(struct shared_lane *lane)
+{
+    uint64_t count = session->records_room.size_bytes / CHUNK_BYTES;
+    for (uint32_t chunk = 0; chunk < count && chunk < MOST_CHUNKS;) {
+        _Atomic uint64_t *word = &session->taken_chunks[chunk / 64];
+        uint64_t free_bits = ~*word, lowest_bit = free_bits & -free_bits;
+        uint32_t found = chunk + (free_bits ? (uint32_t)__builtin_ctzll(free_bits) : 64);
+        if (!free_bits || found >= count) {
+            chunk += 64;
+        } else if (!(atomic_fetch_or(word, lowest_bit) & lowest_bit)) {
+            lane->spare_chunk = found + 1;
+            session->rolling_chunk_count += lane->kind == LANE_ROLLING;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns the lane with the oldest chunk among those that can spare one, or NULL. */
+static struct shared_lane *choose_giver(const struct shared_lane *taker, uint64_t *oldest_place)
+{
+    uint32_t count = session->shared_lane_count % (MOST_LANES + 1);
+    uint64_t protected = session->keep_last_bytes / CHUNK_BYTES / PROTECTED_PART / (count | !count);
+    protected = protected > FEWEST_PROTECTED_CHUNKS ? protected : FEWEST_PROTECTED_CHUNKS;
+    struct shared_lane *giver = NULL;
+    for (struct shared_lane *lane = session->shared_lanes; count--; lane++) {
+        uint64_t oldest = lane->oldest_place, newest = lane->newest_place;
+        if (lane->kind == LANE_ROLLING && oldest &&
+            sequence_at(newest) + (lane == taker) >= sequence_at(oldest) + protected &&
+            (!giver || lane->oldest_ns < giver->oldest_ns)) {
+            giver = lane;
+            *oldest_place = oldest;
+        }
+    }
+    return giver;
+}
+
+static void note_dropped_until(uint64_t time_ns)
+{
+    uint64_t known_ns = session->dropped_until_ns;
+    while (known_ns < time_ns &&
+           !atomic_compare_exchange_weak(&session->dropped_until_ns, &known_ns, time_ns)) {
+    }
+}
+
+/* Returns the chunk's address, -errno, or 0 if no lane can spare one. */
+static long take_oldest(struct shared_lane *taker, char **window)
+{
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        uint64_t oldest = 0;
+        struct shared_lane *giver = choose_giver(taker, &oldest);
+        long address = giver ? chunk_view(chunk_at(oldest), window) : 0;
+        if (address <= 0)
+            return address;
+        /* A write is to follow, and one fault is cheaper than two. */
+        spool_claim_space((void *)address, sizeof(struct chunk_header));
+        const struct chunk_header *header = (const struct chunk_header *)address;
+        uint64_t next_place = header->next_place, filled_ns = header->filled_ns;
+        uint64_t begun_ns = giver->oldest_ns;
+        if (giver->oldest_place != oldest || sequence_at(next_place) != sequence_at(oldest) + 1)
+            continue;
+        giver->oldest_ns = filled_ns;
+        /* A chunk that filled slowly is younger than it seemed, so another may be older. */
+        if (filled_ns - begun_ns > (monotonic_ns() - begun_ns) / 4 && filled_ns > begun_ns)
+            continue;
+        note_dropped_until(filled_ns);
+        if (atomic_compare_exchange_strong(&giver->oldest_place, &oldest, next_place)) {
+            taker->spare_chunk = chunk_at(oldest) + 1;
+            return address;
+        }
+    }
+    return 0;
+}
+
+long chunk_take_spare(struct shared_lane *lane, char **window)
+{
+    if (!lane->spare_chunk && lane->kind == LANE_ROLLING &&
+        session->rolling_chunk_count >= session->keep_last_bytes / CHUNK_BYTES) {
+        long address = take_oldest(lane, window);
+        if (address)
+            return address;
+    }
+    if (!lane->spare_chunk && !take_free(lane))
+        return session_lack_of_room(&session->records_room);
+    return chunk_view((lane->spare_chunk - 1) % MOST_CHUNKS, window);
+}
