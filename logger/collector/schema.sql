@@ -197,12 +197,12 @@ CREATE TABLE marks (
     name    TEXT
 );
 
--- A function of the program, profiled with `record --methods`.
+-- A function of the program, seen by `record --methods` or `record --stacks`.
 CREATE TABLE methods (
     id       INTEGER PRIMARY KEY,
     image_id INTEGER REFERENCES images, -- NULL outside an enclave
     module   TEXT NOT NULL,
-    address  INTEGER NOT NULL, -- in the module's file
+    address  INTEGER NOT NULL, -- in the module's file; 0 if it is known only as inlined
     name     TEXT,             -- demangled; NULL if the binary is stripped
     file     TEXT,
     line     INTEGER,
@@ -251,6 +251,64 @@ JOIN method_trees r ON r.id = c.tree_id
 JOIN threads t ON t.id = r.thread_id
 JOIN processes p ON p.id = t.process_id
 GROUP BY c.method_id, r.thread_id;
+
+-- The next six tables are filled by `record --stacks`, whose measurement is 'stacks'. Earlier
+-- traces lack them.
+
+-- One place in one function: the line that was running, or that made a call.
+CREATE TABLE stack_frames (
+    id         INTEGER PRIMARY KEY,
+    method_id  INTEGER NOT NULL REFERENCES methods,
+    file       TEXT,
+    line       INTEGER,
+    is_inlined INTEGER NOT NULL -- into the function of the frame before it
+);
+
+-- A prefix tree of frames, the outermost first. A stack is named by its innermost row. A parent has
+-- a lower id.
+CREATE TABLE stacks (
+    id        INTEGER PRIMARY KEY,
+    parent_id INTEGER REFERENCES stacks,
+    frame_id  INTEGER NOT NULL REFERENCES stack_frames
+);
+
+-- One row per sample of a running thread. Its stack holds the frames that lie inside its call: an
+-- ecall's begin at the enclave's bridge, an ocall's at the host's, and others at the thread's start.
+CREATE TABLE samples (
+    thread_id INTEGER NOT NULL REFERENCES threads,
+    call_id   INTEGER REFERENCES call_records, -- the innermost open call
+    time_ns   INTEGER NOT NULL,
+    stack_id  INTEGER REFERENCES stacks, -- NULL for a transition, and if it was not measured
+    weight_ns INTEGER NOT NULL,          -- the processor time that it stands for
+    -- 'enclave', 'host', or 'transition': the runtime's and the logger's code between the two
+    side      TEXT NOT NULL,
+    -- 'complete'; 'guessed', if a caller was found by searching the stack; 'cut', if outer frames
+    -- are missing; or 'not measured', for a reason in stack_gaps
+    quality   TEXT NOT NULL
+);
+
+-- The enclave's stack at some of the ocalls, from the ecall's bridge to the ocall's proxy.
+CREATE TABLE ocall_stacks (
+    call_id  INTEGER PRIMARY KEY REFERENCES call_records,
+    stack_id INTEGER REFERENCES stacks, -- NULL if it was not measured
+    -- How many calls of this ocall it stands for: one in that many was taken. Rare and slow ocalls
+    -- are always taken, and have 1.
+    weight   INTEGER NOT NULL,
+    quality  TEXT NOT NULL -- as in samples
+);
+
+-- The processor time of each thread, from when its sampling began until its end or its last sample.
+-- What its samples' weights lack of this was not sampled.
+CREATE TABLE sampled_threads (
+    thread_id INTEGER PRIMARY KEY REFERENCES threads,
+    cpu_ns    INTEGER NOT NULL
+);
+
+-- Why stacks, or their names, are missing.
+CREATE TABLE stack_gaps (
+    image_id INTEGER REFERENCES images, -- NULL if it concerns the host
+    reason   TEXT NOT NULL
+);
 
 -- The enclaves that the kernel's probes saw, including those of other programs.
 CREATE TABLE epc_enclaves (
