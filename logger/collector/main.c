@@ -2,8 +2,8 @@
 #include "attach.h"
 #include "base/machine.h"
 #include "base/memory.h"
-#include "call_names.h"
 #include "collect.h"
+#include "debug_file.h"
 #include "snapshot.h"
 
 #include <dirent.h>
@@ -27,7 +27,7 @@ static const char usage[] =
     "  update TRACE COPY      the same into a copy of it, leaving the spool as it is\n"
     "  snapshot TRACE NEW_FILE [END_NS slow|failed CALL_START_NS CALL_DURATION_NS]\n"
     "  mark TRACE phase|pause|resume NAME\n"
-    "  ecall-names FILE, ocall-names FILE    name the calls of a program in metrics-only mode\n"
+    "  debug-file FILE        find the symbols of a stripped program in metrics-only mode\n"
     "It exits with 3 if the spool or the trace is damaged, and with 2 on any other failure.\n";
 
 static int trouble(const char *path, const char *reason)
@@ -189,12 +189,11 @@ int main(int count, char **words)
         attach(&request, STDIN_FILENO);
         return 0;
     }
-    bool names_ecalls = is_command(count, words, "ecall-names", 1);
-    if (names_ecalls || is_command(count, words, "ocall-names", 1)) {
+    if (is_command(count, words, "debug-file", 1)) {
         detach();
         (void)signal(SIGALRM, SIG_DFL);
         alarm(NAMING_PATIENCE_S); /* the program is waiting */
-        (names_ecalls ? answer_ecall_names : answer_ocall_names)(words[2], STDIN_FILENO);
+        answer_debug_file(words[2], STDIN_FILENO);
         return 0;
     }
     if (is_command(count, words, "find", 2)) {

@@ -1,8 +1,9 @@
 /* The file in which a process counts its calls in metrics-only mode: a header, then slots.
  *
  * It is named COUNTER_FILE_PREFIX "PID-TIME". Its process holds an exclusive lock on it through
- * its mapping, so a reader that gets a shared lock knows that the counts are final. Readers change
- * nothing, and there may be any number of them. sgxperf/monitor/counter_file.py is one. */
+ * its mapping, as do the children that it forks until they have files of their own. So a reader
+ * that gets a shared lock knows that the counts are final. Readers change nothing, and there may be
+ * any number of them. sgxperf/monitor/counter_file.py is one. */
 #ifndef SGXPERF_COUNTER_FORMAT_H
 #define SGXPERF_COUNTER_FORMAT_H
 
@@ -60,10 +61,5 @@ struct counter_file {
 
 _Static_assert(sizeof(struct counter_header) == 2048 && sizeof(struct counter_slot) == 512,
                "these are part of the file's format");
-
-/* `sgxperf-collector ecall-names FILE` answers with a name of COUNTER_NAME_BYTES per ecall. Given
- * "-", it reads the enclave from its input. `ocall-names FILE` reads 64-bit file offsets from its
- * input, of an ocall table and then of each bridge, and answers in the same way. */
-#define MOST_NAMED_CALLS 65536
 
 #endif

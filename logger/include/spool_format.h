@@ -19,6 +19,7 @@
 #include "chunk_format.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -300,6 +301,18 @@ static inline uint64_t hash_bytes(const void *bytes, size_t size_bytes)
     for (size_t i = 0; i < size_bytes; i++)
         hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
     return hash;
+}
+
+static inline bool file_stamps_equal(struct file_stamp one, struct file_stamp other)
+{
+    return memcmp(&one, &other, sizeof one) == 0;
+}
+
+/* The stamp of a loaded file that the logger cannot stat. It is made from the start of the first
+ * segment, which holds the ELF headers and the build id. Its inode and size are 0. */
+static inline struct file_stamp file_stamp_of_head(const void *segment, uint64_t size_bytes)
+{
+    return (struct file_stamp){0, 0, hash_bytes(segment, size_bytes < 4096 ? size_bytes : 4096)};
 }
 
 struct module_entry { /* tail: the path */

@@ -4,6 +4,7 @@
 #include "record/feature.h"
 #include "record/process.h"
 #include "record/session.h"
+#include "record/thread_names.h"
 #include "record/threads.h"
 
 #include <stdio.h>
@@ -32,7 +33,7 @@ static void end_process(int status)
     }
     session_stop_recording();
     TELL_FEATURES(process_ending);
-    threads_record_names();
+    thread_record_own_name();
     struct record end =
         record_of(RECORD_PROCESS_END, monotonic_ns(), process->entry, (uint32_t)status & 0xff);
     struct lane *lane = thread_own_lane();

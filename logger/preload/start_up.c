@@ -1,4 +1,5 @@
 /* Wires the features and the runtimes together, and starts them at the first enclave. */
+#include "base/loader_walk.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/options.h"
@@ -33,7 +34,10 @@ static enum state start_all(const struct sdk *sdk, uintptr_t in_runtime, uint64_
     if (options->problem[0])
         WARN(options->problem);
     mapping_find(in_runtime, &runtime.code);
+    runtime.in_code = in_runtime;
     runtime.sdk = sdk;
+    loaded_files_start();
+    process_find_executable();
     sdk->start();
     process = fork_wiped_allocate(sizeof *process);
     if (!process)
@@ -72,9 +76,6 @@ static bool start(bool needs_runtime)
 
 static bool (*const wired_start)(bool) IN_SECTION(sgxperf_start_up) = start;
 
-/* libc exports getauxval under this name too, so no look-up is needed this early. */
-unsigned long __getauxval(unsigned long type);
-
 /* A runtime asks for the vDSO while it is being loaded, long before start-up. Sanitizers call this
  * before they can run instrumented code. */
 EXPORTED NOT_SANITIZED unsigned long getauxval(unsigned long type)
@@ -102,6 +103,7 @@ static __attribute__((constructor)) void prepare(void)
     warning_remember_stderr();
     options_get();
     session_collector_path();
+    loader_walk_start();
     pthread_atfork(NULL, NULL, begin_forked_child);
     errno = program_errno;
 }

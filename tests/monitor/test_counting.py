@@ -5,11 +5,14 @@ import re
 import resource
 import shutil
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from sgxperf.monitor.counter_file import SLOT_BYTES, read_counter_file
+from support.confinement import STARTING_PROGRAMS, WAYS, shut_in_by
 from support.monitoring import counting_in, exporter
 from support.paths import sgxperf
 from support.programs import build_program, require_sdk
@@ -148,6 +151,56 @@ def test_a_stripped_program_has_numbers_for_names(tmp_path, folder, news):
     [(name, count)] = news("name", "calls_total", kind="ocall").items()
     assert count == 200
     assert re.fullmatch(r"ocall#\d+", name)
+
+
+def test_a_separate_debug_file_gives_names(tmp_path, folder, news):
+    for file in (scenarios().app, scenarios().enclave):
+        shutil.copy(file, tmp_path)
+    for flags in (
+        ["--only-keep-debug", "app", "app.dbg"],
+        ["--strip-all", "--add-gnu-debuglink=app.dbg", "app"],
+    ):
+        subprocess.run(["objcopy", *flags], cwd=tmp_path, check=True)
+    run_traced([tmp_path / "app", "usual"], tmp_path, env=counting_in(folder))
+    assert news("name", "calls_total") == usual_calls()
+
+
+def test_a_library_that_is_loaded_after_the_first_enclave_has_names(tmp_path, folder, news):
+    plugin = build_program(PROGRAMS / "plugin", SHARED=1)
+    copies = [shutil.copy(file, tmp_path) for file in (plugin.app, plugin.enclave)]
+    script = "import ctypes, sys; [ctypes.CDLL(path).Java_Plugin_run() for path in sys.argv[1:]]"
+    command = [sys.executable, "-c", script, plugin.app, copies[0]]
+    run_traced(command, tmp_path, env=counting_in(folder))
+    assert news("name", "calls_total") == usual_calls(2)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_program_that_shuts_itself_in_goes_on_counting(tmp_path, folder, news, way):
+    variables = counting_in(folder) | shut_in_by(way, "monitoring.md")
+    assert run_scenario(tmp_path, "shut_in", 3, env=variables).stderr == ""
+    assert news("name", "calls_total") == {**usual_calls(2), "ecall_empty": 3}
+
+
+def test_a_further_enclave_is_named_where_no_program_may_be_started(tmp_path, folder, news):
+    second = shutil.copy(scenarios().enclave, tmp_path / "second.so")
+    variables = counting_in(folder) | shut_in_by("deny", denied=STARTING_PROGRAMS)
+    run_scenario(tmp_path, "shut_in_then_create", env=variables | {"SECOND_ENCLAVE": second})
+    assert news("name", "calls_total", enclave="second.so") == usual_calls()
+
+
+@pytest.mark.parametrize(("way", "workers"), [("deny", 50), ("descriptors", 50)])
+def test_workers_that_share_a_file_share_its_slots(tmp_path, way, workers):
+    run_scenario(tmp_path, "shut_in", workers, env=counting_in(tmp_path) | shut_in_by(way))
+    [file] = tmp_path.iterdir()
+    stripes, kinds_of_call, failures = 8, 3, 1
+    assert len(read_counter_file(file).slots) <= (stripes * kinds_of_call + failures) * SLOT_BYTES
+
+
+def test_a_worker_has_a_file_of_its_own_unless_seccomp_is_on(tmp_path):
+    run_scenario(tmp_path, "fork_after_calls", env=counting_in(tmp_path))
+    is_filtered = "Seccomp:\t0" not in Path("/proc/self/status").read_text()
+    pids = {read_counter_file(file).pid for file in tmp_path.iterdir()}
+    assert len(pids) == (1 if is_filtered else 4)
 
 
 def test_memory_and_file_do_not_grow_with_calls(tmp_path):

@@ -17,22 +17,44 @@ static struct id_map positions; /* in `modules`, by catalog entry */
 static size_t open_count;
 static uint64_t use_count;
 
+static bool is_stamp_of_head(struct file_stamp stamp)
+{
+    return !stamp.inode && !stamp.size_bytes;
+}
+
+static bool has_head(const struct symbols *symbols, struct file_stamp stamp)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(symbols->elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        const unsigned char *head = symbols_bytes_at(symbols, segment.p_vaddr, segment.p_filesz);
+        return head && file_stamps_equal(file_stamp_of_head(head, segment.p_filesz), stamp);
+    }
+    return false;
+}
+
 static struct symbols *open_if_unchanged(const char *path, struct file_stamp stamp)
 {
+    if (is_stamp_of_head(stamp)) {
+        struct symbols *symbols = symbols_open(path);
+        if (symbols && has_head(symbols, stamp))
+            return symbols;
+        symbols_close(symbols);
+        return NULL;
+    }
     struct stat file;
     if (stat(path, &file) != 0) {
         read_failure_after_system_call(path);
         return NULL;
     }
-    struct file_stamp now = file_stamp_of(&file);
-    return memcmp(&now, &stamp, sizeof stamp) == 0 ? symbols_open(path) : NULL;
+    return file_stamps_equal(file_stamp_of(&file), stamp) ? symbols_open(path) : NULL;
 }
 
 static size_t module_position(const char *path, struct file_stamp stamp)
 {
     for (size_t i = 0; i < module_count; i++)
-        if (strcmp(modules[i].path, path) == 0 &&
-            memcmp(&modules[i].stamp, &stamp, sizeof stamp) == 0)
+        if (strcmp(modules[i].path, path) == 0 && file_stamps_equal(modules[i].stamp, stamp))
             return i;
     modules = grown(modules, module_count, sizeof *modules);
     modules[module_count] = (struct module){.path = checked(strdup(path)), .stamp = stamp};
@@ -89,7 +111,10 @@ const struct module *module_of(const struct spool *spool, uint64_t module_entry)
         spool_read_entry(spool, module_entry, ENTRY_MODULE, sizeof *module, NULL);
     if (!module)
         return NULL;
-    size_t position = module_position((const char *)(module + 1), module->stamp);
+    /* With such a stamp comes the name that the loader was given, which may lead through links. */
+    const char *path = (const char *)(module + 1);
+    SCOPED char *real_path = is_stamp_of_head(module->stamp) ? realpath(path, NULL) : NULL;
+    size_t position = module_position(real_path ? real_path : path, module->stamp);
     id_map_add(&positions, module_entry, (struct id_pair){(int64_t)position, 0});
     return use_module(position);
 }

@@ -1,6 +1,7 @@
 #include "symbols/symbols.h"
 
 #include "base/memory.h"
+#include "c_name.h"
 #include "symbols/read_failure.h"
 
 #include <dlfcn.h>
@@ -132,19 +133,6 @@ const unsigned char *symbols_bytes_at(const struct symbols *symbols, uint64_t ad
             return symbols->file_bytes + segment.p_offset + distance;
     }
     return NULL;
-}
-
-/* Generated code may be compiled as C++ ("_ZL3fooPv") or with link-time optimisation
- * ("foo.lto_priv.0"). Returns where the C name starts, and its length. */
-static const char *c_name(const char *name, size_t *length)
-{
-    *length = strcspn(name, ".");
-    if (strncmp(name, "_ZL", 3) != 0)
-        return name;
-    char *start = NULL;
-    size_t declared_length = strtoul(name + 3, &start, 10);
-    *length = strnlen(start, declared_length);
-    return start;
 }
 
 const struct symbol *symbols_named(const struct symbols *symbols, const char *name)

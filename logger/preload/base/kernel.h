@@ -83,6 +83,12 @@ static inline void *kernel_allocate(size_t size_bytes)
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 }
 
+/* Forked children share this memory with their parent. */
+static inline void *kernel_allocate_shared(size_t size_bytes)
+{
+    return kernel_map(size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1);
+}
+
 static inline void kernel_sleep(uint64_t duration_ns)
 {
     struct timespec duration = {(time_t)(duration_ns / NS_PER_S), (long)(duration_ns % NS_PER_S)};

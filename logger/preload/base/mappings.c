@@ -61,6 +61,21 @@ bool mappings_visit(mapping_visitor visit, void *context)
     return was_read;
 }
 
+void mapping_line_path(struct mapping_line line, char path[PATH_MAX])
+{
+    static const char newline[] = "\\012";
+    path[0] = '\0';
+    text_append(path, PATH_MAX, line.path);
+    /* /proc leaves a backslash as it is, so a name may really be spelled like this. */
+    if (!strstr(path, newline) || KERNEL(SYS_access, path, F_OK) == 0)
+        return;
+    for (char *found = path; (found = strstr(found, newline));) {
+        const char *rest = found + strlen(newline);
+        *found++ = '\n';
+        memmove(found, rest, strlen(rest) + 1);
+    }
+}
+
 struct search {
     uintptr_t address;
     struct mapping *found;
@@ -74,8 +89,7 @@ static bool keep_if_it_holds(struct mapping_line line, void *context)
         found->start = line.start;
         found->end = line.end;
         found->file_offset = line.file_offset;
-        found->path[0] = '\0';
-        text_append(found->path, sizeof found->path, line.path);
+        mapping_line_path(line, found->path);
     }
     return search->address >= line.end;
 }
@@ -87,22 +101,12 @@ bool mapping_find(uintptr_t address, struct mapping *found)
     return found->end;
 }
 
-static bool transfer(long call, int access, uintptr_t address, const void *bytes, size_t size_bytes)
-{
-    int memory = kernel_open(AT_FDCWD, "/proc/thread-self/mem", access);
-    long done_bytes = KERNEL(call, memory, bytes, size_bytes, address);
-    kernel_close(memory);
-    return done_bytes == (long)size_bytes;
-}
-
-bool memory_read(uintptr_t address, void *bytes, size_t size_bytes)
-{
-    return transfer(SYS_pread64, O_RDONLY, address, bytes, size_bytes);
-}
-
 bool memory_write(uintptr_t address, const void *bytes, size_t size_bytes)
 {
-    return transfer(SYS_pwrite64, O_WRONLY, address, bytes, size_bytes);
+    int memory = kernel_open(AT_FDCWD, "/proc/thread-self/mem", O_WRONLY);
+    long done_bytes = KERNEL(SYS_pwrite64, memory, bytes, size_bytes, address);
+    kernel_close(memory);
+    return done_bytes == (long)size_bytes;
 }
 
 struct mapped_file mapped_file_open(const char *path)
@@ -110,10 +114,13 @@ struct mapped_file mapped_file_open(const char *path)
     struct mapped_file mapped = {0};
     struct stat status = {0};
     int file = kernel_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK);
-    if (KERNEL(SYS_fstat, file, &status) == 0 && S_ISREG(status.st_mode)) {
+    /* libc's fstat makes the system call that the runtime makes too, and that a filter allows. */
+    int program_errno = errno;
+    if (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode)) {
         mapped.size_bytes = (size_t)status.st_size;
         mapped.bytes = kernel_map(mapped.size_bytes, PROT_READ, MAP_PRIVATE, file);
     }
+    errno = program_errno;
     kernel_close(file);
     return mapped;
 }

@@ -1,5 +1,5 @@
-/* This process's memory, as /proc shows it. Unlike the loader's lists it needs no lock, and it
- * gives absolute paths. */
+/* This process's memory, as /proc shows it. All of this opens files, so an ordinary recording
+ * uses it only until the first enclave exists; loaded_files.h serves after that. */
 #pragma once
 
 #include <limits.h>
@@ -24,8 +24,11 @@ struct mapping_line {
     uintptr_t end;
     uint64_t file_offset;
     const char *permissions; /* such as "r-xp" */
-    const char *path;        /* empty unless it is mapped from a file */
+    const char *path;        /* empty unless it is mapped from a file; see `mapping_line_path` */
 };
+
+/* Gives the path with its newlines, which /proc spells out. */
+void mapping_line_path(struct mapping_line line, char path[PATH_MAX]);
 
 /* Goes through the mappings in order, while `visit` returns true. It fails without /proc. */
 typedef bool (*mapping_visitor)(struct mapping_line line, void *context);
@@ -34,9 +37,8 @@ bool mappings_visit(mapping_visitor visit, void *context);
 /* Returns false if `address` is not mapped from a file. */
 bool mapping_find(uintptr_t address, struct mapping *found);
 
-/* Neither can fault. Writing needs no change of permissions, so no page is ever writable and
- * executable. */
-bool memory_read(uintptr_t address, void *bytes, size_t size_bytes);
+/* This cannot fault, and needs no change of permissions: no page is ever writable and executable.
+ */
 bool memory_write(uintptr_t address, const void *bytes, size_t size_bytes);
 
 struct mapped_file {

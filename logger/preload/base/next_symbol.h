@@ -13,6 +13,9 @@ void *next_symbol(const char *name);
  * library's constructor may hold the loader's lock while it waits for another thread's ecall. */
 void next_symbols_look_up_early(const char *const *names);
 
+/* libc exports getauxval under this name too, so reaching it needs no look-up. */
+unsigned long __getauxval(unsigned long type);
+
 static inline bool is_loggers_code(const void *address)
 {
     extern INTERNAL const char __ehdr_start[], _etext[];

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <execinfo.h>
-#include <link.h>
 #include <string.h>
 
 #define MOST_SITES 65536
@@ -17,18 +16,19 @@
 
 struct call_site *_Atomic call_site_buckets[1 << CALL_SITE_BUCKET_BITS];
 static _Atomic uint32_t site_count;
+static _Atomic bool has_unwinder; /* without it, each backtrace would try to load it again */
 
 void call_sites_load_unwinder(void)
 {
     void *frame;
-    backtrace(&frame, 1);
+    has_unwinder = backtrace(&frame, 1) > 0;
 }
 
 /* Returns the address that a RIP-relative operand, ending at `end`, refers to. */
 static uintptr_t relative_target(uintptr_t end)
 {
     int32_t displacement = 0;
-    memory_read(end - sizeof displacement, &displacement, sizeof displacement);
+    loaded_bytes_read(end - sizeof displacement, &displacement, sizeof displacement);
     return end + (uintptr_t)(intptr_t)displacement;
 }
 
@@ -36,7 +36,7 @@ static uintptr_t relative_target(uintptr_t end)
 static uintptr_t slot_of_plt_entry(uintptr_t target)
 {
     unsigned char code[8] = {0};
-    memory_read(target, code, sizeof code);
+    loaded_bytes_read(target, code, sizeof code);
     size_t jump = memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0; /* endbr64 */
     jump += code[jump] == 0xf2;                                     /* bnd */
     return memcmp(code + jump, "\xff\x25", 2) == 0 ? relative_target(target + jump + 6) : 0;
@@ -47,7 +47,7 @@ static uintptr_t slot_of_plt_entry(uintptr_t target)
 static bool returns_into_wrapper(uintptr_t return_address)
 {
     unsigned char call[6];
-    if (!memory_read(return_address - sizeof call, call, sizeof call))
+    if (!loaded_bytes_read(return_address - sizeof call, call, sizeof call))
         return true;
     uintptr_t slot = 0;
     if (call[0] == 0xff && call[1] == 0x15)
@@ -55,7 +55,7 @@ static bool returns_into_wrapper(uintptr_t return_address)
     else if (call[1] == 0xe8)
         slot = slot_of_plt_entry(relative_target(return_address));
     void *called = NULL;
-    memory_read(slot, (void *)&called, sizeof called);
+    loaded_bytes_read(slot, (void *)&called, sizeof called);
     return is_loggers_code(called);
 }
 
@@ -64,7 +64,7 @@ static size_t distance_to_caller(const uintptr_t *return_slot)
 {
     void *frames[MOST_FRAMES];
     int program_errno = errno;
-    int count = backtrace(frames, MOST_FRAMES);
+    int count = has_unwinder ? backtrace(frames, MOST_FRAMES) : 0;
     errno = program_errno;
     for (int i = 0; i + 1 < count; i++) {
         if ((uintptr_t)frames[i] != stack_word(return_slot))
@@ -80,14 +80,13 @@ static const struct call_site *add_site(uintptr_t address, uintptr_t in_wrapper,
                                         size_t caller_distance)
 {
     uintptr_t key = call_site_key(address, in_wrapper);
-    static struct code_locator locator;
     uint64_t signal_mask = lock_enter(process_lock);
     const struct call_site *known = call_site_find(key, ecall_index);
     struct call_site *site = known ? NULL : arena_allocate(sizeof *site);
     if (site) {
         *site = (struct call_site){*call_site_bucket(key), key, ecall_index, 0, caller_distance};
         if (!caller_distance) {
-            locator.mapping.end = 0; /* the last module may have been unloaded since */
+            struct code_locator locator = {0};
             struct site_entry entry = {catalog_locate(&locator, address), ecall_index, {0}};
             if (in_wrapper)
                 entry.in_wrapper = catalog_locate(&locator, in_wrapper);
@@ -125,20 +124,8 @@ uint32_t call_site_of_routine(uintptr_t routine)
     return site ? site->entry : 0;
 }
 
-static int read_unload_count(struct dl_phdr_info *object, size_t size, void *count)
+void call_sites_forget(void)
 {
-    (void)size;
-    *(uint64_t *)count = object->dlpi_subs;
-    return 1;
-}
-
-void call_sites_forget_if_unloaded(void)
-{
-    static _Atomic uint64_t known_unload_count;
-    uint64_t unload_count = 0;
-    dl_iterate_phdr(read_unload_count, &unload_count);
-    if (atomic_exchange(&known_unload_count, unload_count) == unload_count)
-        return;
     for (size_t i = 0; i < 1 << CALL_SITE_BUCKET_BITS; i++)
         call_site_buckets[i] = NULL;
     known_ecall_generation++;

@@ -60,8 +60,8 @@ static inline uint32_t call_site_of_ecall(const uintptr_t *return_slot, int ecal
 
 uint32_t call_site_of_routine(uintptr_t routine);
 
-/* Call it before each creation: another library may now lie where a known site did. */
-void call_sites_forget_if_unloaded(void);
+/* Call it once a library was unloaded: another may now lie where a known site did. */
+void call_sites_forget(void);
 
-/* libc loads its unwinder on first use, under the loader's lock, which a hook must not wait for. */
+/* libc loads its unwinder on first use, which opens a file and takes the loader's lock. */
 void call_sites_load_unwinder(void);

@@ -109,22 +109,20 @@ uint32_t catalog_add_text(const char *text)
     return catalog_add(ENTRY_TEXT, NULL, 0, text, strlen(text));
 }
 
-uint32_t catalog_add_module(const char *path)
+uint32_t catalog_add_module(const char *path, struct file_stamp stamp)
 {
-    struct stat file = {0};
-    KERNEL(SYS_stat, path, &file);
-    struct module_entry entry = {file_stamp_of(&file)};
+    struct module_entry entry = {stamp};
     return catalog_add(ENTRY_MODULE, &entry, sizeof entry, path, strlen(path));
 }
 
 struct code_address catalog_locate(struct code_locator *locator, uintptr_t address)
 {
-    struct mapping *mapping = &locator->mapping;
-    if (!mapping_holds(mapping, address)) {
-        if (!mapping_find(address, mapping))
-            return (struct code_address){0};
-        locator->module_entry = catalog_add_module(mapping->path);
-    }
+    struct loaded_segment *segment = &locator->segment;
+    const struct loaded_file *last_file = segment->file;
+    if (!loaded_segment_find(address, segment))
+        return (struct code_address){0};
+    if (segment->file != last_file)
+        locator->module_entry = catalog_add_module(segment->file->path, segment->file->stamp);
     return (struct code_address){locator->module_entry,
-                                 address - mapping->start + mapping->file_offset};
+                                 address - segment->start + segment->file_offset};
 }

@@ -1,6 +1,7 @@
 #include "closing.h"
 
 #include "base/clock.h"
+#include "base/confinement.h"
 #include "base/signal_action.h"
 
 #include <stdatomic.h>
@@ -81,7 +82,8 @@ static void stop_other_threads(void)
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
     for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++)
         signal_action_set(crashes[i], on_crash);
-    if (signal_action_set(STOP_SIGNAL, on_stop_signal))
+    /* A filter of the program's own may well forbid sending signals. */
+    if (!confinement_was_seen() && signal_action_set(STOP_SIGNAL, on_stop_signal))
         stop_two_threads();
 }
 

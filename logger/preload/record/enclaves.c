@@ -56,6 +56,17 @@ static uint32_t add_to_catalog(struct enclave_entry *facts, const char *path)
                : 0;
 }
 
+/* A filter that lets the runtime open an enclave's file lets us open a library too. */
+static void follow_libraries(bool runtime_opens_file)
+{
+    uint64_t signal_mask = lock_enter(process_lock);
+    if (loaded_files_refresh())
+        call_sites_forget();
+    if (runtime_opens_file || !process_has_had_enclave)
+        runtime.sdk->learn_ocall_names();
+    lock_leave(process_lock, signal_mask);
+}
+
 void enclave_begin_creation(struct creation *creation, const char *path, struct mapped_file buffer)
 {
     *creation = (struct creation){.is_watched = process_start(true)};
@@ -63,13 +74,15 @@ void enclave_begin_creation(struct creation *creation, const char *path, struct 
         return;
     int program_errno = errno;
     bool is_found = path && realpath(path, creation->path);
-    TELL_FEATURES(enclave_creating, is_found ? creation->path : path, buffer, &creation->entry);
+    if (path && !is_found) {
+        creation->path[0] = '\0'; /* realpath leaves as much as it could resolve */
+        TEXT_APPEND(creation->path, path);
+    }
+    follow_libraries(path);
+    TELL_FEATURES(enclave_creating, path ? creation->path : NULL, buffer, &creation->entry);
     if (session) {
         process_announce();
-        call_sites_forget_if_unloaded();
-        if (path && !is_found)
-            text_append(creation->path, sizeof creation->path, path);
-        else
+        if (!path || is_found)
             image_copy(path ? creation->path : NULL, buffer, &creation->facts.image);
     }
     errno = program_errno;
@@ -84,6 +97,7 @@ void enclave_end_creation(struct creation *creation)
     facts->create_duration_ns = monotonic_ns() - facts->create_start_ns;
     uint32_t entry = session ? add_to_catalog(facts, creation->path) : creation->entry;
     if (facts->status == 0) {
+        process_has_had_enclave = true;
         uint64_t signal_mask = lock_enter(process_lock);
         /* A call may have been tried with this id before it was given out. */
         remove_from_table(facts->sgx_id);
@@ -97,6 +111,8 @@ void enclave_end_creation(struct creation *creation)
 
 struct enclave *enclave_add_unseen(uint64_t sgx_id)
 {
+    follow_libraries(false);
+    process_has_had_enclave = true;
     process_announce();
     uint64_t signal_mask = lock_enter(process_lock);
     struct enclave *enclave = enclave_find(sgx_id);

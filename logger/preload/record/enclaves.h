@@ -7,13 +7,13 @@
 
 #define ENCLAVE_BUCKETS 1024
 
-/* It is reused but never freed: a thread may still be reading it while its enclave is destroyed. */
+/* Entries are reused but never freed: a thread may read one while its enclave is destroyed. */
 struct enclave {
     struct enclave *next;
     _Atomic bool is_known;
     uint64_t sgx_id;
     uint32_t entry; /* in the catalog; 0 if it could not be written */
-    /* These belong to its runtime's folder. The function runs with the process's lock held. */
+    /* The runtime's folder sets these two. `release_tables` runs with the process's lock held. */
     void *_Atomic ocall_tables;
     void (*release_tables)(struct enclave *enclave);
 };
@@ -40,9 +40,9 @@ struct creation {
 void enclave_begin_creation(struct creation *creation, const char *path, struct mapped_file buffer);
 void enclave_end_creation(struct creation *creation);
 
-/* It is for an ecall to an id whose creation was not seen. Returns NULL if there is no memory. */
+/* Adds the enclave of an ecall whose creation was not seen. Returns NULL if there is no memory. */
 struct enclave *enclave_add_unseen(uint64_t sgx_id);
 
-/* The first returns the time that the second needs. Call the second only after a success. */
+/* Call the second, with the time that the first returned, only if the enclave was destroyed. */
 uint64_t enclave_begin_destruction(uint64_t sgx_id);
 void enclave_end_destruction(uint64_t sgx_id, uint64_t start_ns);

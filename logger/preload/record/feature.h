@@ -44,8 +44,7 @@ struct feature {
     void (*enclave_recorded)(const struct enclave_entry *facts, uint32_t entry);
     void (*enclave_destroying)(uint64_t sgx_id);
     /* Runs with the process's lock held, before the first ocall through this table. */
-    void (*ocall_table_met)(uint32_t entry, uintptr_t table, const uintptr_t *bridges,
-                            uint32_t count);
+    void (*ocall_table_met)(uint32_t entry, const uintptr_t *bridges, uint32_t count);
 
     void (*thread_started)(void);
     void (*thread_first_call)(void);
@@ -59,10 +58,10 @@ struct feature {
     extern const struct feature name;                                                              \
     static const struct feature *const wired_##name IN_SECTION(sgxperf_features) = &name
 
-/* These lists end with NULL. They hold what has started, so they are empty until then. */
+/* Each list ends with NULL, and is empty until `features_start` has run. */
 extern INTERNAL const struct feature *started_features[];
 extern INTERNAL call_step ecall_wrappers[], ocall_wrappers[];
-extern INTERNAL bool are_ecalls_wrapped; /* it is one instruction cheaper to test than the list */
+extern INTERNAL bool are_ecalls_wrapped; /* one instruction cheaper to test than the list */
 
 void features_start(void);
 
@@ -72,5 +71,5 @@ void features_start(void);
 
 bool features_hide_vdso(uintptr_t caller);
 
-/* It is `next_symbol` for those of libc's functions that features may interpose on. */
+/* Works like `next_symbol`, but lets features put their own function in front of libc's. */
 void *next_through_features(const char *name);

@@ -10,7 +10,7 @@ uint64_t image_identity(const char *path, struct mapped_file buffer)
     struct stat file = {0};
     if (!path)
         return hash_bytes(buffer.bytes, buffer.bytes ? buffer.size_bytes : 0);
-    KERNEL(SYS_stat, path, &file);
+    stat(path, &file);
     struct file_stamp stamp = file_stamp_of(&file);
     return hash_bytes(&stamp, sizeof stamp) ^ file.st_dev;
 }

@@ -8,20 +8,26 @@
 struct process *_Atomic process;
 struct process_entry process_facts;
 struct runtime runtime;
+_Atomic bool process_has_had_enclave;
+
+static char executable[PATH_MAX];
+
+void process_find_executable(void)
+{
+    KERNEL(SYS_readlink, "/proc/self/exe", executable, sizeof executable - 1);
+}
 
 static uint32_t add_to_catalog(void)
 {
-    static char executable[PATH_MAX];
-    long path_bytes = KERNEL(SYS_readlink, "/proc/self/exe", executable, sizeof executable);
     struct process_entry entry = process_facts;
     entry.start_ns = entry.start_ns ? entry.start_ns : monotonic_ns();
     entry.pid = process->pid = (uint32_t)KERNEL(SYS_getpid);
     entry.parent_pid = (uint32_t)KERNEL(SYS_getppid);
-    entry.runtime_module_entry = catalog_add_module(runtime.code.path);
+    entry.runtime_module_entry =
+        (uint32_t)catalog_locate(&(struct code_locator){0}, runtime.in_code).module_entry;
     entry.aex_mode = runtime.aex_mode;
     entry.aex_reason_entry = runtime.aex_reason_off ? catalog_add_text(runtime.aex_reason_off) : 0;
-    return catalog_add(ENTRY_PROCESS, &entry, sizeof entry, executable,
-                       path_bytes > 0 ? (size_t)path_bytes : 0);
+    return catalog_add(ENTRY_PROCESS, &entry, sizeof entry, executable, strlen(executable));
 }
 
 uint32_t process_announce(void)

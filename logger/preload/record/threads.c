@@ -1,7 +1,6 @@
 #include "threads.h"
 
 #include "base/kernel.h"
-#include "base/text.h"
 #include "call_sites.h"
 #include "feature.h"
 #include "process.h"
@@ -118,37 +117,9 @@ struct lane *thread_take_lane(void)
     return thread_lane = lane;
 }
 
-static void record_name(uint32_t tid)
-{
-    char path[48] = "/proc/self/task/";
-    TEXT_APPEND(path, DECIMAL(tid), "/comm");
-    struct thread_payload payload = {.tid = tid};
-    /* An earlier name is known, so failing here loses no event. */
-    if (kernel_read_text(path, payload.name, sizeof payload.name))
-        lane_write_alone(record_of(RECORD_THREAD_NAME, monotonic_ns(), process->entry, tid),
-                         &payload, sizeof payload);
-}
-
-void threads_record_names(void)
-{
-    for (const struct lane *lane = NULL; (lane = lane_after(lane));)
-        if (lane->tid)
-            record_name(lane->tid);
-}
-
 static __attribute__((constructor)) void look_up_libc(void)
 {
-    next_symbols_look_up_early((const char *const[]){"pthread_create", "pthread_setname_np", NULL});
-}
-
-EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
-{
-    int error = NEXT(pthread_setname_np)(thread, name);
-    clockid_t clock;
-    /* The kernel's encoding of a thread's CPU clock is the only public way to its tid. */
-    if (!error && process_is_announced() && pthread_getcpuclockid(thread, &clock) == 0)
-        record_name((uint32_t) ~(clock >> 3));
-    return error;
+    next_symbols_look_up_early((const char *const[]){"pthread_create", NULL});
 }
 
 static void *run_thread(void *context)

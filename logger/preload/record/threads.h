@@ -29,6 +29,3 @@ bool thread_write_identity(struct lane *lane);
 
 /* Records a rare fact as this thread's, or counts it as lost. */
 void thread_record_fact(struct record record);
-
-/* Names set through prctl pass no hook, so they are read once more at exit. */
-void threads_record_names(void);

@@ -5,7 +5,6 @@
 #include "base/kernel.h"
 #include "base/options.h"
 #include "base/text.h"
-#include "base/warning.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -91,7 +90,6 @@ static long create_in(int folder)
         result = KERNEL(SYS_mmap, 0, sizeof(struct counter_file), PROT_READ | PROT_WRITE,
                         MAP_SHARED, file, 0);
     if (result > 0) {
-        KERNEL(SYS_madvise, result, sizeof(struct counter_file), MADV_DONTFORK);
         long error = publish(folder, file, (const struct counter_header *)result);
         if (error) {
             KERNEL(SYS_munmap, result, sizeof(struct counter_file));
@@ -102,23 +100,21 @@ static long create_in(int folder)
     return result;
 }
 
-struct counter_file *counter_file_create(void)
+long counter_file_create(void)
 {
-    const char *path = options_get()->metrics_folder;
-    int folder = kernel_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+    int folder = kernel_open(AT_FDCWD, options_get()->metrics_folder, O_RDONLY | O_DIRECTORY);
     if (folder >= 0)
         sweep(folder);
     long result = folder < 0 ? folder : create_in(folder);
     kernel_close(folder);
-    if (result > 0)
-        return (struct counter_file *)result;
-    WARN("no metrics: cannot write to ", path, ": ", warning_reason(result),
-         "; choose another folder with SGXPERF_METRICS_DIR");
-    return NULL;
+    return result;
 }
 
 bool counter_file_claim(struct counter_slot *slot)
 {
     /* Any system call that stores would do: the kernel returns EFAULT where we would get SIGBUS. */
-    return KERNEL(SYS_getcpu, &slot->unused) == 0;
+    if (KERNEL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &slot->total_ns, sizeof slot->total_ns) != 0)
+        return false;
+    slot->total_ns = 0;
+    return true;
 }

@@ -5,8 +5,8 @@
 
 #include <stdbool.h>
 
-/* On failure it warns and returns NULL. A forked child does not inherit the mapping. */
-struct counter_file *counter_file_create(void);
+/* Returns the address of the mapped file, or -errno. */
+long counter_file_create(void);
 
 /* Claims the memory under a new slot. If that fails, a store would raise SIGBUS. */
 bool counter_file_claim(struct counter_slot *slot);

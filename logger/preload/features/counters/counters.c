@@ -1,102 +1,57 @@
 /* Metrics-only mode: calls are counted in a shared file of fixed size, and nothing is recorded.
  * No collector runs beside the program, so nothing can fall behind it. */
 #include "base/clock.h"
+#include "base/confinement.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/warning.h"
 #include "call_names.h"
-#include "counter_file.h"
+#include "counter_table.h"
 #include "record/feature.h"
 
 #define STRIPES 8
-/* The other slots are kept for functions that have none yet. */
-#define MOST_SLOTS_WITH_STRIPES 1024
-#define INDEX_BITS 14 /* twice the slots, so a search always ends */
 
-/* A forked child finds this zeroed, and so makes a file of its own. */
-static struct counters {
-    struct counter_file *_Atomic file; /* NULL before the first call, or if it could not be made */
-    _Atomic bool has_tried_file;
-    _Atomic bool is_full;
-    _Atomic uint16_t slot_numbers[1 << INDEX_BITS]; /* a hash table; they count from 1 */
-} * counters;
+/* A forked child starts with its parent's. */
+static struct counter_table *table;
+
+/* When this process chose its table. A forked child finds it 0, and so chooses anew. */
+static _Atomic uint64_t *chosen_ns;
 
 static PER_THREAD uint32_t thread_number;
 static PER_THREAD uint32_t latest_slot_number;
 
 static bool start(void)
 {
-    return options_get()->metrics_only && (counters = fork_wiped_allocate(sizeof *counters));
-}
-
-static bool create_file(void)
-{
-    if (!counters->has_tried_file) {
-        uint64_t signal_mask = lock_enter(process_lock);
-        if (!counters->has_tried_file)
-            counters->file = counter_file_create();
-        counters->has_tried_file = true;
-        lock_leave(process_lock, signal_mask);
-    }
-    return counters->file;
-}
-
-struct search {
-    _Atomic uint16_t *place; /* where the key's slot number is, or would be put */
-    uint32_t slot_number;    /* as it was read: another thread may fill an empty place at once */
-};
-
-static struct search search_for(struct counter_key key)
-{
-    uint64_t mixed = ((uint64_t)key.enclave << 48 | (uint64_t)key.is_ocall << 40 |
-                      (uint64_t)key.stripe << 32 | (uint32_t)key.index) +
-                     ((uint64_t)key.status << 16);
-    for (uint64_t position = mixed * 0x9e3779b97f4a7c15 >> (64 - INDEX_BITS);; position++) {
-        _Atomic uint16_t *place = &counters->slot_numbers[position % (1 << INDEX_BITS)];
-        uint16_t number = *place;
-        if (!number)
-            return (struct search){place, number};
-        const struct counter_key *found = &counters->file->slots[number - 1].key;
-        if (found->enclave == key.enclave && found->is_ocall == key.is_ocall &&
-            found->stripe == key.stripe && found->index == key.index && found->status == key.status)
-            return (struct search){place, number};
-    }
-}
-
-static uint32_t add_slot(struct counter_key key)
-{
-    struct counter_file *file = counters->file;
-    uint64_t signal_mask = lock_enter(process_lock);
-    _Atomic uint16_t *place = search_for(key).place;
-    uint32_t count = file->header.slot_count;
-    if (!*place && (count >= MOST_COUNTER_SLOTS || !counter_file_claim(&file->slots[count]))) {
-        counters->is_full = count >= MOST_COUNTER_SLOTS;
-    } else if (!*place) {
-        file->slots[count].key = key;
-        call_names_label(&file->slots[count]);
-        file->header.slot_count = count + 1;
-        *place = (uint16_t)(count + 1);
-    }
-    uint32_t number = *place;
-    lock_leave(process_lock, signal_mask);
-    return number;
-}
-
-/* Counts a call under `key`. Returns its slot's number, or 0. */
-static uint32_t count_call(struct counter_key key)
-{
-    uint32_t number = search_for(key).slot_number;
-    if (RARELY(!number) && counters->file->header.slot_count >= MOST_SLOTS_WITH_STRIPES) {
-        key.stripe = 0;
-        number = search_for(key).slot_number;
-    }
-    if (RARELY(!number) && !counters->is_full)
-        number = add_slot(key);
-    if (USUALLY(number))
-        counters->file->slots[number - 1].calls++;
+    if (!options_get()->metrics_only)
+        return false;
+    long error = -ENOMEM;
+    if ((chosen_ns = fork_wiped_allocate(sizeof *chosen_ns)) && call_names_start())
+        table = counter_table_create(&error);
+    if (table)
+        *chosen_ns = monotonic_ns();
     else
-        counters->file->header.uncounted_calls++;
-    return number;
+        WARN("no metrics: cannot write to ", options_get()->metrics_folder, ": ",
+             warning_reason(error), "; choose another folder with SGXPERF_METRICS_DIR");
+    return table;
+}
+
+/* A file of its own shows a child under its own pid and name. Under seccomp the attempt to make one
+ * could kill it; then, and if the attempt fails, it counts in its parent's. */
+static void choose_table_in_child(void)
+{
+    uint64_t signal_mask = lock_enter(process_lock);
+    if (!*chosen_ns) {
+        struct counter_table *own =
+            confinement_is_possible() ? NULL : counter_table_create(&(long){0});
+        if (own) {
+            counter_table_leave(table);
+            table = own;
+        }
+        *chosen_ns = monotonic_ns();
+    }
+    thread_number = 0;
+    lock_leave(process_lock, signal_mask);
 }
 
 static unsigned bucket_of(uint64_t duration_ns)
@@ -109,41 +64,39 @@ static unsigned bucket_of(uint64_t duration_ns)
 
 static uint32_t count_and_time(struct call *call)
 {
-    static _Atomic uint32_t thread_count;
-    latest_slot_number = 0;
-    if (RARELY(!counters->file) && !create_file())
-        return call_proceed(call);
+    if (RARELY(!*chosen_ns))
+        choose_table_in_child();
     if (RARELY(!thread_number))
-        thread_number = ++thread_count;
+        thread_number = ++table->thread_count;
     struct counter_key key = {(uint16_t)call->enclave_entry, call->is_ocall,
                               thread_number % STRIPES, (int32_t)call->index, 0};
-    uint32_t number = latest_slot_number = count_call(key);
+    uint32_t number = latest_slot_number = counter_table_count(table, key);
     if (RARELY(!number))
         return call_proceed(call);
-    struct counter_slot *slot = &counters->file->slots[number - 1];
+    struct counter_slot *slot = &table->file->slots[number - 1];
     if (call->is_ocall && call->is_served)
         slot->served++;
 
     uint64_t start_ns = monotonic_ns();
     uint32_t status = call_proceed(call);
     uint64_t duration_ns = monotonic_ns() - start_ns;
-    /* The slot may lie in another process's file, because an ocall can fork. */
-    const struct counter_file *file = counters->file;
-    if (RARELY(!file || start_ns < file->header.created_ns))
+    /* An ocall can fork, and then the call is the parent's to count. */
+    if (RARELY(!*chosen_ns || start_ns < *chosen_ns))
         return status;
     slot->total_ns += duration_ns;
     slot->buckets[bucket_of(duration_ns)]++;
     if (!call->is_ocall && call->is_served)
         slot->served++;
     if (RARELY(status))
-        count_call((struct counter_key){key.enclave, key.is_ocall, 0, key.index, status});
+        counter_table_count(table,
+                            (struct counter_key){key.enclave, key.is_ocall, 0, key.index, status});
     return status;
 }
 
 static void count_sleep(void)
 {
-    if (counters->file && latest_slot_number)
-        counters->file->slots[latest_slot_number - 1].sleeps++;
+    if (*chosen_ns && latest_slot_number)
+        table->file->slots[latest_slot_number - 1].sleeps++;
 }
 
 const struct feature counters_feature = {

@@ -210,15 +210,21 @@ static uint64_t place_of_function(uint64_t address)
     for (uint32_t i = 0; i < module_count; i++)
         if (address >= modules[i].start && address < modules[i].end)
             return modules[i].first_place + (address - modules[i].start);
-    static struct code_locator locator;
+    /* A profiled function may run under the loader's lock, so this asks /proc and not the loader.
+     */
+    static struct mapping mapping;
+    struct stat file = {0};
     uint64_t signal_mask = lock_enter(process_lock);
-    struct code_address code = catalog_locate(&locator, address);
-    uint64_t place = PLACE(PLACE_HOST_FUNCTION, code.module_entry, code.file_offset);
-    if (code.module_entry && module_count < MOST_MODULES) {
-        const struct mapping *mapping = &locator.mapping;
-        modules[module_count] =
-            (struct known_module){mapping->start, mapping->end, place - (address - mapping->start)};
-        module_count++;
+    uint64_t place = PLACE(PLACE_HOST_FUNCTION, 0, 0);
+    if (mapping_find(address, &mapping)) {
+        KERNEL(SYS_stat, mapping.path, &file);
+        uint32_t entry = catalog_add_module(mapping.path, file_stamp_of(&file));
+        uint64_t first_place = PLACE(PLACE_HOST_FUNCTION, entry, mapping.file_offset);
+        place = first_place + (address - mapping.start);
+        if (entry && module_count < MOST_MODULES) {
+            modules[module_count] = (struct known_module){mapping.start, mapping.end, first_place};
+            module_count++;
+        }
     }
     lock_leave(process_lock, signal_mask);
     return place;

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/warning.h"
+#include "bridge_names.h"
 #include "record/catalog.h"
 #include "record/feature.h"
 #include "record/lane.h"
@@ -49,20 +50,17 @@ static bool generate_code(struct ocall_table *substitute, const struct ocall_stu
 }
 
 /* Tells the collector where the bridges lie, so that it can name them. */
-static uint32_t describe(const struct ocall_table *original, enum sync_hook *teaclave_kinds)
+static uint32_t describe(const struct ocall_table *original)
 {
-    static struct code_locator locator;
+    struct code_locator locator = {0};
     uint32_t count = count_of(original);
     size_t size_bytes = count * sizeof(struct code_address);
     struct code_address *bridges = kernel_allocate(size_bytes + 1);
     if (!bridges)
         return 0;
-    locator.mapping.end = 0;
     struct table_entry entry = {catalog_locate(&locator, (uintptr_t)original)};
     for (uint32_t i = 0; i < count; i++)
         bridges[i] = catalog_locate(&locator, (uintptr_t)original->bridges[i]);
-    if (count)
-        teaclave_mark_sync_ocalls(locator.mapping.path, bridges, teaclave_kinds, count);
     uint32_t number = catalog_add(ENTRY_TABLE, &entry, sizeof entry, bridges, size_bytes);
     KERNEL(SYS_munmap, bridges, size_bytes + 1);
     return number;
@@ -75,16 +73,18 @@ static struct stub_table *build(const struct ocall_table *original, ocall_hook h
     struct ocall_stub *stubs = arena_allocate((count + 1) * sizeof *stubs);
     struct ocall_table *substitute =
         arena_allocate(sizeof *substitute + (count + 1) * sizeof *substitute->bridges);
-    enum sync_hook *teaclave_kinds = arena_allocate((count + 1) * sizeof *teaclave_kinds);
-    if (!table || !stubs || !substitute || !teaclave_kinds)
+    if (!table || !stubs || !substitute)
         return NULL;
     substitute->count = count;
     *table = (struct stub_table){.original = original,
                                  .substitute = substitute,
-                                 .entry = describe(original, teaclave_kinds),
+                                 .entry = describe(original),
                                  .original_hash = hash_of(original)};
-    for (uint32_t i = 0; i < count; i++)
-        stubs[i] = (struct ocall_stub){table, i, teaclave_kinds[i]};
+    struct loaded_segment last = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = bridge_name_of_ocall(&last, (uintptr_t)original->bridges[i]);
+        stubs[i] = (struct ocall_stub){table, i, teaclave_sync_kind(name)};
+    }
     if (!generate_code(substitute, stubs, hook)) {
         WARN("ocalls are not recorded: this process may not make memory executable");
         session_count_lost_event();
@@ -132,8 +132,8 @@ const struct ocall_table *stub_table_add(struct enclave *enclave,
         if (!table)
             table = build(original, hook);
         if (table) {
-            TELL_FEATURES(ocall_table_met, enclave->entry, (uintptr_t)original,
-                          (const uintptr_t *)original->bridges, count_of(original));
+            TELL_FEATURES(ocall_table_met, enclave->entry, (const uintptr_t *)original->bridges,
+                          count_of(original));
             enclave->release_tables = release_tables;
             table->enclave_entry = enclave->entry;
             table->next = enclave->ocall_tables;

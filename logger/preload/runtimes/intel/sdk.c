@@ -3,6 +3,7 @@
 #include "base/next_symbol.h"
 #include "base/options.h"
 #include "benchmode.h"
+#include "bridge_names.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -54,4 +55,12 @@ static bool hides_vdso(uintptr_t caller)
            strstr(code.path, HARDWARE_LIBRARY) && aex_hook_while_loading(&code);
 }
 
-const struct sdk intel_sdk = {find, start, hides_vdso, benchmode_print};
+const struct sdk intel_sdk = {
+    .find = find,
+    .start = start,
+    .hides_vdso = hides_vdso,
+    .process_ending = benchmode_print,
+    .name_ecalls = bridge_names_of_ecalls,
+    .learn_ocall_names = bridge_names_learn_ocalls,
+    .name_ocall = bridge_name_of_ocall,
+};

@@ -4,8 +4,7 @@
 
 #include "spool_format.h"
 
-/* Sets the kinds of those `bridges` that match. They lie in the file at `path`. */
-void teaclave_mark_sync_ocalls(const char *path, const struct code_address *bridges,
-                               enum sync_hook *kinds, uint32_t count);
+/* Returns SYNC_UNNAMED for any other ocall, and for a name that is NULL. */
+enum sync_hook teaclave_sync_kind(const char *ocall_name);
 
 void teaclave_note_sync(enum sync_hook kind, const void *marshalled);

@@ -6,6 +6,11 @@ void ocall_tick(void)
 {
 }
 
+sgx_enclave_id_t open_enclave(void)
+{
+    return create_enclave();
+}
+
 void make_calls(sgx_enclave_id_t enclave)
 {
     for (int i = 0; i < 100; i++)

@@ -36,6 +36,13 @@ SCENARIO(many_then_meet)
     meet_test();
 }
 
+SCENARIO(meet_then_call)
+{
+    enclave = create_enclave();
+    meet_test();
+    make_usual_calls();
+}
+
 /* The wrapper of ecall_empty jumps to sgx_ecall; that of ecall_add calls it. */
 SCENARIO(sites)
 {
