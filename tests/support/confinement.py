@@ -10,8 +10,8 @@ import pytest
 from support.paths import ROOT
 
 # What the scenario itself, libc and the runtimes need.
-_PROGRAMS_CALLS = """clone clone3 wait4 exit_group write close brk getrandom rseq set_robust_list futex
-    mmap munmap mprotect rt_sigprocmask rt_sigaction getpid gettid prctl arch_prctl"""
+_PROGRAMS_CALLS = """clone clone3 wait4 exit_group write close brk getrandom rseq set_robust_list
+    futex mmap munmap mprotect rt_sigprocmask rt_sigaction getpid gettid prctl arch_prctl"""
 STARTING_PROGRAMS = "execve execveat socket socketpair"
 USING_PATHS = f"""{STARTING_PROGRAMS} open openat openat2 creat stat lstat newfstatat statx access
     faccessat faccessat2 readlink readlinkat linkat unlinkat pipe pipe2 dup memfd_create"""
