@@ -14,6 +14,7 @@ from sgxperf.errors import InputError
 from sgxperf.gate.baseline import read_baseline
 from sgxperf.gate.inputs import is_baseline
 from sgxperf.targets import find_target
+from sgxperf.text_files import parse_toml
 from support.gate import EDL, run_check, service
 from support.paths import sgxperf
 
@@ -133,3 +134,26 @@ def test_a_query_from_a_file(tmp_path, trace):
     with (tmp_path / "q.sql").open("rb") as query:
         result = sgxperf("query", trace, "-", "--format", "json", stdin=query)
     assert json.loads(result.stdout) == [{"n": 25}]
+
+
+@pytest.mark.parametrize("part", ["a", '"a.\\""', " 'a' "])
+@pytest.mark.parametrize(
+    "line",
+    ["{} = 1", "[{}]", "[[{}]]", "x = {{ {} = 1 }}", 'x = ["""#"""", {{ y = "#", {} = 1 }}]'],
+)
+def test_a_dotted_key_has_at_most_16_parts(line, part):
+    assert parse_toml(line.format(".".join([part] * 16)))
+    for count in (17, 100_000):
+        with pytest.raises(ValueError, match=r"more than 16 parts, the limit \(at line 2\)"):
+            parse_toml("# it's\n" + line.format(".".join([part] * count)))
+
+
+@pytest.mark.parametrize("value", ["1 # {}", '"\\"{}"', "'{}'", '"""\n""{}"""', "'''\n'{}'''"])
+def test_dots_in_texts_and_comments_are_no_key(value):
+    assert list(parse_toml("x = " + value.format("a." * 100))) == ["x"]
+
+
+def test_the_error_names_the_file_with_the_long_key(tmp_path):
+    (tmp_path / "sgxperf.toml").write_text("[weights]\n" + "a." * 5_000 + "a = 1")
+    with pytest.raises(InputError, match=r"sgxperf\.toml: .*more than 16 parts.*line 2"):
+        load_config(tmp_path / "sgxperf.toml")

@@ -1,6 +1,7 @@
 """Decodes the text files that people write, however their editor or shell saved them."""
 
 import json
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,19 @@ else:
 
 _BYTE_ORDER_MARK = "\ufeff"
 _CTRL_Z = "\x1a"  # DOS's end of file, which `copy a+b` still appends
+
+# tomllib's time and memory grow with the square of a dotted key's length.
+MOST_KEY_PARTS = 16
+_KEY_PART = r"""(?:[\w-]+|"(?:[^"\\\n]+|\\.)*"?|'[^'\n]*'?)"""
+_NEXT_KEY_PART = re.compile(rf"[ \t]*\.[ \t]*{_KEY_PART}")
+# Comments and strings of several lines are matched only to pass over the dots in them.
+_TOML_WORD = re.compile(
+    rf"""\#.*
+    | \"{{3}}(?:[^"\\]+|\\[\s\S]|"(?!""))*"{{0,5}}
+    | '{{3}}(?:[^']+|'(?!''))*'{{0,5}}
+    | {_KEY_PART}(?P<more>(?:{_NEXT_KEY_PART.pattern}){{0,{MOST_KEY_PARTS}}})""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
@@ -90,6 +104,12 @@ def parse_json(text: str) -> Any:
 
 def parse_toml(text: str) -> dict[str, Any]:
     """Raises ValueError."""
+    for word in _TOML_WORD.finditer(text):
+        if word["more"] and len(_NEXT_KEY_PART.findall(word["more"])) == MOST_KEY_PARTS:
+            line = text.count("\n", 0, word.start()) + 1
+            raise ValueError(
+                f"a dotted key has more than {MOST_KEY_PARTS} parts, the limit (at line {line})"
+            )
     try:
         return tomllib.loads(text)
     except RecursionError:
