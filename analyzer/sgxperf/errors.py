@@ -16,7 +16,9 @@ class InputError(Exception):
 
 def printable(text: object) -> str:
     """The text with control characters and undecodable bytes spelled as escapes."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    if (whole := str(text)).isprintable():
+        return whole
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole)
 
 
 def suggestion(name: str, known: Collection[str], otherwise: str = "") -> str:

@@ -1,11 +1,14 @@
 """The timeline, read back with Perfetto's own protobuf definitions."""
 
+import cProfile
+import pstats
 from collections import defaultdict
 
 import numpy as np
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
-from sgxperf.analysis.timeline.events import wake_ups
+from sgxperf.analysis.timeline.events import events, wake_ups
+from sgxperf.render.export.perfetto import render_perfetto
 from sgxperf.render.export.protobuf import message, number
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace
@@ -145,3 +148,25 @@ def test_paging_of_the_selected_enclaves_has_a_track(tmp_path):
     expected = [("EPC paging", *move) for move in moves]
     assert Timeline(trace.path).instants == expected
     assert Timeline(trace.path, "--to", "500ns").instants == expected[:2]
+
+
+def test_marks_signals_and_threads_are_encoded_in_bulk(tmp_path):
+    names = [f"größe {number}" for number in range(2_000)]
+    names[700] = "long" * 100_000
+    with TraceBuilder(tmp_path / "trace.db") as builder:
+        for at_ns, name in enumerate(names):
+            builder.mark("phase", name, at_ns)
+            builder.signal(10, at_ns)
+            builder.thread(name=name)
+    timeline = Timeline(builder.path)
+    assert timeline.instants == [
+        each
+        for at_ns, name in enumerate(names)
+        for each in (("marks", f"phase {name}", at_ns), (100, "SIGUSR1", at_ns))
+    ]
+    assert [t.thread.thread_name for t in timeline.tracks.values() if t.thread.tid > 100] == names
+    with cProfile.Profile() as profile, open_trace(builder.path) as trace:
+        selected = SelectedTrace(trace)
+        list(render_perfetto(selected, [], events(selected), [], [], []))
+    # Encoding a row by itself takes hundreds of function calls.
+    assert pstats.Stats(profile).total_calls < 30 * 3 * len(names)

@@ -109,8 +109,7 @@ def by_id(
 ) -> NDArray[Any]:
     """An array to index with a column of ids. NONE, being -1, finds `default` in its last slot."""
     values = np.full(max(table, default=0) + 2, default, dtype)
-    for row_id, row in table.items():
-        values[row_id] = value(row)
+    values[np.fromiter(table, np.int64)] = np.fromiter(map(value, table.values()), dtype)
     return values
 
 

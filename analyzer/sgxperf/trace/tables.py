@@ -4,7 +4,7 @@ import dataclasses
 import sqlite3
 import typing
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -28,6 +28,7 @@ MAX_ID = 10_000_000
 MAX_NS = (1 << 62) - 1
 # Earlier traces of the same format version lack these, which then read as NULL.
 _LATER_COLUMNS = {"attach_start_ns", "attach_duration_ns"}
+_BATCH_ROWS = 512
 
 _Row = TypeVar("_Row")
 
@@ -117,23 +118,21 @@ def _environment(meta: Mapping[str, object]) -> Environment:
     return Environment(**facts)
 
 
-def _checker(table: str, column: str, annotation: object) -> Callable[[object], object]:
-    """Checks a stored value against a field's annotation, and converts it."""
+def _checked(table: str, column: str, annotation: object, values: Sequence[Any]) -> Sequence[Any]:
+    """Checks a column's stored values against its field's annotation, and converts them."""
     choices = typing.get_args(annotation) or (annotation,)
-    is_literal = typing.get_origin(annotation) is Literal
+    if bool in choices:
+        values = [bool(value) if isinstance(value, int) else value for value in values]
+    if bytes in set(map(type, values)):
+        values = [decoded(value) if isinstance(value, bytes) else value for value in values]
+    found = values if typing.get_origin(annotation) is Literal else map(type, values)
+    is_possible = set(found) <= set(choices)
     most = MAX_ID if column == "id" else MAX_NS if column.endswith("_ns") else None
-
-    def check(value: object) -> object:
-        if isinstance(value, bytes):
-            value = decoded(value)
-        elif isinstance(value, int) and bool in choices:
-            value = bool(value)
-        in_range = most is None or not isinstance(value, int) or 0 <= value <= most
-        if (value if is_literal else type(value)) not in choices or not in_range:
-            raise Damage(f"a row of {table} has an impossible {column}")
-        return value
-
-    return check
+    if is_possible and most and (numbers := [value for value in values if value]):
+        is_possible = min(numbers) >= 0 and max(numbers) <= most
+    if not is_possible:
+        raise Damage(f"a row of {table} has an impossible {column}")
+    return values
 
 
 def typed_rows(
@@ -143,17 +142,21 @@ def typed_rows(
     require_tables(connection, [table])
     # A field with a default is not a column.
     hints = {n: t for n, t in typing.get_type_hints(row_type).items() if not hasattr(row_type, n)}
-    checks = [_checker(table, column, annotation) for column, annotation in hints.items()]
     stored = {row[0] for row in connection.execute(f"SELECT * FROM {table} LIMIT 0").description}
     columns = ("NULL" if name in _LATER_COLUMNS - stored else name for name in hints)
-    return [
-        row_type(*(check(value) for check, value in zip(checks, row, strict=True)))
-        for row in connection.execute(f"SELECT {', '.join(columns)} FROM {table} {order}")
-    ]
+    cursor = connection.execute(f"SELECT {', '.join(columns)} FROM {table} {order}")
+    rows: list[_Row] = []
+    while batch := cursor.fetchmany(_BATCH_ROWS):
+        pairs = zip(hints.items(), zip(*batch, strict=True), strict=True)
+        rows += map(row_type, *(_checked(table, *hint, values) for hint, values in pairs))
+    return rows
 
 
 def by_id(connection: sqlite3.Connection, table: str, row_type: type[_Row]) -> dict[int, _Row]:
-    return {vars(row)["id"]: row for row in typed_rows(connection, table, row_type, "ORDER BY id")}
+    return {
+        typing.cast(Any, row).id: row
+        for row in typed_rows(connection, table, row_type, "ORDER BY id")
+    }
 
 
 def _with_allow_lists(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from sgxperf.trace.paging import PageEvents, page_events, read_epc_enclaves
 from sgxperf.trace.selection import SelectedTrace
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     kind: Literal["create", "destroy", "phase", "pause", "resume", "signal"]
     subject: str | int | None  # the enclave's file, the phase's name or the signal's number
     thread_id: int | None  # None if it belongs to no recorded thread

@@ -4,12 +4,13 @@ Perfetto sorts events by time and keeps the file's order for ties, so a slice's 
 beginning at once, before its children.
 """
 
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from sgxperf.analysis.timeline.events import Event, WakeUps
-from sgxperf.render.export.protobuf import Encoded, fixed64, joined, message, number, text
+from sgxperf.render.export.protobuf import Encoded, fixed64, joined, message, number, text, texts
 from sgxperf.render.text import run_words
 from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, by_id
 from sgxperf.trace.paging import PageEvents
@@ -40,12 +41,14 @@ _MARKS_TRACK, _PAGING_TRACK, _FIRST_THREAD_TRACK, _FIRST_PROCESS_TRACK = 1, 2, 3
 # Perfetto takes 0, which sgx-perf's traces can hold, for the idle task. No real pid is this high.
 _UNKNOWN_PID = 1 << 22
 _MAX_PID = (1 << 31) - 1
+# About how many bytes a row takes besides its texts, and how many a batch of rows may take.
+_ROW_CELLS, _BATCH_CELLS = 64, 1 << 20
 
 
 def render_perfetto(
     selected: SelectedTrace,
     calls: Iterable[Calls],
-    events: Iterable[Event],
+    events: Sequence[Event],
     wake_ups: Iterable[WakeUps],
     exits: Iterable[AexEvents],
     page_moves: Iterable[PageEvents],
@@ -53,7 +56,7 @@ def render_perfetto(
     yield bytes(_packet(number(_SEQUENCE_FLAGS, _CLEARS_STATE)))
     yield from map(bytes, _tracks(selected))
     yield from map(bytes, _interned(selected))
-    yield from map(bytes, map(_marker, events))
+    yield from map(bytes, _markers(events))
     categories = by_id(selected.trace.functions, lambda function: _KINDS.index(function.kind) + 1)
     for chunk in calls:
         yield bytes(_slices(chunk, categories))
@@ -79,7 +82,9 @@ def _packet(*fields: Encoded) -> Encoded:
     return message(_PACKET, number(_SEQUENCE_ID, 1), *fields)
 
 
-def _event(event_type: int, track: int | Column, time_ns: int | Column, *more: Encoded) -> Encoded:
+def _event(
+    event_type: int | Column, track: int | Column, time_ns: int | Column, *more: Encoded
+) -> Encoded:
     return _packet(
         number(_SEQUENCE_FLAGS, _NEEDS_STATE),
         number(_TIMESTAMP, time_ns),
@@ -91,51 +96,84 @@ def _instant(name: str, thread_ids: Column, times_ns: Column, *more: Encoded) ->
     return _event(_INSTANT, _FIRST_THREAD_TRACK + thread_ids, times_ns, text(_NAME, name), *more)
 
 
-def _track(uuid: int, description: Encoded) -> Encoded:
+def _track(uuid: int | Column, description: Encoded) -> Encoded:
     return _packet(message(_TRACK_DESCRIPTOR, number(_UUID, uuid), description))
+
+
+def _column(values: Iterable[int]) -> Column:
+    return np.fromiter(values, np.int64)
+
+
+def _batches(*columns: Sequence[str]) -> Iterator[slice]:
+    """Runs of rows to encode at once. They are short near a long text, which widens every row."""
+    widths = _ROW_CELLS + np.sum([_column(map(len, column)) for column in columns], axis=0)
+    start = 0
+    while len(ahead := widths[start : start + _BATCH_CELLS // _ROW_CELLS]):
+        cells = np.maximum.accumulate(ahead) * np.arange(1, len(ahead) + 1)
+        end = start + max(1, int(np.searchsorted(cells, _BATCH_CELLS)))
+        yield slice(start, end)
+        start = end
 
 
 def _tracks(selected: SelectedTrace) -> Iterator[Encoded]:
     yield _track(_MARKS_TRACK, text(_TRACK_NAME, "marks"))
-    pids = {}
-    for process in (selected.trace.processes[id_] for id_ in sorted(selected.process_ids)):
-        pids[process.id] = pid = process.pid & _MAX_PID or _UNKNOWN_PID
-        name = text(_PROCESS_NAME, process.executable or "")
-        yield _track(_FIRST_PROCESS_TRACK + process.id, message(_PROCESS, number(_PID, pid), name))
-    for thread in (selected.trace.threads[id_] for id_ in sorted(selected.thread_ids)):
-        pid = pids[thread.process_id]
-        ids = number(_PID, pid), number(_TID, thread.tid & _MAX_PID or pid)
-        name = text(_THREAD_NAME, thread.name or thread.start_routine or "")
-        yield _track(_FIRST_THREAD_TRACK + thread.id, message(_THREAD, *ids, name))
+    processes = [selected.trace.processes[id_] for id_ in sorted(selected.process_ids)]
+    pid_of = {process.id: process.pid & _MAX_PID or _UNKNOWN_PID for process in processes}
+    tracks, pids = _FIRST_PROCESS_TRACK + _column(pid_of), _column(pid_of.values())
+    names = [process.executable or "" for process in processes]
+    for rows in _batches(names):
+        name = texts(_PROCESS_NAME, names[rows])
+        yield _track(tracks[rows], message(_PROCESS, number(_PID, pids[rows]), name))
+    threads = [selected.trace.threads[id_] for id_ in sorted(selected.thread_ids)]
+    tracks = _FIRST_THREAD_TRACK + _column(thread.id for thread in threads)
+    pids = _column(pid_of[thread.process_id] for thread in threads)
+    tids = _column(thread.tid & _MAX_PID or pid_of[thread.process_id] for thread in threads)
+    names = [thread.name or thread.start_routine or "" for thread in threads]
+    for rows in _batches(names):
+        ids = number(_PID, pids[rows]), number(_TID, tids[rows])
+        yield _track(tracks[rows], message(_THREAD, *ids, texts(_THREAD_NAME, names[rows])))
+
+
+def _entries(table: int, indices: Column, words: Sequence[str], *more: Encoded) -> Encoded:
+    content = message(table, number(1, indices + 1), texts(2, words), *more)
+    return _packet(number(_SEQUENCE_FLAGS, _NEEDS_STATE), message(_INTERNED_DATA, content))
 
 
 def _interned(selected: SelectedTrace) -> Iterator[Encoded]:
-    def entry(table: int, index: int, words: str, *more: Encoded) -> Encoded:
-        content = message(table, number(1, index + 1), text(2, words), *more)
-        return _packet(number(_SEQUENCE_FLAGS, _NEEDS_STATE), message(_INTERNED_DATA, content))
+    yield _entries(_CATEGORIES, np.arange(len(_KINDS)), _KINDS)
+    yield _entries(_ANNOTATION_NAMES, np.arange(len(_ANNOTATIONS)), _ANNOTATIONS)
+    functions, sites = selected.trace.functions, selected.trace.call_sites
+    ids, names = _column(functions), [function.label for function in functions.values()]
+    for rows in _batches(names):
+        yield _entries(_NAMES, ids[rows], names[rows])
+    ids, lines = _column(sites), _column(site.line or 0 for site in sites.values())
+    files = [site.file or site.module for site in sites.values()]
+    symbols = [site.symbol or "" for site in sites.values()]
+    for rows in _batches(files, symbols):
+        more = texts(_LOCATION_FUNCTION, symbols[rows]), number(_LOCATION_LINE, lines[rows])
+        yield _entries(_LOCATIONS, ids[rows], files[rows], *more)
 
-    yield from (entry(_CATEGORIES, *each) for each in enumerate(_KINDS))
-    yield from (entry(_ANNOTATION_NAMES, *each) for each in enumerate(_ANNOTATIONS))
-    for function in selected.trace.functions.values():
-        yield entry(_NAMES, function.id, function.label)
-    for site in selected.trace.call_sites.values():
-        line = number(_LOCATION_LINE, site.line or 0)
-        symbol = text(_LOCATION_FUNCTION, site.symbol or "")
-        yield entry(_LOCATIONS, site.id, site.file or site.module, symbol, line)
+
+@functools.lru_cache(maxsize=256)
+def _marker_name(kind: str, subject: str | int | None) -> str:
+    if kind in ("pause", "resume"):
+        return kind
+    return run_words.signal_name(subject) if isinstance(subject, int) else f"{kind} {subject}"
 
 
-def _marker(event: Event) -> Encoded:
-    track = _MARKS_TRACK if event.thread_id is None else _FIRST_THREAD_TRACK + event.thread_id
-    words = f"{event.kind} {event.subject}"
-    if event.kind in ("pause", "resume"):
-        words = event.kind
-    elif isinstance(event.subject, int):
-        words = run_words.signal_name(event.subject)
-    name = text(_NAME, words)
-    if event.duration_ns is None:
-        return _event(_INSTANT, track, event.start_ns, name)
-    end_ns = event.start_ns + event.duration_ns
-    return joined(_event(_BEGIN, track, event.start_ns, name), _event(_END, track, end_ns))
+def _markers(events: Sequence[Event]) -> Iterator[Encoded]:
+    names = [_marker_name(event.kind, event.subject) for event in events]
+    thread_ids = _column(NONE if e.thread_id is None else e.thread_id for e in events)
+    tracks = np.where(thread_ids == NONE, _MARKS_TRACK, _FIRST_THREAD_TRACK + thread_ids)
+    starts_ns = _column(event.start_ns for event in events)
+    durations_ns = _column(NONE if e.duration_ns is None else e.duration_ns for e in events)
+    for rows in _batches(names):
+        track, start_ns, lasts = tracks[rows], starts_ns[rows], durations_ns[rows] != NONE
+        name = texts(_NAME, names[rows])
+        yield joined(
+            _event(np.where(lasts, _BEGIN, _INSTANT), track, start_ns, name),
+            _event(_END, track, (start_ns + durations_ns[rows]) * lasts).where(lasts),
+        )
 
 
 def _slices(calls: Calls, categories: Column) -> Encoded:

@@ -5,6 +5,7 @@ Here a field's value is a number or a column, and a message is a row of a byte m
 """
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,6 +61,16 @@ def message(field: int, *parts: Encoded) -> Encoded:
 
 def text(field: int, value: str) -> Encoded:
     return message(field, _whole(np.frombuffer(value.encode(errors="replace"), np.uint8)[None]))
+
+
+def texts(field: int, values: Sequence[str]) -> Encoded:
+    """One text for each row. Every row takes as many cells as the longest."""
+    encoded = [value.encode(errors="replace") for value in values]
+    lengths = np.fromiter(map(len, encoded), np.int64)
+    used = np.arange(lengths.max()) < lengths[:, None]
+    cells = np.zeros(used.shape, np.uint8)
+    cells[used] = np.frombuffer(b"".join(encoded), np.uint8)
+    return message(field, Encoded(cells, used))
 
 
 @functools.cache
