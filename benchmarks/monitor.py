@@ -1,11 +1,12 @@
 """What monitoring costs: Redis's throughput, the exporter's memory, a scrape, and a counted call.
 
-.venv/bin/python benchmarks/monitor.py [redis|syscall|call|churn ...]
+.venv/bin/python benchmarks/monitor.py [redis|syscall|call|churn ...] [ROUNDS]
 
-The eBPF sources need root.
+The eBPF sources need root. More rounds of Redis narrow its confidence interval.
 """
 
 import contextlib
+import itertools
 import os
 import re
 import statistics
@@ -24,8 +25,9 @@ programs = support("programs")
 recording = support("recording")
 tools = support("tools")
 
-PAIRS = 40
-REQUESTS = 50_000
+EXACT, SAMPLED = "--sample-syscalls=1", "--sample-syscalls=25"  # the default, and as in deploy/
+ROUNDS = next((int(word) for word in sys.argv[1:] if word.isdecimal()), 42)
+REQUESTS = 100_000  # enough to last for several of the sampler's windows
 PROCESSES = 10_000
 SCRAPES = 50
 
@@ -47,29 +49,36 @@ def requests_per_s(port: int) -> float:
     return float(table.splitlines()[-1].split(",")[1].strip('"'))
 
 
+def show_loss(what: str, losses: list[float], most_percent: float | None = None) -> None:
+    # The median's 95% confidence interval, from the order of the rounds alone.
+    rank = max(round(len(losses) / 2 - 0.98 * len(losses) ** 0.5) - 1, 0)
+    low, high = sorted(losses)[rank], sorted(losses)[-1 - rank]
+    figure = f"{statistics.median(losses):.1%} (95%: {low:.1%} to {high:.1%})"
+    target = at_most(100 * statistics.median(losses), most_percent, "%") if most_percent else ""
+    show(f"Redis's throughput lost, {what}, median of {len(losses)}", figure, target)
+
+
 def redis(folder: Path) -> None:
+    """Each round measures the three settings, in an order that rotates."""
     port = monitoring.free_port()
     server = [tools.tool("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
-    losses = []
+    rates: dict[str, list[float]] = {"": [], EXACT: [], SAMPLED: []}
+    orders = itertools.cycle(itertools.permutations(rates))
     with monitoring.running(*server, cwd=folder, stdout=subprocess.DEVNULL):
         ping = ["redis-cli", "-h", "127.0.0.1", "-p", str(port), "ping"]
         monitoring.eventually(lambda: subprocess.run(ping, capture_output=True).returncode == 0)
-        for pair in range(PAIRS):
-            rates = {}
-            for is_monitored in (pair % 2 == 0, pair % 2 == 1):
-                with full_exporter(folder) if is_monitored else contextlib.nullcontext() as served:
-                    if served and (problem := served.scrape().problem("syscalls")):
-                        show("Redis's throughput", f"not measured: {problem}")
-                        return
-                    time.sleep(0.1)  # the kernel frees an exporter's maps after it has gone
-                    rates[is_monitored] = requests_per_s(port)
-            losses.append(1 - rates[True] / rates[False])
-    # The median's 95% confidence interval, from the order of the pairs alone.
-    rank = max(round(PAIRS / 2 - 0.98 * PAIRS**0.5) - 1, 0)
-    low, high = sorted(losses)[rank], sorted(losses)[-1 - rank]
-    figure = f"{statistics.median(losses):.1%} (95%: {low:.1%} to {high:.1%})"
-    target = at_most(100 * statistics.median(losses), 2, "%")
-    show(f"Redis's throughput lost, median of {PAIRS} alternating pairs", figure, target)
+        for flag in itertools.chain.from_iterable(itertools.islice(orders, ROUNDS)):
+            with full_exporter(folder, flag) if flag else contextlib.nullcontext() as served:
+                if served and (problem := served.scrape().problem("syscalls")):
+                    show("Redis's throughput", f"not measured: {problem}")
+                    return
+                # The kernel frees an exporter's maps after it has gone, and a sampler's first
+                # window never comes sooner than this.
+                time.sleep(0.25)
+                rates[flag].append(requests_per_s(port))
+    for flag, most_percent in ((EXACT, None), (SAMPLED, 2)):
+        losses = [1 - rate / alone for rate, alone in zip(rates[flag], rates[""], strict=True)]
+        show_loss(flag, losses, most_percent)
 
 
 def counted_syscall(folder: Path) -> None:
@@ -153,8 +162,9 @@ def main() -> None:
         ("churn", churn),
         ("churn", lambda folder: churn(folder, "--by-pid")),
     ]
+    chosen = [word for word in sys.argv[1:] if not word.isdecimal()]
     for name, measure in parts:
-        if name in sys.argv[1:] or not sys.argv[1:]:
+        if name in chosen or not chosen:
             with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
                 measure(Path(folder))
 

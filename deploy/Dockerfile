@@ -15,4 +15,4 @@ COPY --from=build /opt/sgxperf /opt/sgxperf
 ENV PATH=/opt/sgxperf/bin:$PATH
 EXPOSE 9817
 ENTRYPOINT ["sgxperf"]
-CMD ["monitor"]
+CMD ["monitor", "--sample-syscalls=25"]

@@ -12,7 +12,7 @@ services:
     <<: *service
     build: {context: .., dockerfile: deploy/Dockerfile}
     image: sgxperf
-    command: [monitor, --listen=127.0.0.1:9817, --metrics-dir=/metrics]
+    command: [monitor, --listen=127.0.0.1:9817, --metrics-dir=/metrics, --sample-syscalls=25]
     pid: host
     cgroup: host
     read_only: true

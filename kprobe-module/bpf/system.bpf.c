@@ -134,11 +134,28 @@ static __always_inline int count(__u64 column, __u64 amount, int may_take)
     return 0;
 }
 
+static __always_inline int count_syscall(__u64 number, __u64 amount)
+{
+    return count(number < COLUMN_OTHER_SYSCALL ? number : COLUMN_OTHER_SYSCALL, amount, 1);
+}
+
 SEC("raw_tp/sys_enter")
 int on_syscall(struct bpf_raw_tracepoint_args *context)
 {
-    __u64 number = context->args[1];
-    return count(number < COLUMN_OTHER_SYSCALL ? number : COLUMN_OTHER_SYSCALL, 1, 1);
+    return count_syscall(context->args[1], 1);
+}
+
+/* The window's start is read here, since the monitor's clock differs in a time namespace. */
+SEC("raw_tp/sys_enter")
+int on_sampled_syscall(struct bpf_raw_tracepoint_args *context)
+{
+    __u64 now_ns = bpf_ktime_get_ns();
+    __u64 start_ns = shared.window.start_ns;
+    if (start_ns == 0)
+        shared.window.start_ns = now_ns + shared.window.lead_ns;
+    else if (now_ns >= start_ns && now_ns - start_ns < shared.window.length_ns)
+        count_syscall(context->args[1], shared.window.weight);
+    return 0;
 }
 
 #define COUNT_TRACEPOINT(program, tracepoint, column)                                              \

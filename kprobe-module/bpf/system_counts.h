@@ -32,10 +32,19 @@ struct slot {
     __u32 is_taken;
 };
 
+/* When on_sampled_syscall counts, and how many system calls each one then stands for. */
+struct sampling_window {
+    __u64 start_ns; /* the monitor sets it to 0 to ask for a window */
+    __u64 lead_ns;
+    __u64 length_ns;
+    __u64 weight;
+};
+
 struct shared {
     __u32 round; /* the monitor changes it to empty the cache */
     __u32 by_pid;
     __u64 pid_namespace;
+    struct sampling_window window;
     /* The filters. Each list ends at its first 0, and an empty one lets all through. */
     __u32 pids[MOST_FILTER_VALUES];
     __u64 cgroup_ids[MOST_FILTER_VALUES];

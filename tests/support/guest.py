@@ -95,11 +95,12 @@ def pager():
     return build_program(PROGRAMS / "pager", SGX_SDK="", APP_LDFLAGS=flags)
 
 
-def run_in_guest(script, results, modules=()):
+def run_in_guest(script, results, modules=(), steady_clock=False):
     """Run a shell script as root, in the guest's memory. What it copies to /results is kept.
 
     `start_sgx` brings the driver to life, and /proc/encls then has the emulator's counts.
     `modules` are folders with a Kbuild file; they are built, and lie in /modules.
+    With `steady_clock`, there is one CPU, and an instruction takes 2 ns however busy the host is.
     """
     tree, release = _kernel()
     root = results / "initramfs"
@@ -113,7 +114,8 @@ def run_in_guest(script, results, modules=()):
     archive = results / "initramfs.cpio"
     _run(root / "busybox", "cpio", "-o", "-H", "newc", "-F", archive, input=names, cwd=root)
 
-    command = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "qemu64", "-smp", "2", "-m", "1024"]
+    command = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "qemu64", "-m", "1024"]
+    command += ["-icount", "shift=1,sleep=off"] if steady_clock else ["-smp", "2"]
     command += ["-nic", "none", "-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio"]
     command += ["-kernel", tree / "boot" / f"vmlinuz-{release}", "-initrd", archive]
     command += ["-append", "console=ttyS0 quiet panic=-1 no_timer_check cryptomgr.notests"]

@@ -123,6 +123,7 @@ def test_dashboard_queries_are_valid_and_those_with_a_source_return_data(prometh
     absent = ['container!=""', "container_", "sgxperf_epc", "sgxperf_enclaves"]
     now = served.scrape()
     absent += [source for source, is_up in now.by("source", "source_up").items() if not is_up]
+    absent += ["syscall_sampling"] if "syscalls" in absent else []
     run_store(folder, 250)
     absent += [] if served.scrape().total("page_cache_operations_total") else ["page_cache"]
     absent += [] if prometheus.query("node_disk_read_bytes_total") else ["node_disk"]
@@ -198,6 +199,7 @@ def test_the_chart_by_default(tmp_path):
     assert container["securityContext"]["capabilities"]["drop"] == ["ALL"]
     assert "privileged" not in container["securityContext"]
     assert all(mount["readOnly"] for mount in container["volumeMounts"])
+    assert "--sample-syscalls=25" in container["args"]
     check_arguments_start_an_exporter(container["args"], tmp_path)
 
 
@@ -231,4 +233,5 @@ def test_the_compose_file(tmp_path):
         assert (DEPLOY / path).exists()
     for service in services.values():
         assert "127.0.0.1" in json.dumps([service.get("command"), service.get("environment")])
+    assert "--sample-syscalls=25" in own["command"]
     check_arguments_start_an_exporter(own["command"], tmp_path)

@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from sgxperf.monitor import cgroups
+from sgxperf.monitor.syscall_sampling import WINDOW_S
 from support import guest
 from support.monitoring import Metrics, counting_in, eventually, exporter, running
 from support.paths import ROOT
@@ -24,6 +25,7 @@ from support.tools import tool
 GETPPIDS = 20_000  # by busy.c
 BPF_AND_PERFMON = 1 << 39 | 1 << 38  # as capability bits
 CHART_VALUES = yaml.safe_load((ROOT / "deploy/helm/sgxperf/values.yaml").read_text())
+CHART_CAPABILITIES = ",".join(f"+{name.lower()}" for name in CHART_VALUES["capabilities"])
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +75,7 @@ def test_counts_equal_the_programs_own(tmp_path, busy):
         metrics = served.scrape()
         eventually(lambda: busy.name not in served.scrape().text)
     check_busy_counts(metrics)
+    assert metrics.total("syscall_sampling_factor") == 1
     assert set(metrics.by("command", "syscalls_total")) == {busy.name}
     if metrics.problem("llc_misses"):
         assert metrics.total("llc_misses_total") is None
@@ -180,6 +183,7 @@ def test_without_privilege_it_says_what_it_needs(tmp_path):
         metrics = served.scrape()
     assert "CAP_BPF" in metrics.problem("syscalls")
     assert metrics.total("syscalls_total") is None
+    assert metrics.total("syscall_sampling_factor") is None
 
 
 GUEST_SCRIPT = """
@@ -211,7 +215,7 @@ def test_epc_metrics_equal_the_emulators_counts_with_the_charts_capabilities(tmp
     script = GUEST_SCRIPT.format(
         pager=shlex.quote(str(guest.pager().app)),
         busy=shlex.quote(str(busy)),
-        capabilities=",".join(f"+{name.lower()}" for name in CHART_VALUES["capabilities"]),
+        capabilities=CHART_CAPABILITIES,
     )
     guest.run_in_guest(script, tmp_path)
     start, during, end = (Metrics((tmp_path / n).read_text()) for n in ("start", "during", "end"))
@@ -238,4 +242,51 @@ def test_epc_metrics_equal_the_emulators_counts_with_the_charts_capabilities(tmp
     assert end.total("epc_size_bytes") == end.total("epc_free_bytes") == guest.EPC_PAGES * 4096
     assert 0 < during.total("epc_free_bytes") < end.total("epc_free_bytes") / 2
     check_busy_counts(end)
+    assert end.total("syscall_sampling_factor") == 1
     subprocess.run([tool("promtool"), "check", "metrics"], input=end.text, text=True, check=True)
+
+
+SAMPLING_SCRIPT = """
+ifconfig lo up
+mkfifo url
+/usr/bin/setpriv --inh-caps=-all --bounding-set=-all,{capabilities} \\
+    sgxperf monitor --listen 127.0.0.1:0 --metrics-dir /tmp --sources system \\
+    --command sgxperf-paced --sample-syscalls {parts} >url &
+monitor=$!
+read x url <url
+{paced} 30 {period_ms} >/results/made
+wget -qO /results/metrics $url
+for look in $(seq 100); do
+    /applets/sleep 0.013
+    set -- /proc/$monitor/fd/*
+    echo $#
+done >/results/descriptors
+kill $monitor
+wait $monitor
+"""
+
+
+def test_sampled_counts_are_near_the_programs_own_even_at_the_samplers_period(tmp_path):
+    paced, parts = ROOT / "build" / "programs" / "sgxperf-paced", 6
+    paced.parent.mkdir(exist_ok=True)
+    subprocess.run(["cc", guest.PROGRAMS / "paced" / "paced.c", "-o", paced], check=True)
+    script = SAMPLING_SCRIPT.format(
+        paced=shlex.quote(str(paced)),
+        parts=parts,
+        period_ms=round(parts * WINDOW_S * 1000),
+        capabilities=CHART_CAPABILITIES,
+    )
+    guest.run_in_guest(script, tmp_path, steady_clock=True)
+    steady, periodic = map(int, (tmp_path / "made").read_text().split())
+    metrics = Metrics((tmp_path / "metrics").read_text())
+    counted = metrics.by("name", "syscalls_total")
+    assert (metrics.problem("syscalls"), metrics.total("syscall_sampling_factor")) == ("", parts)
+    assert counted["getppid"] == pytest.approx(steady, rel=0.05)
+    # This is over four standard deviations. Windows at fixed times would see all of it, or none.
+    assert counted["getuid"] / counted["getppid"] == pytest.approx(periodic / steady, rel=0.35)
+    # The monitor holds one more descriptor while it is attached.
+    looks = list(map(int, (tmp_path / "descriptors").read_text().split()))
+    assert 0 < sum(count > min(looks) for count in looks) < len(looks) * 2 / parts
+    subprocess.run(
+        [tool("promtool"), "check", "metrics"], input=metrics.text, text=True, check=True
+    )

@@ -44,6 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="give every process its own series, where those of one command are added up",
     )
     parser.add_argument(
+        "--sample-syscalls",
+        type=whole_number(1, 1000),
+        default=Settings.syscall_parts,
+        metavar="N",
+        help="count system calls for one part in N of the time and scale the counts, which "
+        "slows the host far less; try 25 (default: 1, which is exact)",
+    )
+    parser.add_argument(
         "--max-series",
         type=whole_number(1),
         default=Settings.most_series,
@@ -71,6 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
             by_pid=arguments.by_pid,
             most_series=arguments.max_series,
             forget_after_s=arguments.forget_after,
+            syscall_parts=arguments.sample_syscalls,
         )
     )
     problems = sources.snapshot().problems

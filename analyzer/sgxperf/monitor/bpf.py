@@ -141,11 +141,14 @@ class BpfObject:
         for program in programs:
             if not (link := self._library.bpf_program__attach(self._program(program))):
                 error = failure(f"attach {program}")
-                for attached in links:
-                    self._library.bpf_link__destroy(attached)
+                self.detach(links)
                 raise error
             links.append(link)
         return links
+
+    def detach(self, links: list[int]) -> None:
+        for link in links:
+            self._library.bpf_link__destroy(link)
 
     def attach_to_perf_event(self, program: str, event: int) -> None:
         if not self._library.bpf_program__attach_perf_event(self._program(program), event):

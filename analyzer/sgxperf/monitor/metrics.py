@@ -63,6 +63,11 @@ UNCOUNTED_CALLS = Metric(
 )
 
 SYSCALLS = Metric("sgxperf_syscalls_total", "System calls begun.", ("name",))
+SYSCALL_SAMPLING = Metric(
+    "sgxperf_syscall_sampling_factor",
+    "System calls are counted for one part in this many of the time, and scaled up. 1 is exact.",
+    kind="gauge",
+)
 CONTEXT_SWITCHES = Metric("sgxperf_context_switches_total", "Times a thread left a CPU.")
 PAGE_FAULTS = Metric("sgxperf_page_faults_total", "Page faults, by the CPU's mode.", ("mode",))
 PAGE_CACHE = Metric(

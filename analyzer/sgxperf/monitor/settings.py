@@ -19,6 +19,7 @@ class Settings:
     by_pid: bool = False
     most_series: int = 4000
     forget_after_s: float = 120
+    syscall_parts: int = 1  # system calls are counted for one of this many parts of the time
 
     def wants(self, pid: int, command: bytes, cgroup: PurePosixPath | None) -> bool:
         return (

@@ -13,6 +13,7 @@ from sgxperf.monitor.bpf import BpfObject, Identity, UnavailableError, failure, 
 from sgxperf.monitor.ledger import Ledger
 from sgxperf.monitor.metrics import OTHER, Metric, Program, Snapshot, label_text
 from sgxperf.monitor.settings import MOST_FILTER_VALUES, Settings
+from sgxperf.monitor.syscall_sampling import SamplingWindow, SyscallSampler
 from sgxperf.native import native_file
 
 SOURCES = ("syscalls", "context_switches", "page_faults", "page_cache", "llc_misses")
@@ -45,6 +46,7 @@ class _Shared(ctypes.Structure):
         ("round", c_uint32),
         ("by_pid", c_uint32),
         ("pid_namespace", c_uint64),
+        ("window", SamplingWindow),
         ("pids", c_uint32 * MOST_FILTER_VALUES),
         ("cgroup_ids", c_uint64 * MOST_FILTER_VALUES),
         ("commands", ctypes.c_char * 16 * MOST_FILTER_VALUES),
@@ -72,8 +74,9 @@ class SystemSource:
             self._free_slots.push(struct.pack("I", number))
         self._set_filters()
         bpf.attach("on_rename", "on_exec", "on_cgroup_move")
+        self._sampler = SyscallSampler(bpf, self._shared.window, settings.syscall_parts)
         attachers: list[Callable[[], object]] = [
-            lambda: bpf.attach("on_syscall"),
+            self._sampler.start if settings.syscall_parts > 1 else lambda: bpf.attach("on_syscall"),
             lambda: bpf.attach("on_switch"),
             lambda: bpf.attach("on_user_fault", "on_kernel_fault"),
             self._count_page_cache,
@@ -147,6 +150,9 @@ class SystemSource:
 
     def copy_into(self, snapshot: Snapshot) -> None:
         snapshot.problems.update(self._problems)
+        if not self._problems["syscalls"]:
+            snapshot.problems["syscalls"] = self._sampler.problem
+            snapshot.host[metrics.SYSCALL_SAMPLING] = self._settings.syscall_parts
         self._ledger.copy_into(snapshot)
 
     def _program_of(self, key: Identity) -> Program:

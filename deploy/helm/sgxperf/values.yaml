@@ -7,6 +7,9 @@ imagePullSecrets: []
 port: 9817
 # Without `system` and `epc`, the pod gets no capability.
 sources: [calls, system, epc]
+# System calls are counted for one part in this many of the time, and scaled up.
+# 1 counts them all, and slows every system call on the node.
+sampleSyscalls: 25
 extraArgs: [] # such as --command=redis-server
 
 # Preloaded programs mount this folder of the node, and name it in SGXPERF_METRICS_DIR.

@@ -30,6 +30,7 @@ spec:
             - --listen=[$(POD_IP)]:{{ .Values.port }}
             - --metrics-dir=/metrics
             - --sources={{ join "," .Values.sources }}
+            - --sample-syscalls={{ .Values.sampleSyscalls }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
