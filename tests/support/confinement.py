@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from support.paths import ROOT
+from support.manual import text_of
+from support.recording import PRELOAD
 
 # What the scenario itself, libc and the runtimes need.
 _PROGRAMS_CALLS = """clone clone3 wait4 exit_group write close brk getrandom rseq set_robust_list
@@ -35,12 +36,13 @@ def _numbers():
 
 
 def _documented_calls(manual_page):
-    text = (ROOT / "docs" / manual_page).read_text("utf-8")
-    section = text.partition("\n## Sandboxes\n")[2].partition("\n## ")[0]
+    section = text_of(manual_page).partition("\n## Sandboxes\n")[2].partition("\n## ")[0]
     return " ".join(re.findall(r"`(\w+)`", "".join(re.findall(r"^\| Always.*", section, re.M))))
 
 
 def shut_in_by(way, manual_page=None, denied=USING_PATHS):
     """With "allow", the logger may make only the calls that the manual lists as always needed."""
     names = f"{_PROGRAMS_CALLS} {_documented_calls(manual_page)}" if way == "allow" else denied
+    if way in ("allow", "deny") and "asan" in PRELOAD:
+        pytest.skip("the sanitizer makes system calls of its own")
     return {"SHUT_IN": way, "SYSTEM_CALLS": " ".join(_numbers()[name] for name in names.split())}

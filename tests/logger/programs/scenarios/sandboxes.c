@@ -83,6 +83,14 @@ SCENARIO(shut_in)
     make_usual_calls();
 }
 
+SCENARIO(shut_in_then_many)
+{
+    enclave = create_enclave();
+    shut_in();
+    for (int i = 0; i < number; i++)
+        CHECK(ecall_empty(enclave));
+}
+
 /* Its second enclave is another file, which the variable SECOND_ENCLAVE names. */
 SCENARIO(shut_in_then_create)
 {
