@@ -149,6 +149,7 @@ def run(arguments: argparse.Namespace) -> int:
     with _preloadable(native_file(library)) as logger:
         # Last, because a sanitizer's runtime insists on being first.
         environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {logger}".strip()
+        launching.let_sanitizer_start(command[0], environment)
         status = launching.run_in_our_place(command, environment)
     if writes_trace:
         _say_what_was_written(recording.find_trace(output, session_id), command[0])

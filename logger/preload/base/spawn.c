@@ -1,5 +1,6 @@
 #include "spawn.h"
 
+#include "checking_tools.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -87,9 +88,11 @@ int spawn_unnoticed(const char *const *command, bool helper_stays)
     launch = (struct launch){
         .command = command, .channel = channel[1], .helper_stack = stacks[0] + STACK_BYTES};
     keep_sanitizer_options();
-    /* A helper that stays needs memory of its own, or it would keep our locks alive. */
+    /* A helper that stays needs memory of its own, or it would keep our locks alive. Valgrind
+     * lets only threads share memory. */
+    int flags = helper_stays || valgrind_is_running() ? 0 : CLONE_VM;
     int program_errno = errno;
-    int child = clone(go_between, stacks[1] + STACK_BYTES, helper_stays ? 0 : CLONE_VM, NULL);
+    int child = clone(go_between, stacks[1] + STACK_BYTES, flags, NULL);
     error = child < 0 ? -errno : 0;
     errno = program_errno;
     leaving_child = helper_stays ? 0 : child;

@@ -1,5 +1,6 @@
 #include "call_sites.h"
 
+#include "base/checking_tools.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/next_symbol.h"
@@ -59,6 +60,16 @@ static bool returns_into_wrapper(uintptr_t return_address)
     return is_loggers_code(called);
 }
 
+static size_t distance_to_word(const uintptr_t *slot, uintptr_t word)
+{
+    valgrind_look_away(); /* the words in between may be uninitialised */
+    size_t distance = 1;
+    while (distance < LARGEST_WRAPPER_FRAME_WORDS && stack_word(slot + distance) != word)
+        distance++;
+    valgrind_look_again();
+    return distance % LARGEST_WRAPPER_FRAME_WORDS;
+}
+
 /* Returns how many words further up the wrapper's own return address lies, or 0 if unknown. */
 static size_t distance_to_caller(const uintptr_t *return_slot)
 {
@@ -66,13 +77,9 @@ static size_t distance_to_caller(const uintptr_t *return_slot)
     int program_errno = errno;
     int count = has_unwinder ? backtrace(frames, MOST_FRAMES) : 0;
     errno = program_errno;
-    for (int i = 0; i + 1 < count; i++) {
-        if ((uintptr_t)frames[i] != stack_word(return_slot))
-            continue;
-        for (size_t distance = 1; distance < LARGEST_WRAPPER_FRAME_WORDS; distance++)
-            if (stack_word(return_slot + distance) == (uintptr_t)frames[i + 1])
-                return distance;
-    }
+    for (int i = 0; i + 1 < count; i++)
+        if ((uintptr_t)frames[i] == stack_word(return_slot))
+            return distance_to_word(return_slot, (uintptr_t)frames[i + 1]);
     return 0;
 }
 

@@ -1,8 +1,10 @@
 """Runs a program so that neither it nor our caller can tell that we stand between them."""
 
 import contextlib
+import mmap
 import os
 import resource
+import shutil
 import signal
 import subprocess
 from collections.abc import Callable, Iterator
@@ -19,6 +21,7 @@ _RELAYED = {
     signal.SIGUSR2,
 }
 _GROUP_DELIVERY_S = 0.02
+_DYNAMIC_SYMBOLS_BYTES = 64 << 20  # their names lie near the start, so the rest is not read
 
 
 def own_environment() -> dict[str, str]:
@@ -28,6 +31,21 @@ def own_environment() -> dict[str, str]:
     except OSError:
         return dict(os.environ)
     return dict(entry.split("=", 1) for entry in entries if entry.find("=") > 0)
+
+
+def let_sanitizer_start(program: str, environment: dict[str, str]) -> None:
+    """The logger tells AddressSanitizer to start behind it, but a program's own defaults win."""
+    path = Path(shutil.which(program, path=environment.get("PATH")) or program)
+    if not path.is_file():
+        return
+    with (
+        contextlib.suppress(OSError, ValueError),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        if content.find(b"\0__asan_default_options\0", 0, _DYNAMIC_SYMBOLS_BYTES) >= 0:
+            given = environment.get("ASAN_OPTIONS", "")
+            environment["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{given}"
 
 
 def run_in_our_place(command: list[str], environment: dict[str, str]) -> int:
