@@ -66,10 +66,12 @@ static bool skip_damage(struct lane_reader *lane, const struct spool *spool)
     if (lane->is_cut_short)
         return false;
     lane->is_cut_short = stops_early(lane, shared_part(lane, spool));
+    size_t end_position = lane->position;
     if (lane->slots && !lane_reader_head(lane) && lane_reader_find_record(lane, spool)) {
         lane->is_cut_short = false;
         return true;
     }
+    lane->position = end_position; /* at the chunk's edge, a later collector would see damage */
     /* A writer that was killed may have begun a chunk and put nothing of its own there. */
     uint64_t sequence = sequence_at(lane->segment) + (lane->slots != NULL);
     for (uint64_t place; (place = chunks_find(spool, lane->number, sequence));) {

@@ -82,7 +82,7 @@ struct lane *lanes_list(bool is_last_turn, size_t *count)
 {
     if (store.snapshot)
         add_copied_lanes(store.snapshot);
-    else
+    else if (!database_failed(&store.database)) /* else they would be listed, and never read */
         add_new_lanes(store.spool, is_last_turn);
     *count = lane_count;
     return lanes;
