@@ -13,6 +13,7 @@ OLDEST_VERSION = "3.34.0"
 TESTS = [
     "tests/logger/test_calls.py",
     "tests/logger/test_aex.py",
+    "tests/logger/test_storing.py",
     "tests/logger/test_threads.py",
     "tests/methods/test_enclave.py",
     "tests/paging/test_rule.py",

@@ -33,8 +33,10 @@ void database_fail(struct database *database, const char *format, ...)
 void database_open(struct database *database, const char *path, int flags)
 {
     *database = (struct database){0};
-    if (database_check(database, sqlite3_open_v2(path, &database->connection,
-                                                 flags | SQLITE_OPEN_NOMUTEX, NULL)))
+    /* ATTACH needs URIs, but a path that begins with "file:" must not be taken for one. */
+    SCOPED char *name = formatted("%s%s", strncmp(path, "file:", 5) == 0 ? "./" : "", path);
+    flags |= SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
+    if (database_check(database, sqlite3_open_v2(name, &database->connection, flags, NULL)))
         sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
 }
 

@@ -23,12 +23,15 @@ static inline void *allocate_zeroed(size_t count, size_t size_bytes)
     return checked(calloc(count ? count : 1, size_bytes));
 }
 
-/* Makes room for one more in an array that holds `count`. Its capacity is a power of two. */
+#define LEAST_GROWN_CAPACITY 16
+
+/* Makes room for one more in an array that holds `count`, and that began as NULL. Its capacity is
+ * a power of two. */
 static inline void *grown(void *array, size_t count, size_t size_bytes)
 {
-    if (count & (count - 1))
+    if (array && (count < LEAST_GROWN_CAPACITY || count & (count - 1)))
         return array;
-    return checked(reallocarray(array, count ? 2 * count : 1, size_bytes));
+    return checked(reallocarray(array, count ? 2 * count : LEAST_GROWN_CAPACITY, size_bytes));
 }
 
 static inline __attribute__((format(printf, 1, 2))) char *formatted(const char *format, ...)

@@ -1,17 +1,17 @@
-/* The table `call_records`. A row is made when its call starts, and is held back so that many are
- * inserted at once. Most calls return while their row is held; only the others cost an UPDATE. */
+/* The table `call_records`. A row is made when its call starts, and is held back until the
+ * transaction ends. Most calls return while their row is held; only the others cost an UPDATE. */
+#include "base/bulk_insert.h"
 #include "store/call_sites.h"
 #include "store/enclaves.h"
 #include "store/functions.h"
 #include "store/threads.h"
+#include "store/turns.h"
 
-#define ROWS_PER_INSERT 64
-#define USUALLY_HELD_ROWS ((size_t)32 * ROWS_PER_INSERT) /* they fit in the processor's cache */
-#define MOST_HELD_ROWS ((size_t)1024 * ROWS_PER_INSERT)
-/* Each call that is still open at a flush costs an UPDATE, so deep nesting puts the flush off. */
-#define FEW_OPEN_CALLS 64
+#include <string.h>
+
+#define MOST_HELD_ROWS RECORDS_PER_TRANSACTION
+#define FEWEST_ROWS_IN_BULK 32
 #define LONGEST_STEP_BACK_NS 1000000000
-#define CALL_VALUE_NULL (-1)
 
 enum dispatch { DISPATCH_ORDINARY, DISPATCH_SERVED, DISPATCH_FALLBACK, DISPATCH_UNDECIDED };
 
@@ -30,63 +30,64 @@ enum call_column {
     CALL_COLUMN_COUNT,
 };
 
-struct call_row {
-    int64_t values[CALL_COLUMN_COUNT];
-};
+_Static_assert(CALL_COLUMN_COUNT <= ROWS_MOST_COLUMNS && MOST_HELD_ROWS <= ROWS_MOST_COUNT,
+               "the held rows can be inserted in bulk");
 
-static struct call_row held_rows[MOST_HELD_ROWS];
+static int64_t held_values[MOST_HELD_ROWS * CALL_COLUMN_COUNT];
 static size_t held_count;
-static size_t open_count; /* how many of the held calls have not returned */
 static int64_t first_held_id;
 
-/* The id is NULL: SQLite then takes the highest plus one, which is faster than being told it. */
-#define ROW "(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-#define INSERT(rows) "INSERT OR FAIL INTO call_records VALUES " rows
-#define FOUR(rows) rows "," rows "," rows "," rows
-static const char insert_one[] = INSERT(ROW);
-static const char insert_many[] = INSERT(FOUR(FOUR(FOUR(ROW)))); /* ROWS_PER_INSERT of them */
+static int64_t *held_row(size_t position)
+{
+    return held_values + position * CALL_COLUMN_COUNT;
+}
 
 static void find_next_id(void)
 {
     first_held_id = STORE_SQL("SELECT max(id) FROM call_records") + 1;
 }
 
-static void insert(const char *sql, const struct call_row *rows, size_t count)
+static void insert_one_by_one(void)
 {
-    sqlite3_stmt *statement = database_statement(&store.database, sql);
-    if (!statement)
-        return;
-    int position = 1;
-    for (size_t row = 0; row < count; row++)
-        for (size_t column = 0; column < CALL_COLUMN_COUNT; column++, position++) {
-            if (rows[row].values[column] == CALL_VALUE_NULL)
-                sqlite3_bind_null(statement, position);
-            else
-                sqlite3_bind_int64(statement, position, rows[row].values[column]);
-        }
-    database_check(&store.database, sqlite3_step(statement));
-    sqlite3_reset(statement);
+    struct sql_value values[CALL_COLUMN_COUNT + 1] = {[CALL_COLUMN_COUNT].type = SQL_END};
+    for (size_t position = 0; position < held_count; position++) {
+        const int64_t *row = held_row(position);
+        for (size_t column = 0; column < CALL_COLUMN_COUNT; column++)
+            values[column] = INT_IF(row[column] != ROW_VALUE_NULL, row[column]);
+        database_run(&store.database,
+                     "INSERT OR FAIL INTO call_records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     values);
+    }
 }
 
-static void flush(void)
+/* SQLite chooses the ids. Other rows already refer to them, so they must be as expected. */
+static void release_held_rows(void)
 {
-    size_t done = 0;
-    for (; held_count - done >= ROWS_PER_INSERT; done += ROWS_PER_INSERT)
-        insert(insert_many, held_rows + done, ROWS_PER_INSERT);
-    for (; done < held_count; done++)
-        insert(insert_one, held_rows + done, 1);
-    first_held_id += (int64_t)held_count;
-    held_count = open_count = 0;
+    int64_t expected_id = first_held_id + (int64_t)held_count;
+    if (held_count)
+        find_next_id();
+    if (first_held_id != expected_id)
+        database_fail(&store.database, "its calls did not get the expected ids");
+    held_count = 0;
+}
+
+static void insert_held_rows(void)
+{
+    struct integer_rows rows = {held_values, CALL_COLUMN_COUNT, held_count};
+    if (held_count < FEWEST_ROWS_IN_BULK || !bulk_insert(&store.database, "call_records", rows))
+        insert_one_by_one();
+    release_held_rows();
 }
 
 /* Returns the call's id. */
-static int64_t hold_row(const struct call_row *row)
+static int64_t hold_row(const int64_t row[CALL_COLUMN_COUNT])
 {
-    if (held_count == MOST_HELD_ROWS ||
-        (held_count >= USUALLY_HELD_ROWS && open_count <= FEW_OPEN_CALLS))
-        flush();
-    open_count++;
-    held_rows[held_count] = *row;
+    /* A transaction has only one bulk insert, which is kept for its end. */
+    if (held_count == MOST_HELD_ROWS) {
+        insert_one_by_one();
+        release_held_rows();
+    }
+    memcpy(held_row(held_count), row, CALL_COLUMN_COUNT * sizeof *row);
     return first_held_id + (int64_t)held_count++;
 }
 
@@ -99,11 +100,10 @@ static void set_return(int64_t id, int64_t duration_ns, int64_t status, enum dis
             "UPDATE call_records SET duration_ns = ?, status = ?, dispatch = max(dispatch, ?),"
             " aex_count = ? WHERE id = ?",
             INT(duration_ns), INT(status), INT(dispatch),
-            INT_IF(aex_count != CALL_VALUE_NULL, aex_count), INT(id));
+            INT_IF(aex_count != ROW_VALUE_NULL, aex_count), INT(id));
         return;
     }
-    open_count--;
-    int64_t *values = held_rows[id - first_held_id].values;
+    int64_t *values = held_row((size_t)(id - first_held_id));
     values[CALL_DURATION_NS] = duration_ns;
     values[CALL_STATUS] = status;
     values[CALL_AEX_COUNT] = aex_count;
@@ -138,20 +138,20 @@ static bool start_call(struct lane *lane, const struct event *event)
         int64_t parent_id = innermost_stored_id(lane);
         call.function_id = function_row(enclave.detail, is_ocall, (int32_t)site.detail);
         thread_extend_back_to(lane, call.start_ns);
-        struct call_row row = {{
+        const int64_t row[CALL_COLUMN_COUNT] = {
             [CALL_THREAD_ID] = lane->thread_id,
             [CALL_ENCLAVE_ID] = enclave.id,
             [CALL_FUNCTION_ID] = call.function_id,
-            [CALL_PARENT_ID] = parent_id ? parent_id : CALL_VALUE_NULL,
+            [CALL_PARENT_ID] = parent_id ? parent_id : ROW_VALUE_NULL,
             [CALL_START_NS] = (int64_t)call.start_ns,
-            [CALL_DURATION_NS] = CALL_VALUE_NULL,
-            [CALL_STATUS] = CALL_VALUE_NULL,
+            [CALL_DURATION_NS] = ROW_VALUE_NULL,
+            [CALL_STATUS] = ROW_VALUE_NULL,
             [CALL_DISPATCH] =
                 event->type == RECORD_OCALL_SERVED ? DISPATCH_SERVED : DISPATCH_ORDINARY,
-            [CALL_SITE_ID] = site.id == SITE_IN_NO_FILE ? CALL_VALUE_NULL : site.id,
-            [CALL_AEX_COUNT] = CALL_VALUE_NULL,
-        }};
-        call.id = hold_row(&row);
+            [CALL_SITE_ID] = site.id == SITE_IN_NO_FILE ? ROW_VALUE_NULL : site.id,
+            [CALL_AEX_COUNT] = ROW_VALUE_NULL,
+        };
+        call.id = hold_row(row);
     }
     lane->open_calls = grown(lane->open_calls, lane->depth, sizeof *lane->open_calls);
     lane->open_calls[lane->depth++] = call;
@@ -172,7 +172,7 @@ static bool end_call(struct lane *lane, const struct event *event)
         never_backwards(lane, event->time_ns > call.start_ns ? event->time_ns : call.start_ns);
     set_return(call.id, (int64_t)(end_ns - call.start_ns), event->first,
                (enum dispatch)(event->type - RECORD_RETURN),
-               has_aex_count ? (int64_t)event->second : CALL_VALUE_NULL);
+               has_aex_count ? (int64_t)event->second : ROW_VALUE_NULL);
     return true;
 }
 
@@ -181,4 +181,4 @@ REGISTER_TABLE(.handlers[RECORD_ECALL] = start_call, .handlers[RECORD_ECALL_NO_S
                .handlers[RECORD_RETURN] = end_call, .handlers[RECORD_RETURN_SERVED] = end_call,
                .handlers[RECORD_RETURN_FALLBACK] = end_call,
                .handlers[RECORD_RETURN_UNDECIDED] = end_call, .handlers[RECORD_ABANDON] = end_call,
-               .open = find_next_id, .before_commit = flush)
+               .open = find_next_id, .before_commit = insert_held_rows)

@@ -3,13 +3,12 @@
 #include "base/machine.h"
 #include "store/lanes.h"
 #include "store/trace_file.h"
+#include "store/turns.h"
 #include "symbols/modules.h"
 
 #include <string.h>
 #include <unistd.h>
 
-/* A lane's turn in a transaction is short, so that no lane starves and disk space is freed. */
-#define MOST_RECORDS_PER_TURN 131072
 #define RECORDS_PER_HEARTBEAT 4096
 #define JOURNAL_SWITCH_ATTEMPTS 20
 #define JOURNAL_SWITCH_PAUSE_US 10000
@@ -104,7 +103,8 @@ void store_event(struct lane *lane, struct event *event)
 /* Returns true if the lane's turn ended before it came to `until_ns`. */
 static bool read_lane(struct lane *lane, uint64_t until_ns)
 {
-    for (size_t count = 0; count < MOST_RECORDS_PER_TURN; count++) {
+    size_t count = 0, most_count = turn_begin();
+    for (; count < most_count; count++) {
         struct event event;
         if (lane_reader_next(&lane->reader, store.spool, &event))
             store_event(lane, &event);
@@ -112,11 +112,12 @@ static bool read_lane(struct lane *lane, uint64_t until_ns)
                  lane->reader.source->skip_damage(&lane->reader, store.spool))
             note_damage(lane);
         else
-            return false;
+            break;
         if (count % RECORDS_PER_HEARTBEAT == 0)
             store.spool->session->collector_heartbeat++;
     }
-    return lane->latest_ns < until_ns;
+    turn_end(count);
+    return count == most_count && lane->latest_ns < until_ns;
 }
 
 static int64_t lost_events(void)

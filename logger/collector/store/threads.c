@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define MOST_WAITING_NAMES 1024
+
 /* A thread may be named in its creator's lane, so names wait until every lane has had its turn. */
 static struct thread_name {
     int64_t process_id;
@@ -13,6 +15,7 @@ static struct thread_name {
     char name[THREAD_NAME_BYTES + 1];
 } * new_names;
 static size_t new_name_count;
+static bool is_caught_up;
 
 void thread_extend_back_to(struct lane *lane, uint64_t time_ns)
 {
@@ -92,14 +95,26 @@ static bool hold_name(UNUSED struct lane *lane, const struct event *event)
 
 static void store_names(void)
 {
-    for (size_t i = 0; i < new_name_count; i++)
+    size_t kept = 0;
+    for (size_t i = 0; i < new_name_count; i++) {
         STORE_SQL("UPDATE threads SET name = ? WHERE process_id = ? AND tid = ? AND end_ns IS NULL",
                   TEXT(new_names[i].name), INT(new_names[i].process_id), INT(new_names[i].tid));
-    new_name_count = 0;
+        /* Its thread may still be in the unread part of a lane. */
+        if (!is_caught_up && !database_changes(&store.database) &&
+            !database_failed(&store.database) && kept < MOST_WAITING_NAMES)
+            new_names[kept++] = new_names[i];
+    }
+    new_name_count = kept;
+    is_caught_up = false;
+}
+
+static void note_caught_up(UNUSED bool is_last_turn, UNUSED bool is_awaited)
+{
+    is_caught_up = true;
 }
 
 REGISTER_TABLE(.handlers[RECORD_THREAD] = begin_thread, .handlers[RECORD_THREAD_END] = end_thread,
                .handlers[RECORD_THREAD_NAME] = hold_name,
                .create_scratch = "CREATE INDEX spool_threads_by_tid ON threads (process_id, tid)",
                .drop_scratch = "DROP INDEX IF EXISTS spool_threads_by_tid",
-               .before_commit = store_names)
+               .caught_up = note_caught_up, .before_commit = store_names)

@@ -27,5 +27,9 @@ void trace_file_set(struct database *database, const char *key, struct sql_value
 #define TRACE_IS_PAUSED                                                                            \
     "SELECT kind = 'pause' FROM marks WHERE kind != 'phase' ORDER BY time_ns DESC LIMIT 1"
 
-/* A write-ahead log lets the trace be read while it grows. */
-#define TRACE_RECORDING_PRAGMAS "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"
+/* A write-ahead log lets the trace be read while it grows. It is emptied at 96 pages, which leaves
+ * room for one more transaction in 2 MiB. A reader keeps it from being emptied, so it is cut back.
+ */
+#define TRACE_RECORDING_PRAGMAS                                                                    \
+    "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;"                                         \
+    "PRAGMA wal_autocheckpoint = 96; PRAGMA journal_size_limit = 2097152;"

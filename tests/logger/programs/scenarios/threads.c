@@ -32,6 +32,24 @@ SCENARIO(race_to_first_ecall)
     run_threads(RACERS, race, NULL);
 }
 
+static void *race_far(void *unused)
+{
+    pthread_barrier_wait(&barrier);
+    for (int i = 0; i < number; i++)
+        CHECK(ecall_tick(enclave, 1));
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+SCENARIO(threads_then_meet)
+{
+    enclave = create_enclave();
+    meet_test();
+    pthread_barrier_init(&barrier, NULL, RACERS);
+    run_threads(RACERS, race_far, NULL);
+    meet_test();
+}
+
 static void *race_to_create(void *unused)
 {
     pthread_barrier_wait(&barrier);
