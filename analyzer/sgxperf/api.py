@@ -12,8 +12,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from sgxperf.analysis.calls.table import NULLABLE_NUMBERS, ROWS_AT_A_TIME, Call, CallTable
-from sgxperf.analysis.functions.result import FunctionProfile
-from sgxperf.analysis.functions.topic import profile_methods
+from sgxperf.analysis.functions.hooked import profile_methods
+from sgxperf.analysis.functions.result import HookedProfile, SampledProfile
+from sgxperf.analysis.functions.sampled import profile_stacks
 from sgxperf.edl import Interface, load_interface
 from sgxperf.render.text import function_words
 from sgxperf.trace.columns import NONE, Calls
@@ -30,12 +31,21 @@ PathNames = PathName | Iterable[PathName]
 
 
 @dataclass(frozen=True)
-class MethodProfile(FunctionProfile):
+class MethodProfile(HookedProfile):
     """With its clock and its caveats in words."""
 
     @property
     def clock(self) -> str:
         return " and ".join(self.clocks)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(function_words.notes(self))
+
+
+@dataclass(frozen=True)
+class StackProfile(SampledProfile):
+    """With its caveats in words."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -91,6 +101,11 @@ class TraceFile:
         """The program's own functions and call paths; None unless recorded with --methods."""
         profile = profile_methods(SelectedTrace(self.tables, selection))
         return MethodProfile(**vars(profile)) if profile else None
+
+    def stacks(self, selection: Selection | None = None) -> StackProfile | None:
+        """The same tree from samples and the ocalls' stacks; None unless recorded with --stacks."""
+        profile = profile_stacks(SelectedTrace(self.tables, selection))
+        return StackProfile(**vars(profile)) if profile else None
 
     def query(self, sql: str, parameters: Sequence[Value] = ()) -> list[dict[str, Value]]:
         """The rows of one read-only statement. `parameters` fill its question marks."""

@@ -24,6 +24,21 @@ def is_rounded_percent(share: float) -> bool:
     return not (0 < share < 0.01 or 0.99 < share < 1)
 
 
+def percent_within(share: float, margin: float | None) -> str:
+    """`61% ±3%` for an estimate, and `61%` for what is exact."""
+    if not margin:
+        return percent(share)
+    return f"{percent(share)} ±{max(margin, 0.001):.{1 if margin < 0.0095 else 0}%}"
+
+
+def duration_within(ns: float, margin_ns: float | None) -> str:
+    """`1.20 s ±85 ms`. Two digits of a margin are all that mean anything."""
+    if not margin_ns:
+        return duration(ns)
+    figure, unit = duration(float(f"{margin_ns:.2g}")).split()
+    return f"{duration(ns)} ±{float(figure.replace(',', '')):g} {unit}"
+
+
 def size(byte_count: int) -> str:
     for unit, step in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
         if byte_count >= step:

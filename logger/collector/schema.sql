@@ -310,6 +310,60 @@ CREATE TABLE stack_gaps (
     reason   TEXT NOT NULL
 );
 
+-- Each stack as text, the outermost function first.
+CREATE VIEW stack_paths AS
+SELECT innermost.id AS stack_id,
+       (WITH RECURSIVE outwards(next_id, path) AS (
+            SELECT innermost.id, NULL
+            UNION ALL
+            SELECT s.parent_id, coalesce(m.name, printf('%s+0x%x', m.module, m.address))
+                                || coalesce(';' || path, '')
+            FROM outwards
+            JOIN stacks s ON s.id = next_id AND coalesce(s.parent_id < s.id, 1)
+            JOIN stack_frames f ON f.id = s.frame_id
+            JOIN methods m ON m.id = f.method_id)
+        SELECT path FROM outwards WHERE next_id IS NULL) AS path
+FROM stacks innermost;
+
+-- Each function's samples. total_ns has the functions that it calls, but not its ecalls or ocalls.
+CREATE VIEW sample_totals AS
+WITH RECURSIVE
+    sampled AS (
+        SELECT stack_id, count(*) AS samples, sum(weight_ns) AS time_ns FROM samples GROUP BY 1),
+    outwards(stack_id, samples, time_ns, id) AS (
+        SELECT stack_id, samples, time_ns, stack_id FROM sampled
+        UNION ALL
+        SELECT stack_id, samples, time_ns, s.parent_id
+        FROM outwards JOIN stacks s ON s.id = outwards.id AND s.parent_id < s.id),
+    on_stack AS (
+        SELECT f.method_id, samples, time_ns, max(s.id = stack_id) AS is_innermost
+        FROM outwards JOIN stacks s ON s.id = outwards.id JOIN stack_frames f ON f.id = s.frame_id
+        GROUP BY stack_id, f.method_id)
+SELECT coalesce(m.name, printf('%s+0x%x', m.module, m.address)) AS name, m.file, m.line,
+       sum(samples * is_innermost) AS samples, sum(time_ns * is_innermost) AS own_ns,
+       sum(time_ns) AS total_ns, m.image_id, m.id AS method_id
+FROM on_stack JOIN methods m ON m.id = on_stack.method_id
+GROUP BY m.id;
+
+-- The samples of each source line.
+CREATE VIEW sample_lines AS
+SELECT coalesce(m.name, printf('%s+0x%x', m.module, m.address)) AS name, f.file, f.line,
+       count(*) AS samples, sum(p.weight_ns) AS own_ns, m.image_id, m.id AS method_id
+FROM samples p
+JOIN stacks s ON s.id = p.stack_id
+JOIN stack_frames f ON f.id = s.frame_id
+JOIN methods m ON m.id = f.method_id
+GROUP BY m.id, f.file, f.line;
+
+-- Each ocall by the stack that made it. calls and total_ns are estimates from the stacks taken.
+CREATE VIEW ocall_paths AS
+SELECT name, (SELECT path FROM stack_paths p WHERE p.stack_id = made.stack_id) AS path, calls,
+       total_ns, function_id, stack_id
+FROM (SELECT c.name, c.function_id, o.stack_id, sum(o.weight) AS calls,
+             sum(o.weight * c.duration_ns) AS total_ns
+      FROM ocall_stacks o JOIN calls c ON c.id = o.call_id
+      GROUP BY c.function_id, o.stack_id) made;
+
 -- The enclaves that the kernel's probes saw, including those of other programs.
 CREATE TABLE epc_enclaves (
     id         INTEGER PRIMARY KEY,

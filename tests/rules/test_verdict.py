@@ -128,7 +128,7 @@ def test_the_best_fix_is_named_and_so_is_a_larger_part_than_transitions(trace, w
         trace.ecall("ecall_sort", work_ns, gap_ns=FAR_NS)
     _, first, *rest = verdict(trace)
     assert first == "First, batch the calls of ecall_add: that saves about 400 µs."
-    larger = "ecall_sort has the most of it; `sgxperf record --methods` shows which functions."
+    larger = "ecall_sort has the most of it; `sgxperf record --stacks` shows which functions."
     assert rest[1:] == [larger] * is_larger
 
 

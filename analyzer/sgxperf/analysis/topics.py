@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from sgxperf.analysis.calls.result import CallSummary
 from sgxperf.analysis.calls.topic import CallTopic
-from sgxperf.analysis.functions.result import FunctionProfile
-from sgxperf.analysis.functions.topic import FunctionTopic
+from sgxperf.analysis.functions.result import HookedProfile, SampledProfile
+from sgxperf.analysis.functions.topic import FunctionTopic, StackTopic, main_profile
 from sgxperf.analysis.interface.result import Interfaces
 from sgxperf.analysis.interface.topic import InterfaceTopic
 from sgxperf.analysis.locks.result import Synchronisation
@@ -27,7 +27,16 @@ from sgxperf.analysis.timeline.plots import CallPlot, PlotAccumulator
 from sgxperf.trace.edl_binding import Binding
 from sgxperf.trace.selection import Advance, SelectedTrace
 
-_TOPICS = (RunTopic, CallTopic, ThreadTopic, LockTopic, InterfaceTopic, MemoryTopic, FunctionTopic)
+_TOPICS = (
+    RunTopic,
+    CallTopic,
+    ThreadTopic,
+    LockTopic,
+    InterfaceTopic,
+    MemoryTopic,
+    FunctionTopic,
+    StackTopic,
+)
 _PICTURES = (PlotAccumulator, TimelineAccumulator)
 
 
@@ -39,12 +48,18 @@ class Analysis:
     locks: Synchronisation
     interface: Interfaces
     memory: Memory
-    functions: FunctionProfile | None  # None unless recorded with --methods
+    functions: HookedProfile | None  # None unless recorded with --methods
+    stacks: SampledProfile | None  # the same, with --stacks
     # These two are gathered only when pictures are wanted.
     plots: dict[int, CallPlot]  # by function id
     timeline: Timeline | None
     # For a second look: `results.of(SomeAccumulator)` reads the trace again, while it is open.
     results: Results
+
+    @property
+    def profile(self) -> HookedProfile | SampledProfile | None:
+        """The one of `functions` and `stacks` that is shown."""
+        return main_profile(self.functions, self.stacks)
 
 
 def analyse(
@@ -66,6 +81,7 @@ def analyse(
         interface=results.of(InterfaceTopic),
         memory=results.of(MemoryTopic),
         functions=results.of(FunctionTopic),
+        stacks=results.of(StackTopic),
         plots=results.of(PlotAccumulator) if with_pictures else {},
         timeline=results.of(TimelineAccumulator) if with_pictures else None,
         results=results,

@@ -3,6 +3,7 @@
 formats:
   perfetto  a timeline with nested calls and wake-up arrows, for ui.perfetto.dev
   folded    own time by call stack, for flame graphs; with functions, if they were recorded
+  pprof     the same, with source lines, for `go tool pprof`
   dot       the call graph, for Graphviz
   csv       one row per call, safe to open in a spreadsheet
 
@@ -31,14 +32,18 @@ from sgxperf.commands.support.messages import close, say, typed
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
+    from sgxperf.analysis.functions.result import FunctionProfile
     from sgxperf.trace.edl_binding import Binding
     from sgxperf.trace.selection import SelectedTrace
 
-_DEFAULT_TIMELINE = Path("trace.pftrace")
+# The formats that are not text.
+_DEFAULT_FILES = {"perfetto": Path("trace.pftrace"), "pprof": Path("trace.pprof")}
+_PROFILES = ("folded", "pprof")
 _ENDINGS = {
     ".pftrace": "perfetto",
     ".perfetto-trace": "perfetto",
     ".folded": "folded",
+    ".pprof": "pprof",
     ".dot": "dot",
     ".gv": "dot",
     ".csv": "csv",
@@ -46,6 +51,7 @@ _ENDINGS = {
 _NEXT_STEPS = {
     "perfetto": "xdg-open https://ui.perfetto.dev  # and open {} there",
     "folded": "flamegraph.pl --countname ns {} > flames.svg  # or open it in speedscope",
+    "pprof": "go tool pprof -top {}",
     "dot": "dot -Tsvg -O {}",
     "csv": "xdg-open {}",
 }
@@ -64,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=_NEXT_STEPS, help="what goes to stdout, or to -o whatever its ending"
     )
-    add_output_flag(parser, _ENDINGS, f"{_DEFAULT_TIMELINE} for perfetto, else stdout")
+    add_output_flag(parser, _ENDINGS, "trace.pftrace or trace.pprof for those, else stdout")
     add_edl_flags(parser)
     add_selection_flags(parser)
 
@@ -72,33 +78,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from sgxperf.render.output_file import protect_inputs, write_file
     from sgxperf.render.terminal.screen import progress
-    from sgxperf.trace.methods import has_methods
 
-    usual = _DEFAULT_TIMELINE if arguments.format in (None, "perfetto") else STDOUT
+    usual = _DEFAULT_FILES.get(arguments.format or "perfetto", STDOUT)
     if STDOUT in arguments.output and not arguments.format:
         raise InputError("-o -: cannot tell which format to print", "Give --format.")
     outputs = {
         path: arguments.format or format_of(path, _ENDINGS) for path in arguments.output or [usual]
     }
-    if outputs.get(STDOUT) == "perfetto" and sys.stdout.isatty():
-        raise InputError("a Perfetto timeline is not text", "Name a file with -o.")
+    if outputs.get(STDOUT) in _DEFAULT_FILES and sys.stdout.isatty():
+        what = "a Perfetto timeline" if outputs[STDOUT] == "perfetto" else "a pprof profile"
+        raise InputError(f"{what} is not text", "Name a file with -o.")
     files = [path for path in outputs if path != STDOUT]
     with open_selected(arguments.trace, arguments) as (binding, selected):
         trace = binding.trace
-        has_functions = "folded" in outputs.values() and has_methods(trace)
+        profile = _profile(selected) if {*outputs.values()} & {*_PROFILES} else None
         for path in files:
             protect_inputs(
                 path, (file for edl in binding.interfaces.values() for file in edl.files)
             )
             with progress(trace.call_count) as advance:
-                write_file(_export(outputs[path], binding, selected, advance), path, "the export")
+                write_file(
+                    _export(outputs[path], binding, selected, profile, advance), path, "the export"
+                )
         if STDOUT in outputs:
             sys.stdout.buffer.writelines(
-                _export(outputs[STDOUT], binding, selected, lambda _: None)
+                _export(outputs[STDOUT], binding, selected, profile, lambda _: None)
             )
     for applies, note in [
         (
-            not trace.call_count and not has_functions,
+            not trace.call_count and not profile,
             "the trace holds no calls; `sgxperf analyze` gives likely reasons",
         ),
         (not trace.is_finished, "the recording has not finished; this is the trace so far"),
@@ -111,26 +119,49 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _profile(selected: SelectedTrace) -> FunctionProfile | None:
+    """None if it would hold no more than the calls tell."""
+    from sgxperf.analysis.functions.hooked import profile_methods
+    from sgxperf.analysis.functions.sampled import profile_stacks
+    from sgxperf.analysis.functions.topic import main_profile
+    from sgxperf.render.terminal.screen import progress
+    from sgxperf.render.text import function_words
+
+    with progress(selected.trace.call_count) as advance:
+        profile = main_profile(profile_methods(selected), profile_stacks(selected, advance))
+    if not profile or not (profile.methods or profile.is_sampled):
+        return None
+    for note in function_words.notes(profile):
+        say(f"note: {note}")
+    return profile
+
+
 def _export(
-    format_name: str, binding: Binding, selected: SelectedTrace, advance: Callable[[int], None]
+    format_name: str,
+    binding: Binding,
+    selected: SelectedTrace,
+    profile: FunctionProfile | None,
+    advance: Callable[[int], None],
 ) -> Iterator[bytes]:
     from sgxperf.analysis.calls.stacks import own_time_by_stack
     from sgxperf.analysis.calls.table import ROWS_AT_A_TIME, Call, CallTable
-    from sgxperf.analysis.functions.topic import profile_methods
     from sgxperf.analysis.timeline.events import events, page_moves, wake_ups
     from sgxperf.analysis.topics import analyse
     from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
-    from sgxperf.render.export.graphs import render_dot, render_folded, render_folded_methods
+    from sgxperf.render.export.graphs import render_dot, render_folded, render_folded_profile
     from sgxperf.render.export.perfetto import render_perfetto
+    from sgxperf.render.export.pprof import render_pprof, render_pprof_of_calls
     from sgxperf.render.export.rows import render_safe_csv, spreadsheet_safe
     from sgxperf.render.text import function_words
 
-    if format_name == "folded":
-        if (profile := profile_methods(selected)) and profile.methods:
-            for note in function_words.notes(profile):
-                say(f"note: {note}")
-            return render_folded_methods(profile)
-        return render_folded(binding.trace, own_time_by_stack(selected, advance=advance))
+    if format_name == "folded" and profile:
+        return render_folded_profile(profile)
+    if format_name == "pprof" and profile:
+        notes = [function_words.basis(profile), *function_words.notes(profile)]
+        return render_pprof(profile, notes)
+    if format_name in _PROFILES:
+        render = render_folded if format_name == "folded" else render_pprof_of_calls
+        return render(binding.trace, own_time_by_stack(selected, advance=advance))
     if format_name == "dot":
         settings = analysis_settings(DEFAULT_WEIGHTS)
         return render_dot(binding.trace, analyse(binding, selected, settings, advance=advance))

@@ -2,6 +2,10 @@
 
 The view to start from is
   calls(id, kind, name, pid, tid, enclave_id, parent_id, start_ns, duration_ns, status, aex_count)
+after `record --stacks`,
+  sample_totals(name, file, line, samples, own_ns, total_ns)
+  sample_lines(name, file, line, samples, own_ns)
+  ocall_paths(name, path, calls, total_ns)
 and, after `record --methods`,
   method_totals(name, file, line, pid, tid, calls, own_ns, total_ns)
 "SELECT sql FROM sqlite_master" shows all the tables.

@@ -1,27 +1,49 @@
-"""Names the enclave functions behind a finding's ocalls, where functions were recorded."""
+"""Names the user's functions behind a finding's ocalls, and behind the time of a run."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
 
 from sgxperf import units
-from sgxperf.analysis.functions.result import Frame, FunctionProfile, OcallCause
+from sgxperf.analysis.functions.origins import MAIN_SHARE
+from sgxperf.analysis.functions.result import (
+    Drowning,
+    Frame,
+    FunctionProfile,
+    HotSpot,
+    Line,
+    OcallCause,
+    Portion,
+    Route,
+)
 from sgxperf.analysis.topics import Analysis
 from sgxperf.rulekit import Finding
 
 _OCALLS_EXPLAINED = 3
 _CAUSES_NAMED = 3
-_CHAIN_LENGTH = 6
+_ROUTES_NAMED = 4  # of each cause
+_LINES_NAMED = 3
+_CHAIN_LENGTH = 4
 _OUTSTANDING_SHARE = 0.05
+_FEWEST_SAMPLES = 10
+_GUESSED = " (its callers are guessed)"
 
 
 def with_causes(finding: Finding, analysis: Analysis) -> Finding:
-    causes = analysis.functions.causes if analysis.functions else {}
+    causes = analysis.profile.causes if analysis.profile else {}
     ocalls = [causes[id_] for id_ in finding.function_ids if id_ in causes][:_OCALLS_EXPLAINED]
     if not ocalls:
         return finding
-    names = dict.fromkeys(cause.frame.name for each in ocalls for cause in each[:_CAUSES_NAMED])
-    evidence = (*finding.evidence, *map(_sentence, ocalls))
-    return replace(finding, evidence=evidence, caused_by=tuple(names))
+    origins = tuple(cause for each in ocalls for cause in _main(each))
+    return replace(finding, evidence=(*finding.evidence, *map(_sentence, ocalls)), origins=origins)
+
+
+def origin_of(function_id: int, analysis: Analysis) -> str | None:
+    """Who makes an ocall, without the paths."""
+    causes = analysis.profile.causes.get(function_id) if analysis.profile else None
+    if not causes:
+        return None
+    makers = [_maker(cause) + _for_share(cause) for cause in _main(causes)]
+    return f"{causes[0].path.frame.name} is made by {', and by '.join(makers)}."
 
 
 def costliest_function(profile: FunctionProfile | None) -> str | None:
@@ -32,23 +54,99 @@ def costliest_function(profile: FunctionProfile | None) -> str | None:
     if share < _OUTSTANDING_SHARE:
         limit = units.percent(_OUTSTANDING_SHARE)
         return f"No function stands out: the own time of each is under {limit} of the profile."
-    return f"{_located(method.frame)} has the most own time: {units.percent(share)} of the profile."
+    frame = method.frame
+    name = _located(frame, [Line(frame.file, frame.line)] if frame.file else [])
+    return f"{name} has the most own time: {units.percent(share)} of the profile."
 
 
-def _sentence(causes: tuple[OcallCause, ...]) -> str:
-    first = causes[0]
-    text = f"{first.path.frame.name} is made by {_located(first.frame)}"
-    outwards = first.path.frames[-2::-1]
-    if callers := [f.brief_name for f in takewhile(lambda f: f.is_function, outwards)][1:]:
-        skipped = ["…"] if len(callers) > _CHAIN_LENGTH else []
-        how = "reached" if first.path.figures.calls == first.calls else "for instance"
-        text += f", {how} through {' > '.join(skipped + callers[:_CHAIN_LENGTH][::-1])}"
-    if len(causes) > 1:
-        others = units.listed([_located(cause.frame) for cause in causes[1:]], _CAUSES_NAMED)
-        share = units.percent(first.calls / sum(cause.calls for cause in causes))
-        text += f" ({share} of the calls), and by {others}"
-    return f"{text}."
+def drowned(drowning: Drowning) -> str:
+    names = units.listed([frame.brief_name for frame in drowning.culprits])
+    is_inside = any(frame.kind == "enclave" for frame in drowning.culprits)
+    instead = ", or record a plain build with --stacks" if is_inside else ""
+    return (
+        f"The hooks' own cost drowns the functions' times: leave out {names} as shown under "
+        f"Functions{instead}."
+    )
 
 
-def _located(frame: Frame) -> str:
-    return f"{frame.brief_name} ({frame.short_source})" if frame.file else frame.brief_name
+def hot_functions(spot: HotSpot, place: str) -> Iterator[str]:
+    if spot.samples < _FEWEST_SAMPLES:
+        yield (
+            f"Only {units.counted(spot.samples, 'sample')} fell {place}, too few to name a "
+            "function: record a longer run."
+        )
+        return
+    if spot.hottest.share < _OUTSTANDING_SHARE:
+        limit = units.percent(_OUTSTANDING_SHARE)
+        yield f"No function stands out: each has under {limit} of the samples {place}."
+    else:
+        name, share = _portion(spot.hottest)
+        yield f"{name} is the hottest function, with {share} of the samples {place}."
+    user, entry = spot.library_user, spot.library_entry
+    if user and entry and user.share >= _OUTSTANDING_SHARE:
+        name, share = _portion(user)
+        guessed = " That caller is guessed." if user.is_mostly_guessed else ""
+        yield (
+            f"{name} is behind {share} of them, through library code, mainly "
+            f"{entry.brief_name}.{guessed}"
+        )
+
+
+def _portion(portion: Portion) -> tuple[str, str]:
+    name = _located(portion.frame, [portion.line] if portion.line else [])
+    return name, units.percent_within(portion.share, portion.share_margin)
+
+
+def _main(causes: Sequence[OcallCause]) -> list[OcallCause]:
+    return [causes[0], *(each for each in causes[1:_CAUSES_NAMED] if each.share >= MAIN_SHARE)]
+
+
+def _sentence(causes: Sequence[OcallCause]) -> str:
+    parts, explained = [], 0.0
+    for cause in _main(causes):
+        routes = cause.routes[:_ROUTES_NAMED]
+        if len(routes) == 1 and routes[0].calls == cause.calls:
+            chain = f", reached through {_chain(routes[0])}" if routes[0].callers else ""
+            parts.append(f"{_maker(cause)}{_for_share(cause)}{chain}")
+        elif routes:
+            ways = [_way(route, is_first=route is routes[0]) for route in routes]
+            parts.append(f"{_maker(cause)}: {', '.join(ways)}")
+        else:
+            parts.append(f"{_maker(cause)}{_for_share(cause)}, on many paths")
+        explained += sum(route.share for route in routes) if routes else cause.share
+    rest = f"; {units.percent(1 - explained)} come by other paths" if explained < 0.99 else ""
+    return f"{causes[0].path.frame.name} is made by {'; and by '.join(parts)}{rest}."
+
+
+def _maker(cause: OcallCause) -> str:
+    return _located(cause.frame, cause.lines) + (_GUESSED if cause.is_mostly_guessed else "")
+
+
+def _for_share(cause: OcallCause) -> str:
+    if cause.share > 0.99:
+        return ""
+    return f" for {units.percent_within(cause.share, cause.share_margin)} of the calls"
+
+
+def _way(route: Route, is_first: bool) -> str:
+    share = units.percent_within(route.share, route.share_margin)
+    how = f"through {_chain(route)}" if route.callers else "directly"
+    return f"{share} of the calls {how}" if is_first else f"{share} {how}"
+
+
+def _chain(route: Route) -> str:
+    """A long one keeps its ends, and the callers that tell it from the others."""
+    count = len(route.callers)
+    shown = {*route.forks, 0, count - 2, count - 1} if count > _CHAIN_LENGTH else range(count)
+    names = [] if route.is_whole else ["…"]
+    for position, frame in enumerate(route.callers):
+        if position in shown:
+            names.append(frame.brief_name)
+        elif names[-1] != "…":
+            names.append("…")
+    return " > ".join(names)
+
+
+def _located(frame: Frame, lines: Sequence[Line]) -> str:
+    places = units.listed([line.short for line in lines], _LINES_NAMED)
+    return f"{frame.brief_name} ({places})" if places else frame.brief_name

@@ -6,15 +6,19 @@ from sgxperf import units
 from sgxperf.analysis.calls.result import CallStats
 from sgxperf.analysis.threads.result import Part
 from sgxperf.analysis.topics import Analysis
-from sgxperf.diagnosis.causes import costliest_function
+from sgxperf.diagnosis.causes import costliest_function, drowned, hot_functions, origin_of
 from sgxperf.diagnosis.forecasts import transitions_ns
 from sgxperf.diagnosis.result import Verdict
 from sgxperf.diagnosis.working_set import judge_working_set
 from sgxperf.rulekit import Context, Finding
 from sgxperf.rulekit.code_changes import variable_length
 from sgxperf.runtimes.runtime import LOCK_ROLES, Kind
+from sgxperf.trace.stacks import MEASUREMENT
 
 _NOTICEABLE_SHARE = 0.05
+_RECORD_STACKS = "`sgxperf record --stacks`"
+# With less of the host's time in its samples, the host mainly waits.
+_COMPUTING_SHARE = 0.25
 _LARGE_ENCLAVE_BYTES = 32 << 20
 _PLACES: dict[Part, str] = {
     "creation": "creating and destroying enclaves",
@@ -44,6 +48,7 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
     if first:
         gain = f": that saves about {units.duration(first.saving_ns)}" if first.forecast else ""
         sentences.append(f"{'Then' if urgent else 'First,'} {_remedy(first)}{gain}.")
+        sentences += _origin(first, analysis)
     sentences += [*_left_out(analysis), *_late_start(context)]
     if not (problem or context.starts_late or analysis.calls.left_out):
         sentences += _largest_part(analysis, has_fix=top is not None)
@@ -51,7 +56,35 @@ def judge(findings: Sequence[Finding], context: Context) -> Verdict:
         saving = units.duration(best.saving_ns)
         sentences.append(f"The best of the minor findings saves {saving}: {_remedy(best)}.")
     sentences += _many_small_savings(findings, context)
-    return Verdict(sentences[0], (*sentences[1:], *_switchless(context)))
+    sentences += _switchless(context)
+    if analysis.functions and analysis.functions.drowning:
+        sentences.append(drowned(analysis.functions.drowning))
+    if not any(_RECORD_STACKS in sentence for sentence in sentences):
+        sentences += _unknown_origin(first, analysis)
+    return Verdict(sentences[0], tuple(dict.fromkeys(sentences[1:])))
+
+
+def _ocall_ids(finding: Finding | None, analysis: Analysis) -> list[int]:
+    calls = map(analysis.calls.by_id.get, finding.function_ids if finding else ())
+    return [call.id for call in calls if call and call.kind == "ocall"]
+
+
+def _origin(finding: Finding, analysis: Analysis) -> list[str]:
+    origins = (origin_of(id_, analysis) for id_ in _ocall_ids(finding, analysis))
+    return [*filter(None, origins)][:1]
+
+
+def _unknown_origin(finding: Finding | None, analysis: Analysis) -> Iterator[str]:
+    if (ids := _ocall_ids(finding, analysis)) and _could_record_stacks(analysis):
+        name = analysis.calls.by_id[ids[0]].name
+        yield f"{_RECORD_STACKS} shows which enclave code makes {name}."
+
+
+def _could_record_stacks(analysis: Analysis) -> bool:
+    """If they were asked for and failed, the summary says why."""
+    stacks = analysis.results.scope.trace.measurements.get(MEASUREMENT)
+    has_functions = analysis.functions and analysis.functions.has_functions
+    return not (has_functions or (stacks and stacks.was_requested))
 
 
 def _many_small_savings(findings: Sequence[Finding], context: Context) -> Iterator[str]:
@@ -135,23 +168,56 @@ def _largest_part(analysis: Analysis, has_fix: bool) -> Iterator[str]:
     yield f"The largest part of the time, {share}, goes to {_PLACES[name]}."
     if name == "creation":
         yield from _cheaper_creation(analysis)
-    elif name == "inside" and (sentence := costliest_function(analysis.functions)):
-        yield sentence
-    elif name in ("inside", "ocall-work"):
-        kind: Kind = "ecall" if name == "inside" else "ocall"
-        if call := _most_work(kind, analysis):
-            lead = f"{call.name} has the most of it" if has_fix else f"Look at {call.name} first"
-            if kind == "ecall" and not analysis.functions:
-                lead += "; `sgxperf record --methods` shows which functions"
-            yield f"{lead}."
-            yield from _copies(call)
+    elif name == "inside":
+        yield from _work_inside(analysis, has_fix)
+    elif name == "ocall-work" and (ocall := _most_work("ocall", analysis)):
+        yield _look_at(ocall, has_fix, "which enclave code makes it", analysis)
+        yield from filter(None, [origin_of(ocall.id, analysis)])
     elif name == "lock-waits":
-        waiting = map(analysis.calls.by_id.get, analysis.locks.long_slept_ns_by_ecall)
-        if ecall := next(filter(None, waiting), None):
-            yield (
-                f"{ecall.name} waits most: "
-                "unless it is idle, shorten or split the critical section."
-            )
+        yield from _lock_waits(analysis)
+    elif name == "outside":
+        yield from _host_work(analysis)
+
+
+def _look_at(call: CallStats, has_fix: bool, stacks_show: str, analysis: Analysis) -> str:
+    lead = f"{call.name} has the most of it" if has_fix else f"Look at {call.name} first"
+    hint = f"; {_RECORD_STACKS} shows {stacks_show}" if _could_record_stacks(analysis) else ""
+    return f"{lead}{hint}."
+
+
+def _work_inside(analysis: Analysis, has_fix: bool) -> Iterator[str]:
+    hooked = analysis.functions
+    if hooked and not hooked.drowning and (sentence := costliest_function(hooked)):
+        yield sentence
+        return
+    if ecall := _most_work("ecall", analysis):
+        yield _look_at(ecall, has_fix, "which functions", analysis)
+    if analysis.stacks and analysis.profile is analysis.stacks:
+        if spot := analysis.stacks.hot_spots.get("enclave"):
+            yield from hot_functions(spot, "inside")
+        elif gap := next((gap for gap in analysis.stacks.gaps if gap.image), None):
+            yield f"Its functions were not measured: {gap.reason}."
+    if ecall:
+        yield from _copies(ecall)
+
+
+def _lock_waits(analysis: Analysis) -> Iterator[str]:
+    waiting = map(analysis.calls.by_id.get, analysis.locks.long_slept_ns_by_ecall)
+    if ecall := next(filter(None, waiting), None):
+        yield f"{ecall.name} waits most: unless it is idle, shorten or split the critical section."
+    # The calls are in the order of their own time.
+    if sleep := next((call for call in analysis.calls.functions if call.role == "sleep"), None):
+        yield from filter(None, [origin_of(sleep.id, analysis)])
+        if _could_record_stacks(analysis):
+            yield f"{_RECORD_STACKS} shows where it waits."
+
+
+def _host_work(analysis: Analysis) -> Iterator[str]:
+    spot = analysis.stacks.hot_spots.get("host") if analysis.stacks else None
+    if spot and spot.time_ns >= _COMPUTING_SHARE * analysis.threads.breakdown.parts["outside"]:
+        yield from hot_functions(spot, "on the host")
+    elif _could_record_stacks(analysis):
+        yield f"If the host computes then, {_RECORD_STACKS} shows in which functions."
 
 
 def _most_work(kind: Kind, analysis: Analysis) -> CallStats | None:
@@ -216,6 +282,8 @@ def _switchless(context: Context) -> Iterator[str]:
 
 
 def _without_calls(analysis: Analysis) -> Verdict:
+    if analysis.functions and analysis.functions.drowning:
+        return Verdict(drowned(analysis.functions.drowning))
     if sentence := costliest_function(analysis.functions):
         return Verdict(sentence)
     if analysis.calls.runtime_count:

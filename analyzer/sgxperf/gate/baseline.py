@@ -3,11 +3,13 @@
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
+from sgxperf.analysis.functions.result import FrameKind
 from sgxperf.errors import InputError, printable
 from sgxperf.file_kinds import BASELINE_FORMAT, BENCH_FORMAT
 from sgxperf.gate.bench_results import baseline_fields
+from sgxperf.gate.call_trees import DEEPEST, Estimate, Source, Step, StepPath, TreeSummary
 from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.profile import BENCHMARK_SELECTION, Entry, KnownFinding, Metrics, Profile, Values
 from sgxperf.gate.subjects import OF_THE_RUN, Subject, SubjectKind
@@ -20,6 +22,7 @@ _LARGEST_VALUE = 1 << 63
 # One call for each 2**63 of another; below it, a ratio of two values could overflow or vanish.
 _SMALLEST_VALUE = 1 / _LARGEST_VALUE
 _HOW_TO_WRITE = "Write one with `sgxperf check --write-baseline FILE TRACE`."
+_LEVELS = {"metrics": 2, "profile": 2}
 _TYPE_WORDS = {dict: "an object", list: "a list", str: "text", int: "an integer", bool: "a boolean"}
 
 _T = TypeVar("_T")
@@ -61,11 +64,23 @@ def encode_baseline(profile: Profile) -> bytes:
             for measure, values in profile.metrics.items()
         },
     }
+    if profile.tree:
+        document["profile"] = _tree_fields(profile.tree)
     members = (
-        f"  {json.dumps(key)}: {_laid_out(value, 2 if key == 'metrics' else 1, '  ')}"
+        f"  {json.dumps(key)}: {_laid_out(value, _LEVELS.get(key, 1), '  ')}"
         for key, value in document.items()
     )
     return ("{\n" + ",\n".join(members) + "\n}\n").encode()
+
+
+def _tree_fields(tree: TreeSummary) -> dict[str, object]:
+    """A row ends in kind, name, time and margin. A path's begins with its depth, from 1."""
+    return {
+        "source": tree.source,
+        "floor_ns": tree.floor_ns,
+        "functions": [[*step, *time] for step, time in sorted(tree.functions.items())],
+        "paths": [[len(path), *path[-1], *time] for path, time in sorted(tree.paths.items())],
+    }
 
 
 def _known(**facts: object) -> dict[str, object]:
@@ -132,7 +147,35 @@ def _profile(document: dict[str, Any]) -> Profile:
         interface={Subject(name): _entry(_member(interface, name, dict)) for name in interface},
         findings=tuple(_findings(_member(document, "findings", list))),
         metrics=_metrics(_member(document, "metrics", dict), runs, subject_of),
+        tree=_tree(_member(document, "profile", dict)) if "profile" in document else None,
     )
+
+
+def _tree(fields: dict[str, Any]) -> TreeSummary:
+    if fields.get("source") not in get_args(Source):
+        raise _Malformed("the source of the profile must be stacks or methods")
+    paths: dict[StepPath, Estimate] = {}
+    path: StepPath = ()
+    for row in _member(fields, "paths", list):
+        step, time = _timed_step(_typed(row, list, "each path")[1:])
+        if not 1 <= _typed(row[0], int, "the depth of a path") <= min(len(path) + 1, DEEPEST):
+            raise _Malformed(f"the path to {step.name} has an impossible depth")
+        path = (*path[: row[0] - 1], step)
+        paths[path] = time
+    functions = dict(map(_timed_step, _member(fields, "functions", list)))
+    return TreeSummary(fields["source"], _time_ns(fields.get("floor_ns")), paths, functions)
+
+
+def _timed_step(row: Any) -> tuple[Step, Estimate]:
+    if len(_typed(row, list, "each function")) != 4 or row[0] not in get_args(FrameKind):
+        raise _Malformed("each row of the profile must have a kind, a name, a time and a margin")
+    return Step(row[0], _typed(row[1], str, "a name")), Estimate(*map(_time_ns, row[2:]))
+
+
+def _time_ns(value: object) -> int:
+    if type(value) is not int or not 0 <= value <= _LARGEST_VALUE:
+        raise _Malformed("each time of the profile must be an integer, 0 or more")
+    return value
 
 
 def _entry(fields: dict[str, Any]) -> Entry:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import get_args
 
 from sgxperf import units
@@ -9,6 +10,7 @@ from sgxperf.diagnosis.ranking import few_of_each_first
 from sgxperf.gate import noise
 from sgxperf.gate.bench_results import against_native, uncompared_notes
 from sgxperf.gate.budgets import judge_budgets
+from sgxperf.gate.call_trees import tree_difference
 from sgxperf.gate.interface_changes import judge_interface, unknown_aspects
 from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, WIDER_INTERFACE
 from sgxperf.gate.metric_changes import judge_metrics, tests_noise
@@ -76,6 +78,12 @@ def compare(
         calls=_call_changes(sides, checks),
         environment=tuple(Fact(t, base.environment.get(t), new.environment.get(t)) for t in topics),
         notes=(),
+        profile=tree_difference(
+            sides.base.profile.tree,
+            sides.new.profile.tree,
+            fmean(sides.base.units),
+            fmean(sides.new.units),
+        ),
     )
     own_notes = (*_timing_notes(comparison, policy, has_timings), *_other_notes(sides, found))
     return replace(comparison, notes=(*own_notes, *notes))
@@ -180,6 +188,11 @@ def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
         yield "The two sides have no ecall or ocall in common. Are they runs of one program?"
     if len({any(s.kind == "function" for s in side.subjects()) for side in (base, new)}) > 1:
         yield "Functions were not compared: only one side was recorded with --methods."
+    elif (tree := base.tree or new.tree) and not (base.tree and new.tree):
+        yield (
+            f"Call paths were not compared: {'NEW' if base.tree else 'BASE'} has none. They need "
+            f"`record --{tree.source}` for every run, and a baseline with timings."
+        )
     if any(subject.is_unnamed for subject in sides.subjects):
         yield "Calls without a name were matched by their number. Give --edl to name them."
     has_timings = base.has_timings() and new.has_timings()

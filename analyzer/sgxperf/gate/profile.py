@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sgxperf.analysis.interface.result import SourceLine
+from sgxperf.gate.call_trees import TreeSummary, joined_trees
 from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.subjects import RUN, Subject
 from sgxperf.grouping import grouped
@@ -66,6 +67,7 @@ class Profile:
     interface: dict[Subject, Entry]
     findings: tuple[KnownFinding, ...]  # those of any run
     metrics: Metrics  # a measure that is absent was not measured
+    tree: TreeSummary | None = None  # where every run has a profile of its functions
 
     @property
     def is_benchmark(self) -> bool:
@@ -90,7 +92,7 @@ class Profile:
         """What is the same in every run of a deterministic workload."""
         metrics = {m: values for m, values in self.metrics.items() if MEASURES[m].kind == "count"}
         findings = tuple(f for f in self.findings if not f.traits.depends_on_scheduling)
-        return replace(self, metrics=metrics, findings=findings)
+        return replace(self, metrics=metrics, findings=findings, tree=None)
 
     def without_performance_findings(self) -> "Profile":
         findings = tuple(f for f in self.findings if f.category != "performance")
@@ -127,6 +129,7 @@ def joined(runs: Sequence[Profile]) -> Profile:
         interface={name: entry for run in runs for name, entry in run.interface.items()},
         findings=_joined_findings(runs),
         metrics=metrics,
+        tree=joined_trees([run.tree for run in runs]),
     )
 
 

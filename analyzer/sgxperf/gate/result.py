@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sgxperf.analysis.interface.result import SourceLine
+from sgxperf.gate.call_trees import TreeDifference
 from sgxperf.gate.subjects import RUN, Subject
 
 _NOTABLE_SHARE = 0.001
@@ -73,6 +74,7 @@ class Comparison:
     calls: tuple[CallChange, ...]  # by status, then by how much their time changed
     environment: tuple[Fact, ...]
     notes: tuple[str, ...]
+    profile: TreeDifference | None = None
 
     @property
     def failures(self) -> list[Check]:

@@ -8,6 +8,7 @@ from sgxperf.analysis.calls.result import CallStats
 from sgxperf.analysis.interface.result import InterfaceEntry
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Report
+from sgxperf.gate.call_trees import summarise_tree
 from sgxperf.gate.measures import MEASURES, NATIVE_OPERATION, OPERATION
 from sgxperf.gate.profile import DISTORTION, Entry, KnownFinding, Metrics, Profile
 from sgxperf.gate.subjects import CREATION, RUN, WORKERS, Subject, function_subject
@@ -62,6 +63,7 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
             for finding in report.findings
         ),
         metrics=metrics,
+        tree=None if analysis.memory.working_set else summarise_tree(analysis.profile),
     )
 
 
@@ -118,7 +120,7 @@ def _of_functions(analysis: Analysis) -> Iterator[_Metric]:
     named = [method for method in methods if method.frame.is_named]
     by_subject = grouped((function_subject(m.frame.name), m.figures) for m in named)
     for subject, each in by_subject.items():
-        if calls := sum(figures.calls for figures in each):
+        if calls := sum(figures.calls or 0 for figures in each):
             yield "count", subject, calls
             yield "own_ns", subject, sum(figures.own_ns for figures in each) / calls
             yield "total_ns", subject, sum(figures.total_ns for figures in each) / calls

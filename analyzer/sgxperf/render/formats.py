@@ -28,11 +28,18 @@ def report_as(report: Report, format_name: str) -> bytes:
 
 def comparison_as(comparison: Comparison, format_name: str) -> bytes:
     if format_name == "html":
+        from sgxperf.render.html.flames import difference_data
         from sgxperf.render.html.page import render_page
         from sgxperf.render.text import check_words
 
-        values = {"comparison": comparison, "check_words": check_words, "rows_shown": _HTML_ROWS}
-        return render_page("check/comparison.html.j2", ["check/comparison.css"], [], values)
+        values = {
+            "comparison": comparison,
+            "check_words": check_words,
+            "rows_shown": _HTML_ROWS,
+            "flames": comparison.profile and difference_data(comparison.profile),
+        }
+        styles = ["check/comparison.css", "shared/flames.css"]
+        return render_page("check/comparison.html.j2", styles, ["shared/flames.js"], values)
     from sgxperf.render.export.junit import render_junit
     from sgxperf.render.export.markdown import render_markdown
     from sgxperf.render.json.comparison import render_json

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sgxperf.analysis.calls.result import CallSite
+from sgxperf.analysis.functions.result import OcallCause
 from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.rulekit.rule import Rule
 
@@ -50,7 +51,11 @@ class Finding:
     urgent: bool = False  # it matters more than any saving, as failures do
     covered_by: str | None = None  # the title of the finding whose fix takes in these calls
     accepted: str | None = None  # the reason that sgxperf.toml gives; it is then minor too
-    caused_by: tuple[str, ...] = ()  # the enclave functions that make its ocalls
+    origins: tuple[OcallCause, ...] = ()  # the user's functions that make its ocalls
+
+    @property
+    def caused_by(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(origin.frame.name for origin in self.origins))
 
     @property
     def saving_ns(self) -> int:

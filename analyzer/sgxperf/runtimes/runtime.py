@@ -63,6 +63,9 @@ class Runtime:
     # By a call's name, and the name of the EDL that declares it where that is known.
     is_own_call: Callable[[str, str | None], bool]
     ecall_bridge_prefix: str
+    own_functions: re.Pattern[str]  # those of its libraries that never call the user's code
+    own_sources: re.Pattern[str]  # found in the paths of its headers and sources
+    generated_endings: tuple[str, ...]  # the files of the bridges are the EDL's name with these
     first_reserved_index: int  # no EDL declares the ecalls from here on
 
     # These match the versions of which they are true.

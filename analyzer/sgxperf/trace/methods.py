@@ -74,11 +74,6 @@ def open_methods(trace: Trace) -> Iterator[RecordedMethods | None]:
         yield RecordedMethods(methods, trees, _paths(connection, trace, methods, trees))
 
 
-def has_methods(trace: Trace) -> bool:
-    with open_methods(trace) as recorded:
-        return bool(recorded and recorded.methods)
-
-
 def _paths(
     connection: sqlite3.Connection,
     trace: Trace,

@@ -7,17 +7,20 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from sgxperf.runtimes import runtime_named
 from sgxperf.runtimes.runtime import Runtime
 from sgxperf.trace import tables
-from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
+from sgxperf.trace.columns import AexEvents, Calls, Columns, SyncEvents
 from sgxperf.trace.database import connect, reading_errors
 from sgxperf.trace.model import Function, Phase
 from sgxperf.trace.snapshot import snapshot
 from sgxperf.trace.streams import Streams, root_page_of_calls
 
 CHUNK_ROWS = 1 << 18
+
+_Table = TypeVar("_Table", bound=Columns)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +66,10 @@ class Trace(tables.SmallTables):
 
     def aex_events(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[AexEvents]:
         return self._streams.aex_events(chunk_rows)
+
+    def columns(self, table: type[_Table], query: str, chunk_rows: int) -> Iterator[_Table]:
+        """For the modules of this package that stream further tables. The query gives integers."""
+        return self._streams.columns(table, query, chunk_rows)
 
     def check_unchanged(self) -> None:
         """For those who open `database` again: raises if it is no longer this snapshot."""

@@ -140,6 +140,10 @@ class Streams:
         start = self._library.cursor_over_events
         return self._chunks(AexEvents, start, (_AEX_QUERY.encode(),), chunk_rows, check)
 
+    def columns(self, table: type[_Table], query: str, chunk_rows: int) -> Iterator[_Table]:
+        start = self._library.cursor_over_events
+        return self._chunks(table, start, (query.encode(),), chunk_rows, lambda _: None)
+
     def _check_events(self, chunk: SyncEvents | AexEvents, what: str) -> None:
         in_call = chunk.call_id != NONE
         if np.any(chunk.start_ns[in_call] == NONE):

@@ -20,7 +20,7 @@ def own_time_by_stack(
 ) -> Iterator[tuple[list[int], int]]:
     """Function ids from the outermost call in, and the time in selected calls with that stack,
     less their children's. A call that never returned has no time of its own."""
-    tree = _StackTree(max(selected.trace.functions, default=0) + 1)
+    tree = StackTree(max(selected.trace.functions, default=0) + 1)
     own_ns = Tally(np.add)
     for calls, mask in selected.masked_calls(chunk_rows, advance):
         nodes, parents = tree.place(calls)
@@ -32,7 +32,7 @@ def own_time_by_stack(
     return ((tree.stack(node), total_ns) for node, _, total_ns in own_ns.rows() if total_ns > 0)
 
 
-class _StackTree:
+class StackTree:
     """Numbers each distinct stack. Node 0 is the empty one."""
 
     def __init__(self, function_slots: int) -> None:
@@ -45,9 +45,13 @@ class _StackTree:
     def stack(self, node: int) -> list[int]:
         function_ids = []
         while node:
-            node, frame = divmod(self._keys[node], self._frame_slots)
-            function_ids.append(DEEPER_CALLS if frame == self._deeper else frame)
+            node, function_id = self.parent_and_function(node)
+            function_ids.append(function_id)
         return function_ids[::-1]
+
+    def parent_and_function(self, node: int) -> tuple[int, int]:
+        parent, frame = divmod(self._keys[node], self._frame_slots)
+        return parent, DEEPER_CALLS if frame == self._deeper else frame
 
     def place(self, calls: Calls) -> tuple[Column, Column]:
         """Each call's node, and its direct parent's."""

@@ -16,8 +16,16 @@ _QUALIFIERS = re.compile(r"(?: const| volatile| &&?)+(?=::|$| \[clone)")
 
 def brief(name: str) -> str:
     """A long name without its result type, template arguments and parameters."""
-    if len(name) <= _SHORT_ENOUGH or "(" not in name:
-        return name
+    return name if len(name) <= _SHORT_ENOUGH or "(" not in name else _without_types(name)
+
+
+def qualified(name: str) -> str:
+    """Only its scopes and its own name, as `std::vector::size`."""
+    # An inlined function can be named without its parameters.
+    return _without_types(name if "(" in name else f"{name}()").removesuffix("()")
+
+
+def _without_types(name: str) -> str:
     kept: list[str] = []
     depth = 0
     for piece in _PIECE.findall(_QUALIFIERS.sub("", _INLINE_NAMESPACE.sub("", name))):

@@ -1,10 +1,11 @@
 """Folded stacks for flame graphs, and the call graph for Graphviz."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from sgxperf.analysis.calls.stacks import DEEPER_CALLS
-from sgxperf.analysis.functions.result import FunctionProfile
+from sgxperf.analysis.functions.result import CallPath, Frame, FunctionProfile
 from sgxperf.analysis.run.result import Reason
 from sgxperf.analysis.topics import Analysis
 from sgxperf.errors import printable
@@ -15,12 +16,14 @@ from sgxperf.units import counted
 
 _SHAPES = {"ecall": "box", "ocall": "ellipse"}
 
+_Entry = TypeVar("_Entry")
 
-def _names(trace: Trace) -> dict[int, str]:
+
+def call_names(trace: Trace) -> dict[int, str]:
     """By function id. A name that several images have says which one is meant."""
     uses = Counter(function.label for function in trace.functions.values())
     files = Counter(image.label for image in trace.images.values())
-    names = {}
+    names = {DEEPER_CALLS: "[deeper calls]"}
     for function in trace.functions.values():
         image = trace.images[function.image_id]
         file = image.label if files[image.label] == 1 else f"image#{image.id}"
@@ -32,28 +35,41 @@ def _names(trace: Trace) -> dict[int, str]:
 
 def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iterator[bytes]:
     # The format has no way to escape its separator.
-    frames = {id_: name.replace(";", ":") for id_, name in _names(trace).items()}
-    frames[DEEPER_CALLS] = "[deeper calls]"
+    frames = {id_: name.replace(";", ":") for id_, name in call_names(trace).items()}
     for function_ids, own_ns in stacks:
         yield f"{';'.join(frames[id_] for id_ in function_ids)} {own_ns}\n".encode()
 
 
-def render_folded_methods(profile: FunctionProfile) -> Iterator[bytes]:
+def frame_name(frame: Frame) -> str:
     """A call is marked, as the function that it leads to has the same name."""
+    return printable(frame.name) + (f" [{frame.kind}]" if frame.is_call else "")
+
+
+def with_stacks(
+    profile: FunctionProfile, entry_for: Callable[[Frame], _Entry]
+) -> Iterator[tuple[CallPath, list[_Entry]]]:
+    """Each path, with an entry for each of its frames. The list is reused for the next path."""
     children = grouped((path.parent, path) for path in profile.paths)
-    stack: list[str] = []
+    stack: list[_Entry] = []
     waiting = [(path, 0) for path in children.get(None, ())]
     while waiting:
         path, depth = waiting.pop()
-        mark = "" if path.frame.is_function else f" [{path.frame.kind}]"
-        stack[depth:] = [printable(path.frame.name).replace(";", ":") + mark]
-        if path.figures.own_ns:
-            yield f"{';'.join(stack)} {path.figures.own_ns}\n".encode()
+        stack[depth:] = [entry_for(path.frame)]
+        yield path, stack
         waiting += [(child, depth + 1) for child in children.get(path, ())]
 
 
+def render_folded_profile(profile: FunctionProfile) -> Iterator[bytes]:
+    for path, stack in with_stacks(profile, lambda frame: frame_name(frame).replace(";", ":")):
+        guessed_ns = sum(time_ns for spot, time_ns in path.spots.items() if spot.is_guessed)
+        if certain_ns := path.figures.own_ns - guessed_ns:
+            yield f"{';'.join(stack)} {certain_ns}\n".encode()
+        if guessed_ns:
+            yield f"{';'.join([*stack[:-1], '[guessed]', stack[-1]])} {guessed_ns}\n".encode()
+
+
 def render_dot(trace: Trace, analysis: Analysis) -> Iterator[bytes]:
-    names = _names(trace)
+    names = call_names(trace)
     edges = [(e.parent_id, e.child_id, e.count, "solid") for e in analysis.calls.graph.direct]
     edges += [(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.calls.graph.indirect]
     yield b"digraph calls {\n"

@@ -10,6 +10,7 @@ from sgxperf.render.text import check_words
 # GitHub refuses a comment of over 65,536 characters.
 _TABLE_CHARACTERS = 20_000
 _NOTES_SHOWN = 20
+_FUNCTIONS_SHOWN = 6
 _TEXT_CHARACTERS = 500
 # An underscore within a word is no emphasis, and names are full of them.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
@@ -41,6 +42,10 @@ def _blocks(comparison: Comparison) -> Iterator[str]:
     )
     yield f"{check_words.EFFECTS} A dash is not measured."
     yield "</details>"
+    if comparison.profile and (functions := comparison.profile.changed_functions):
+        rows = [check_words.function_cells(*each) for each in functions[:_FUNCTIONS_SHOWN]]
+        yield _table(check_words.FUNCTION_COLUMNS, rows, left=2)
+        yield check_words.FUNCTIONS
     notes = [*comparison.notes[:_NOTES_SHOWN], check_words.next_step(comparison)]
     yield from map(_escaped, filter(None, notes))
 

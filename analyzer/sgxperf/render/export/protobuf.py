@@ -49,6 +49,13 @@ def number(field: int, values: int | Column) -> Encoded:
     return joined(_tag(field, _VARINT), _varint(values))
 
 
+def packed(field: int, rows: Column) -> Encoded:
+    """A repeated number: each row of the matrix holds those of one message."""
+    each = _varint(rows.ravel())
+    shape = len(rows), -1
+    return message(field, Encoded(each.cells.reshape(shape), each.used.reshape(shape)))
+
+
 def fixed64(field: int, values: Column) -> Encoded:
     cells = values.astype("<u8").view(np.uint8).reshape(-1, 8)
     return joined(_tag(field, _FIXED64), _whole(cells))

@@ -85,6 +85,7 @@ def _environment() -> jinja2.Environment:
         count="{:,}".format,
         counted=units.counted,
         duration=units.duration,
+        duration_within=units.duration_within,
         listed=units.listed,
         percent=units.percent,
         size=units.size,

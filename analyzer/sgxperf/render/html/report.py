@@ -132,8 +132,8 @@ def _render(
     }
     return render_page(
         "report/report.html.j2",
-        ["report/report.css", "report/flames.css", "report/working_set.css"],
-        ["report/graph.js", "report/timeline.js", "report/flames.js"],
+        ["report/report.css", "shared/flames.css", "report/working_set.css"],
+        ["report/graph.js", "report/timeline.js", "shared/flames.js"],
         values,
     )
 

@@ -1,5 +1,6 @@
 """The comparison as JSON. check.schema.json describes it."""
 
+from sgxperf.gate.call_trees import Change, Step, TreeDifference
 from sgxperf.gate.result import CallChange, Check, Comparison
 from sgxperf.render.json.calls import source_line
 from sgxperf.render.json.document import Object, as_json
@@ -20,6 +21,7 @@ def render_json(comparison: Comparison) -> str:
             "timings_tested": comparison.timings_tested,
             "checks": [_check(check) for check in comparison.checks],
             "calls": [_call(call) for call in comparison.calls],
+            "profile": comparison.profile and _profile(comparison.profile),
             "environment": [
                 {"topic": fact.topic, "base": fact.base, "new": fact.new, "changed": fact.changed}
                 for fact in comparison.environment
@@ -56,4 +58,28 @@ def _call(call: CallChange) -> Object:
         "duration_effect_ns": call.duration_effect_ns,
         "changes": call.changes,
         "status": call.status,
+    }
+
+
+def _profile(difference: TreeDifference) -> Object:
+    positions = {path: position for position, path in enumerate(difference.paths)}
+    return {
+        "source": difference.source,
+        "functions": [_change(step, change) for step, change in difference.functions.items()],
+        "paths": [
+            {"parent": positions.get(path[:-1]), **_change(path[-1], change)}
+            for path, change in difference.paths.items()
+        ],
+    }
+
+
+def _change(step: Step, change: Change) -> Object:
+    return {
+        "kind": step.kind,
+        "name": step.name,
+        "base_ns": change.base.ns,
+        "base_margin_ns": change.base.margin_ns,
+        "new_ns": change.new.ns,
+        "new_margin_ns": change.new.margin_ns,
+        "change": change.direction,
     }

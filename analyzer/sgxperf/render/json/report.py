@@ -65,6 +65,7 @@ def render_json(report: Report) -> str:
         "paging": paging and memory.paging(paging),
         "runtime_calls": analysis.calls.runtime_count,
         "methods": analysis.functions and functions.methods(analysis.functions),
+        "stacks": analysis.stacks and functions.stacks(analysis.stacks),
         "working_set": working_set and memory.working_set(working_set),
     }
     return as_json(document)
@@ -118,6 +119,7 @@ def _finding(finding: Finding) -> Object:
         "covered_by": finding.covered_by,
         "accepted": finding.accepted,
         "caused_by": finding.caused_by,
+        "origins": [functions.origin(cause) for cause in finding.origins],
         "advice_details": [
             {"word": a.word, "text": a.text, "caveat": a.caveat} for a in finding.advice
         ],

@@ -6,6 +6,7 @@ from sgxperf.render.text import check_words
 
 _CHECKS_SHOWN = 30
 _CALLS_SHOWN = 12
+_FUNCTIONS_SHOWN = 6
 _STYLES = {"fail": "red", "warn": "yellow", "accepted": "dim", "improved": "green", "pass": ""}
 
 
@@ -32,6 +33,7 @@ def show_comparison(comparison: Comparison, everything: bool = False) -> None:
                 " -> ".join(check_words.fact_values(fact)), indent=2, label=f"{fact.topic}: "
             )
     _show_calls(screen, comparison, everything)
+    _show_functions(screen, comparison, everything)
     screen.line()
     for note in filter(None, [*comparison.notes, check_words.next_step(comparison)]):
         screen.line(note)
@@ -65,3 +67,17 @@ def _show_calls(screen: Screen, comparison: Comparison, everything: bool) -> Non
         if any(None in (call.count_effect_ns, call.duration_effect_ns) for call in calls):
             words += " A dash is not measured."
         screen.line((words, "dim"), indent=2)
+
+
+def _show_functions(screen: Screen, comparison: Comparison, everything: bool) -> None:
+    if not (difference := comparison.profile):
+        return
+    changed = difference.changed_functions[:_FUNCTIONS_SHOWN]
+    shown = list(difference.functions.items()) if everything else changed
+    screen.heading("Functions", f"({len(shown):,} of {len(difference.functions):,})")
+    if not shown:
+        screen.line("No function's own time changed clearly.", indent=2)
+        return
+    headers = ["", *(column.lower() for column in check_words.FUNCTION_COLUMNS[1:])]
+    screen.table(headers, [check_words.function_cells(*each) for each in shown], left=2)
+    screen.line((check_words.FUNCTIONS, "dim"), indent=2)

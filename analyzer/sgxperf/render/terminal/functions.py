@@ -1,49 +1,77 @@
 """The program's own functions in the terminal."""
 
 from sgxperf import units
-from sgxperf.analysis.functions.result import FunctionProfile
+from sgxperf.analysis.functions.result import FunctionProfile, HookedProfile, MethodStats
 from sgxperf.render.terminal.screen import Screen, Span
 from sgxperf.render.text import function_words
 
 _SHOWN = 8
 _OCALLS_SHOWN = 3
+_LINES_SHOWN = 3
+_WITH_LINES = 2  # functions
+_NOTABLE_SHARE = 0.01
 _NAME_CHARACTERS = 120
 
 
 def show_methods(screen: Screen, profile: FunctionProfile | None, everything: bool) -> None:
     if not profile:
         return
-    shown = profile.methods if everything else profile.methods[:_SHOWN]
+    # Most of the functions on the stacks have no sample of their own.
+    shown = [m for m in profile.methods[:_SHOWN] if m.figures.own_ns or not profile.is_sampled]
+    shown = list(profile.methods) if everything else shown
     note = (
         "" if len(shown) == len(profile.methods) else f"{len(shown)} of {len(profile.methods):,}, "
     )
     screen.heading("Functions", f"({note}by own time)" if shown else "")
     has_sides = len({method.frame.kind for method in profile.methods}) > 1
-    rows: list[list[Span]] = []
-    for method in shown:
-        frame, figures = method.frame, method.figures
-        name = frame.name if everything else frame.brief_name
-        if len(name) > _NAME_CHARACTERS and not everything:
-            name = f"{name[: _NAME_CHARACTERS - 3]}..."
-        rows.append(
-            [
-                f"{name} (host)" if has_sides and frame.kind == "host" else name,
-                (frame.short_source or "", "dim"),
-                f"{figures.calls:,}",
-                units.duration(figures.own_ns),
-                units.percent(profile.share(figures.own_ns)),
-                units.duration(figures.total_ns),
-            ]
-        )
-    if rows:
-        headers = ["", "", "calls", "own", "share", "total"]
+    if rows := [_row(method, profile, has_sides, everything) for method in shown]:
+        headers = ["", "", *([] if profile.is_sampled else ["calls"]), "own", "share", "total"]
         # Better to lose a column than to fold names.
         columns = len(headers) - (not screen.fits(headers, rows) and not everything)
         screen.table(headers[:columns], [row[:columns] for row in rows], left=2)
+    for method in shown if everything else shown[:_WITH_LINES]:
+        _show_lines(screen, method, profile, everything)
+    if rows or profile.is_sampled:
         _show_ocalls(screen, profile, everything)
-        screen.line((function_words.hook_cost(profile), "dim"), indent=2)
-    for sentence in function_words.notes(profile):
+        screen.line((function_words.basis(profile), "dim"), indent=2)
+    if isinstance(profile, HookedProfile) and profile.drowning:
+        problem, command = function_words.drowning(profile.drowning)
+        screen.line((problem, "yellow"), indent=2)
+        if command:
+            screen.place(command, 4)
+    for sentence in function_words.caveats(profile):
         screen.line((sentence, "yellow"), indent=2)
+
+
+def _row(
+    method: MethodStats, profile: FunctionProfile, has_sides: bool, everything: bool
+) -> list[Span]:
+    frame, figures = method.frame, method.figures
+    name = frame.name if everything else frame.brief_name
+    if len(name) > _NAME_CHARACTERS and not everything:
+        name = f"{name[: _NAME_CHARACTERS - 3]}..."
+    marks = ["host"] if has_sides and frame.kind == "host" else []
+    marks += function_words.marks(method)
+    return [
+        f"{name} ({', '.join(marks)})" if marks else name,
+        (frame.short_source or "", "dim"),
+        *([] if figures.calls is None else [f"{figures.calls:,}"]),
+        units.duration_within(figures.own_ns, figures.own_margin_ns),
+        function_words.share(profile, figures.own_ns, figures.own_margin_ns),
+        units.duration_within(figures.total_ns, figures.total_margin_ns),
+    ]
+
+
+def _show_lines(
+    screen: Screen, method: MethodStats, profile: FunctionProfile, everything: bool
+) -> None:
+    lines = [
+        f"{line.source.short} ({function_words.share(profile, line.own_ns, line.own_margin_ns)})"
+        for line in method.lines[: None if everything else _LINES_SHOWN]
+        if profile.share(line.own_ns) >= _NOTABLE_SHARE
+    ]
+    if lines:
+        screen.line(f"{method.frame.brief_name} is hottest at {', '.join(lines)}.", label="  - ")
 
 
 def _show_ocalls(screen: Screen, profile: FunctionProfile, everything: bool) -> None:
@@ -52,10 +80,11 @@ def _show_ocalls(screen: Screen, profile: FunctionProfile, everything: bool) -> 
         (c for each in profile.causes.values() for c in each), key=lambda c: -c.total_ns
     )
     for cause in causes if everything else causes[:_OCALLS_SHOWN]:
-        share = profile.share(cause.total_ns)
-        if everything or share >= 0.01:
+        if everything or profile.share(cause.total_ns) >= _NOTABLE_SHARE:
+            share = function_words.share(profile, cause.total_ns, cause.total_margin_ns)
+            time = units.duration_within(cause.total_ns, cause.total_margin_ns)
             screen.line(
-                f"{cause.frame.brief_name} spends {units.duration(cause.total_ns)}, "
-                f"{units.percent(share)} of the profile, in {cause.path.frame.name}.",
+                f"{cause.frame.brief_name} spends {time}, {share} of the profile, "
+                f"in {cause.path.frame.name}.",
                 label="  - ",
             )

@@ -39,12 +39,12 @@ def show_report(report: Report, everything: bool = False) -> None:
     elif analysis.calls.functions:
         _show_time(screen, analysis, everything)
     else:
-        show_methods(screen, analysis.functions, everything)
+        show_methods(screen, analysis.profile, everything)
         return
     show_findings(screen, report, everything)
     if everything or not analysis.memory.working_set:
         _show_calls(screen, report.calls, everything)
-        show_methods(screen, analysis.functions, everything)
+        show_methods(screen, analysis.profile, everything)
     if everything:
         _show_events(screen, analysis)
     if analysis.run.not_measured:

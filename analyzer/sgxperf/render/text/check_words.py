@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from sgxperf import units
+from sgxperf.analysis.functions import cpp_names
 from sgxperf.gate.budgets import BUDGET
+from sgxperf.gate.call_trees import Change, Estimate, Step
 from sgxperf.gate.comparison import INCOMPLETE
 from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.metric_changes import relative_change
@@ -21,6 +23,11 @@ CALL_COLUMNS = ("Call", "Change", "Count", "Median", "Time from count", "Time fr
 EFFECTS = (
     "The last two columns estimate, from the medians, how much time a call added by being made "
     "more often and by lasting longer. Nested calls are included."
+)
+FUNCTION_COLUMNS = ("Function", "Change", "Base", "New", "Time added")
+FUNCTIONS = (
+    "These own times show where a change lies, and fail nothing. A function is slower or faster "
+    "only if it moved by a tenth, by 1% of the profile, and by twice its uncertainty."
 )
 
 count = MEASURES["count"].show
@@ -102,6 +109,19 @@ def call_cells(call: CallChange) -> list[str]:
         effect(call.count_effect_ns),
         effect(call.duration_effect_ns),
     ]
+
+
+def function_cells(step: Step, change: Change) -> list[str]:
+    """For FUNCTION_COLUMNS."""
+    name = cpp_names.brief(step.name) + (" (host)" if step.kind == "host" else "")
+    times = estimate(change.base), estimate(change.new)
+    return [name, change.direction or "", *times, effect(change.added_ns)]
+
+
+def estimate(time: Estimate) -> str:
+    if not time.ns:
+        return f"under {units.duration(time.margin_ns)}"
+    return units.duration_within(*time)
 
 
 def effect(time_ns: float | None) -> str:

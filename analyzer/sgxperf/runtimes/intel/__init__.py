@@ -2,7 +2,7 @@
 
 import re
 
-from sgxperf.runtimes.intel import own_calls, statuses
+from sgxperf.runtimes.intel import own_calls, own_code, statuses
 from sgxperf.runtimes.runtime import Runtime, Setting, Terms
 
 SDK_HEADER = "include/sgx_urts.h"
@@ -36,6 +36,9 @@ RUNTIME = Runtime(
     waits_on_condition=own_calls.waits_on_condition,
     is_own_call=own_calls.is_own_call,
     ecall_bridge_prefix="sgx_",
+    own_functions=own_code.FUNCTIONS,
+    own_sources=own_code.SOURCES,
+    generated_endings=("_t.c", "_u.c"),
     first_reserved_index=0x7FFFFFFE,  # Teaclave enters its own runtime through the two highest
     without_switchless=re.compile(r"1\.|2\.[01]\."),
     with_hidden_workers=re.compile(r"2\.[2-7]\."),

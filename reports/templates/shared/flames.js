@@ -15,18 +15,35 @@ for (const card of document.querySelectorAll("#flames")) {
     return unit ? `${ns < 1e12 ? (ns / size).toPrecision(3) : Math.round(ns / size)} ${unit}` : `${ns} ns`;
   };
   const share = (ns) => `${((100 * ns) / (top.total || 1)).toFixed(1)}%`;
+  const within = (ns, margin) =>
+    margin ? `${duration(ns)} ±${duration(margin)} (${share(ns)} ±${share(margin)})` : `${duration(ns)} (${share(ns)})`;
+  // What a row holds after its caller, its frame and its width.
+  const ofProfile = (total, [calls, own, totalMargin, ownMargin, guessed]) => ({
+    isGuessed: 2 * guessed > total,
+    figures: () =>
+      [
+        calls !== null && `${calls.toLocaleString("en")} call${calls === 1 ? "" : "s"}`,
+        `total ${within(total, totalMargin)}`,
+        `own ${within(own, ownMargin)}`,
+        guessed && `${duration(guessed)} on stacks with a guessed caller`,
+      ]
+        .filter(Boolean)
+        .join(", "),
+  });
+  const ofDifference = (_, [direction, strength, words]) => ({ tone: direction ?? "same", strength, figures: () => words });
   const describe = (node) =>
-    `${node.name} (${[node.kind, node.source].filter(Boolean).join(", ")}): ` +
-    `${node.calls.toLocaleString("en")} call${node.calls === 1 ? "" : "s"}, ` +
-    `total ${duration(node.total)} (${share(node.total)}), own ${duration(node.own)} (${share(node.own)})`;
+    `${node.name} (${[node.kind, node.isInlined && "inlined", node.source].filter(Boolean).join(", ")}): ${node.figures()}`;
+  // In a difference, colours do not tell a call from the function of its name.
+  const labelOf = (node) => (node.tone && node.kind.endsWith("call") ? `${node.name} [${node.kind}]` : node.name);
 
   const load = () => {
     focus = top = { children: [], total: 0, depth: -1 };
     nodes = [];
-    for (const [above, frame, calls, own, total] of data.views[select?.value ?? 0].rows) {
-      const [kind, name, source] = data.frames[frame];
+    for (const [above, frame, total, ...rest] of data.views[select?.value ?? 0].rows) {
+      const [kind, name, source, isInlined] = data.frames[frame];
       const parent = nodes[above] ?? top;
-      const node = { kind, name, source, calls, own, total, parent, children: [], depth: parent.depth + 1 };
+      const node = { kind, name, source, isInlined, total, parent, children: [], depth: parent.depth + 1 };
+      Object.assign(node, (data.is_difference ? ofDifference : ofProfile)(total, rest));
       nodes.push(node);
       parent.children.push(node);
       if (parent === top) top.total += total;
@@ -52,11 +69,13 @@ for (const card of document.querySelectorAll("#flames")) {
     const buttons = [];
     let rows = 1;
     const add = (node, left, width, isAbove) => {
-      const button = element("button", `flame-${node.kind}`, width > 0.02 ? node.name : "");
+      const button = element("button", `flame-${node.tone ?? node.kind}`, width > 0.02 ? labelOf(node) : "");
+      button.classList.toggle("flame-inlined", Boolean(node.isInlined));
+      button.classList.toggle("flame-guessed", Boolean(node.isGuessed));
       button.classList.toggle("flame-match", node.isMatch);
       button.classList.toggle("flame-above", isAbove);
       Object.assign(button, { type: "button", title: describe(node), node, tabIndex: width > 0.02 ? 0 : -1 });
-      button.style.cssText = `left:${100 * left}%;width:${100 * width}%;top:${node.depth * ROW_PIXELS}px`;
+      button.style.cssText = `left:${100 * left}%;width:${100 * width}%;top:${node.depth * ROW_PIXELS}px;--strength:${node.strength ?? 0}`;
       rows = Math.max(rows, node.depth + 1);
       buttons.push(button);
     };

@@ -1,0 +1,108 @@
+"""Finds the function that has the most samples on each side, and who uses library code most."""
+
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
+
+from sgxperf.analysis.functions.margins import share_margin
+from sgxperf.analysis.functions.result import (
+    NOT_MEASURED,
+    CallPath,
+    Frame,
+    HotSpot,
+    Line,
+    Portion,
+    Side,
+)
+from sgxperf.grouping import grouped
+
+_Calls = dict[CallPath | None, CallPath | None]  # the innermost ecall or ocall of each path
+
+
+def hot_spots(paths: Sequence[CallPath], worker_ids: Container[int | None]) -> dict[Side, HotSpot]:
+    """A switchless worker spins while it waits, so only what it serves counts."""
+    calls: _Calls = {None: None}
+    sides: dict[Side, list[CallPath]] = {"enclave": [], "host": []}
+    for path in paths:
+        call = calls[path] = path if path.frame.is_call else calls[path.parent]
+        if not path.figures.samples or (
+            call and call.function_id in worker_ids and not path.origin
+        ):
+            continue
+        is_in_ecall = call is not None and call.frame.kind == "ecall"
+        if path.frame.kind == "enclave" or (
+            is_in_ecall and (path is call or path.frame == NOT_MEASURED)
+        ):
+            sides["enclave"].append(path)
+        elif not call:
+            sides["host"].append(path)
+    found = {side: _hot_spot(each, calls) for side, each in sides.items()}
+    return {side: spot for side, spot in found.items() if spot}
+
+
+def _hot_spot(paths: Sequence[CallPath], calls: _Calls) -> HotSpot | None:
+    functions = [path for path in paths if path.frame.is_function]
+    if not functions:
+        return None
+    hottest, on_paths = _heaviest((path.frame, path) for path in functions)
+    lines = ((spot.line, ns) for path in on_paths for spot, ns in path.own_ns_by_spot.items())
+    in_libraries = [
+        (user, path)
+        for path in functions
+        if path.origin is not path and path.frame.is_named
+        if (user := path.origin or calls[path])
+    ]
+    library_user = entry = None
+    if in_libraries:
+        frame, used = _heaviest((user.frame, path) for user, path in in_libraries)
+        is_hottest_own = any(path.origin is path for path in on_paths)
+        if _own_ns(used) > _own_ns(on_paths) or (hottest.is_named and not is_hottest_own):
+            origin_lines = (each for path in used for each in path.by_origin_line.items())
+            library_user = _portion(frame, used, origin_lines, paths)
+            entry, _ = _heaviest((_entry(path, path.origin or calls[path]), path) for path in used)
+    return HotSpot(
+        samples=sum(path.figures.samples for path in paths),
+        time_ns=_own_ns(paths),
+        hottest=_portion(hottest, on_paths, lines, paths),
+        library_user=library_user,
+        library_entry=entry,
+    )
+
+
+def _entry(path: CallPath, user: CallPath | None) -> Frame:
+    """The function or ocall that `user` called, on the way to `path`."""
+    entry = path.frame
+    for each in path.outwards():
+        if each is user:
+            break
+        entry = entry if each.frame.kind == "gap" else each.frame
+    return entry
+
+
+def _own_ns(paths: Iterable[CallPath]) -> int:
+    return sum(path.figures.own_ns for path in paths)
+
+
+def _heaviest(pairs: Iterable[tuple[Frame, CallPath]]) -> tuple[Frame, list[CallPath]]:
+    return max(grouped(pairs).items(), key=lambda group: _own_ns(group[1]))
+
+
+def _portion(
+    frame: Frame,
+    part: Sequence[CallPath],
+    lines: Iterable[tuple[Line | None, int]],
+    whole: Sequence[CallPath],
+) -> Portion:
+    by_line: Counter[Line] = Counter()
+    for line, time_ns in lines:
+        if line:
+            by_line[line] += time_ns
+    part_ns, whole_ns = _own_ns(part), _own_ns(whole)
+    variances = [sum(path.figures.own_variance for path in each) for each in (part, whole)]
+    guessed_ns = sum(ns for p in part for spot, ns in p.own_ns_by_spot.items() if spot.is_guessed)
+    return Portion(
+        frame=frame,
+        line=max(by_line, key=by_line.__getitem__, default=None),
+        share=part_ns / max(whole_ns, 1),
+        share_margin=share_margin(part_ns, variances[0], whole_ns, variances[1]),
+        is_mostly_guessed=2 * guessed_ns > part_ns,
+    )

@@ -1,0 +1,144 @@
+"""Findings and the verdict name the user's own function, and each main path to it."""
+
+import pytest
+
+from support.analysis import analysed
+from support.profiles import StackWriter
+
+MS = 1_000_000
+ENTRY = "sgx_ecall_run:5 ecall_run:10"
+FILES = {
+    "sgx_ecall_run": "/build/enclave_t.c",
+    "ocall_log": "/build/enclave_t.c",
+    "write_node": "/home/a/linux-sgx/sdk/protected_fs/sgx_tprotected_fs/file_flush.cpp",
+    "fill": "/opt/intel/sgxsdk/include/libcxx/algorithm",
+    "spill": "/rustc/abc/library/std/src/io/mod.rs",
+    "in_t_file": "/src/size_t.c",
+}
+
+
+def with_ocalls(trace, counts):
+    with trace, trace.ecall("ecall_run"):
+        stacks = StackWriter(trace, FILES)
+        for frames, count in counts.items():
+            for _ in range(count):
+                stacks.taken(trace.ocall("ocall_log", 300, gap_ns=1000), frames)
+    result = analysed(trace)
+    return result, result.finding("sisc")
+
+
+def evidence(trace, counts):
+    stacks = {f"{ENTRY} {frames} ocall_log:9": count for frames, count in counts.items()}
+    return with_ocalls(trace, stacks)[1]["evidence"][-1].removeprefix("ocall_log is made by ")
+
+
+@pytest.mark.parametrize(
+    ("inner", "origin"),
+    [
+        ("", "mine"),
+        ("sgx_fwrite protected_fs_file::flush() unknown_helper", "mine"),
+        ("write_node:7", "mine"),
+        ("prebuilt_helper", "mine"),
+        ("sgx_thread_mutex_lock:3 wait_for_owner:4", "mine"),
+        ("printf:3", "mine"),
+        ("fill+:3", "mine"),
+        ("std::vector<int>::push_back(int):3", "mine"),
+        ("spill:3", "mine"),
+        # The user's own, whatever they look like.
+        ("fill+:3 callback:30", "callback"),
+        ("qsort compare:30", "compare"),
+        ("sgx_wasm_print:30", "sgx_wasm_print"),
+        ("in_t_file:30", "in_t_file"),
+        ("helper+:30", "helper"),
+    ],
+)
+def test_the_origin_is_the_innermost_function_of_the_users_own(trace, inner, origin):
+    result, finding = with_ocalls(trace, {f"{ENTRY} mine:30 {inner} ocall_log:9": 200})
+    (found,) = finding["origins"]
+    assert (finding["caused_by"], found["lines"][0]["line"], found["share"]) == ([origin], 30, 1)
+    assert any(f"is made by {origin} (" in each for each in result["verdict"]["details"])
+    assert "--stacks" not in str(result["verdict"])
+
+
+def test_without_debug_information_names_decide(trace):
+    stack = "sgx_ecall_run ecall_run mine sgx_fflush lru_cache::get() ocall_log"
+    assert with_ocalls(trace, {stack: 200})[1]["caused_by"] == ["mine"]
+
+
+def test_a_stripped_enclave_has_no_origin(trace):
+    assert with_ocalls(trace, {"? ?": 200})[1]["origins"] == []
+
+
+@pytest.mark.parametrize(
+    ("counts", "words"),
+    [
+        ({"a:20 log:40": 200}, "log (enclave.c:40), reached through ecall_run > a."),
+        (
+            {"a:20 log:40": 100, "b:30 log:40": 100, "other:50": 1},
+            "log (enclave.c:40): 50% of the calls through ecall_run > a, "
+            "50% through ecall_run > b.",
+        ),
+        (
+            {"a:20 log:40": 150, "a:20 log:41": 50},
+            "log (enclave.c:40 and enclave.c:41), reached through ecall_run > a.",
+        ),
+        (
+            {"a:20": 150, "b:30": 50},
+            "a (enclave.c:20) for 75% of the calls, reached through ecall_run; "
+            "and by b (enclave.c:30) for 25% of the calls, reached through ecall_run.",
+        ),
+        (
+            {"top:1 a:2 p:3 q:4 r:5 s:6 log:40": 150, "top:1 b:2 p:3 q:4 r:5 s:6 log:40": 50},
+            "log (enclave.c:40): 75% of the calls through ecall_run > … > a > … > r > s, "
+            "25% through ecall_run > … > b > … > r > s.",
+        ),
+        (
+            {f"f{n}:2 near:3 log:40": 4 for n in range(50)},
+            "log (enclave.c:40), reached through … > near.",
+        ),
+        (
+            {"a:2 log:40": 80, **{f"f{n}:2 log:40": 4 for n in range(30)}},
+            "log (enclave.c:40): 40% of the calls through ecall_run > a; 60% come by other paths.",
+        ),
+    ],
+)
+def test_each_main_path_has_its_own_share(trace, counts, words):
+    assert evidence(trace, counts) == words
+
+
+def verdict(trace, samples):
+    with trace:
+        stacks, ecall = StackWriter(trace, FILES), trace.ecall("ecall_run", 900 * MS)
+        for frames, count in samples.items():
+            stacks.samples(ecall, f"{ENTRY} {frames}", count)
+    return analysed(trace)["verdict"]["details"][2:]
+
+
+def test_time_in_library_code_is_traced_to_its_user(trace):
+    cipher = {f"seal:30 sgx_rijndael128GCM_encrypt k{n}_round": 20 for n in range(4)}
+    assert verdict(trace, {"parse:20": 30, **cipher}) == [
+        "parse (enclave.c:20) is the hottest function, with 27% ±8% of the samples inside.",
+        "seal (enclave.c:30) is behind 73% ±8% of them, through library code, mainly "
+        "sgx_rijndael128GCM_encrypt.",
+    ]
+
+
+def test_a_little_library_code_is_not_mentioned(trace):
+    (sentence,) = verdict(trace, {"parse:20": 80, "seal:30 memcpy": 20})
+    assert sentence.startswith("parse (enclave.c:20) is the hottest")
+
+
+@pytest.mark.parametrize(("count", "is_named"), [(10, True), (9, False)])
+def test_a_few_samples_name_no_function(trace, count, is_named):
+    (sentence,) = verdict(trace, {"parse:20": count})
+    assert ("parse" in sentence, "record a longer run" in sentence) == (is_named, not is_named)
+
+
+@pytest.mark.parametrize("was_requested", [False, True])
+def test_stacks_are_suggested_unless_they_were_tried(trace, was_requested):
+    with trace, trace.ecall("ecall_run"), trace.repeat(200):
+        trace.measurement("stacks", None, "some reason")
+        trace.meta(stacks_requested=int(was_requested))
+        trace.ocall("ocall_log", 300, gap_ns=1000)
+    hint = "`sgxperf record --stacks` shows which enclave code makes ocall_log."
+    assert (hint in analysed(trace)["verdict"]["details"]) != was_requested
