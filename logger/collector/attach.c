@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "budget.h"
 #include "collect.h"
+#include "spool/exit_watch.h"
 #include "spool/paging_link.h"
 #include "spool/room.h"
 #include "store/trace_file.h"
@@ -269,8 +270,12 @@ void attach(const struct attach_request *request, int channel)
     if (daemon < 0)
         spool->session->collector_tid = FUTEX_OWNER_DIED;
     is_collector &= daemon == 0;
-    if (is_collector)
+    if (is_collector) {
         spool_show_life(spool, true);
+        exit_watch_start();
+    }
+    if (is_claimed)
+        exit_watch_announce(spool->session, channel);
     if (is_collector && strcmp(request->paging, "off") != 0)
         start_paging(&attempt);
     char acknowledgement;

@@ -30,7 +30,7 @@ CREATE TABLE processes (
     runtime_version TEXT,
     mode            TEXT,    -- 'hardware', 'simulation' or 'stand-in'
     start_ns        INTEGER NOT NULL, -- when the logger was loaded, or the fork
-    end_ns          INTEGER, -- NULL while it runs, and if it was killed or replaced by exec
+    end_ns          INTEGER, -- NULL while it runs, and if it was killed or its exit was not seen
     exit_status     INTEGER,
     -- The time that it waited for the recorder to start. NULL if it inherited a running one.
     attach_start_ns    INTEGER,

@@ -97,6 +97,7 @@ struct session_header {
     uint64_t disk_reserve_bytes;
     int64_t pid_namespace; /* of the lanes' owners */
     struct snapshot_settings snapshots;
+    _Atomic uint32_t joining_pid; /* for the running collector to watch; see exit_watch.h */
 
     /* Writers stop for good, for `credit_cause`, rather than claim more than they were granted. */
     _Alignas(64) _Atomic uint64_t claimed_bytes;

@@ -150,14 +150,14 @@ def run(arguments: argparse.Namespace) -> int:
         # Last, because a sanitizer's runtime insists on being first.
         environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {logger}".strip()
         launching.let_sanitizer_start(command[0], environment)
-        status = launching.run_in_our_place(command, environment)
+        ending = launching.run_in_our_place(command, environment)
     if writes_trace:
-        _say_what_was_written(recording.find_trace(output, session_id), command[0])
+        _say_what_was_written(recording.find_trace(output, session_id), command[0], ending)
     else:
         place = ("--metrics-dir", arguments.metrics_dir) if arguments.metrics_dir else ()
         watching = typed("sgxperf", "top", *place)
         close(f"{watching}  # while the program runs", state="wrote no trace, as asked")
-    return status if status >= 0 else launching.die_of(-status)
+    return ending.status if ending.status >= 0 else launching.die_of(-ending.status)
 
 
 def _check_output(output: Path) -> None:
@@ -186,7 +186,7 @@ def _preloadable(library: Path) -> Iterator[Path]:
         yield link
 
 
-def _say_what_was_written(trace: Path | None, program: str) -> None:
+def _say_what_was_written(trace: Path | None, program: str, ending: launching.Ending) -> None:
     if trace is None:
         state = (
             "no trace was written, or it was deleted. The logger starts with the program's first "
@@ -197,6 +197,8 @@ def _say_what_was_written(trace: Path | None, program: str) -> None:
         return
     shown = typed(trace.relative_to(Path.cwd()) if trace.is_relative_to(Path.cwd()) else trace)
     is_stored = recording.bring_up_to_date(trace)
+    if ending.status >= 0:
+        recording.note_exit_of_child(trace, ending.pid, ending.status, ending.time_ns)
     if not recording.is_unfinished(trace):
         state = f"wrote {shown}"
     elif is_stored:

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Literal
 
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
+from sgxperf.trace.database import connect
 
 _EXIT_DAMAGED = 3  # the collector's status when the spool or the trace is damaged
 _WORDS_FOR_NO_ROOM = ("disk is full", *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
@@ -56,6 +58,23 @@ def find_trace(output: Path, session_id: str) -> Path | None:
 def bring_up_to_date(trace: Path) -> bool:
     """Store every record made so far, and finish the trace if its program has ended."""
     return not _spool_of(trace).is_dir() or _run_collector("update", trace).returncode == 0
+
+
+def note_exit_of_child(trace: Path, pid: int, status: int, time_ns: int) -> None:
+    """A raw exit passes no hook, and on older kernels only the parent is sure to learn of it."""
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(connect(trace, "mode=rw")) as writer,
+    ):
+        unseen = writer.execute(
+            "SELECT id FROM processes WHERE end_ns IS NULL AND id ="
+            " (SELECT max(id) FROM processes WHERE pid = ? AND parent_pid = ?)",
+            (pid, os.getpid()),
+        ).fetchall()
+        writer.executemany(
+            "UPDATE processes SET end_ns = ?, exit_status = ? WHERE id = ?",
+            [(time_ns, status, process_id) for (process_id,) in unseen],
+        )
 
 
 def is_unfinished(trace: Path) -> bool:

@@ -1,6 +1,8 @@
 #include "store/processes.h"
 
+#include "base/machine.h"
 #include "runtimes/runtime.h"
+#include "spool/exit_watch.h"
 #include "store/measurements.h"
 #include "symbols/modules.h"
 
@@ -29,6 +31,7 @@ static int64_t add_process(uint32_t entry)
     SCOPED struct process_entry *process = READ_ENTRY(entry, ENTRY_PROCESS, sizeof *process);
     if (!process)
         return 0;
+    exit_watch_add(process->pid);
     if (process->aex_mode > AEX_TRACE) {
         store.unreadable_events++;
         process->aex_mode = AEX_OFF;
@@ -74,4 +77,31 @@ static bool end_process(UNUSED struct lane *lane, const struct event *event)
     return id;
 }
 
-REGISTER_TABLE(.handlers[RECORD_PROCESS_END] = end_process)
+/* A process that calls exec has a row for each program, and only the last one exits. */
+#define LAST_WITH_PID "(SELECT id FROM processes WHERE pid = ?1 ORDER BY id DESC LIMIT 1)"
+
+static bool has_no_end(uint32_t pid)
+{
+    return STORE_SQL("SELECT end_ns IS NULL FROM processes WHERE id = " LAST_WITH_PID, INT(pid));
+}
+
+/* An exit waits for one whole turn, in which the process's last records are read. */
+static void store_seen_exits(bool is_last_turn, UNUSED bool is_awaited)
+{
+    static uint64_t last_turn_ns;
+    if (is_last_turn)
+        exit_watch_settle(has_no_end);
+    for (struct seen_exit seen; exit_watch_take(is_last_turn ? UINT64_MAX : last_turn_ns, &seen);)
+        STORE_SQL("UPDATE processes SET end_ns = ?2, exit_status = ?3"
+                  " WHERE id = " LAST_WITH_PID " AND end_ns IS NULL AND start_ns < ?2",
+                  INT(seen.pid), INT(seen.time_ns), INT(seen.status));
+    last_turn_ns = monotonic_ns();
+}
+
+static void watch_joining_process(void)
+{
+    exit_watch_answer(store.spool->session);
+}
+
+REGISTER_TABLE(.handlers[RECORD_PROCESS_END] = end_process, .caught_up = store_seen_exits,
+               .before_commit = watch_joining_process)

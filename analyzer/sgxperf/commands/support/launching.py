@@ -7,8 +7,10 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from sgxperf.errors import InputError
 
@@ -22,6 +24,12 @@ _RELAYED = {
 }
 _GROUP_DELIVERY_S = 0.02
 _DYNAMIC_SYMBOLS_BYTES = 64 << 20  # their names lie near the start, so the rest is not read
+
+
+class Ending(NamedTuple):
+    pid: int
+    status: int  # or minus the signal that killed it
+    time_ns: int
 
 
 def own_environment() -> dict[str, str]:
@@ -48,8 +56,7 @@ def let_sanitizer_start(program: str, environment: dict[str, str]) -> None:
             environment["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{given}"
 
 
-def run_in_our_place(command: list[str], environment: dict[str, str]) -> int:
-    """The exit status, or minus the signal that killed it."""
+def run_in_our_place(command: list[str], environment: dict[str, str]) -> Ending:
     watched = _RELAYED | {signal.SIGCHLD}
     given_mask = signal.pthread_sigmask(signal.SIG_BLOCK, watched)
     # Were it ignored, the kernel would discard the program's status.
@@ -66,10 +73,11 @@ def run_in_our_place(command: list[str], environment: dict[str, str]) -> int:
                 number = signal.sigwait(watched)
                 if number != signal.SIGCHLD and not reached_whole_group(number):
                     program.send_signal(number)
+        ending = Ending(program.pid, program.returncode, time.monotonic_ns())
         # What killed the program may be pending here too, but we have a last line to print.
         while signal.sigtimedwait(watched, 0):
             pass
-        return program.returncode
+        return ending
     finally:
         restore_signals()
 

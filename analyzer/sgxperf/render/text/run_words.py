@@ -97,7 +97,7 @@ def _gaps(state: Completeness) -> Iterator[str]:
         yield f"{units.counted(state.unfinished_calls, 'call')} never returned"
     if state.killed_pids:
         pids = units.listed([str(pid) for pid in state.killed_pids], 3)
-        yield f"process {pids} was not seen to exit (a signal, exec, or a raw exit such as Go's)"
+        yield f"process {pids} was not seen to exit (a signal, exec, or an unwatched raw exit)"
     if state.paused_ns:
         yield f"recording was paused for {units.duration(state.paused_ns)}"
 

@@ -18,10 +18,32 @@
 ENDING(return, )
 ENDING(exit, exit(7))
 ENDING(_exit, _exit(8))
+ENDING(raw_exit, syscall(SYS_exit_group, number))
 ENDING(abort, abort())
 ENDING(segv, *(volatile int *)(long)(number + 8) = 0)
 ENDING(term, raise(SIGTERM))
 ENDING(kill, raise(SIGKILL))
+
+SCENARIO(meet_then_raw_exit)
+{
+    create_and_call();
+    meet_test();
+    end_by_raw_exit();
+}
+
+/* The first worker exits and the second is killed, each after the test has seen its calls. */
+SCENARIO(workers_end_unseen)
+{
+    enclave = create_enclave();
+    for (int i = 0; i < 2; i++) {
+        if (fork() == 0) {
+            create_and_call();
+            meet_test();
+            (i ? end_by_kill : end_by_raw_exit)();
+        }
+        EXPECT(wait(NULL) > 0);
+    }
+}
 
 SCENARIO(killed_in_ocall)
 {
