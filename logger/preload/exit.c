@@ -32,6 +32,8 @@ static void end_process(int status)
         return;
     }
     session_stop_recording();
+    for (struct lane *lane = NULL; (lane = lane_after(lane));)
+        lane->hold = session_hold;
     TELL_FEATURES(process_ending);
     thread_record_own_name();
     struct record end =

@@ -80,7 +80,7 @@ def test_a_killed_collector_is_noticed_at_the_next_call(tmp_path, trace):
         collector = collector_pid(trace)
         os.kill(collector, signal.SIGKILL)
         wait_until(lambda: has_ended(collector))
-        time.sleep(0.002)  # a thread looks for news once in this long at most
+        time.sleep(0.02)  # a thread looks for news once in this long at most
         let_continue(program)
         program.kill()
         [line] = program.stderr.read().splitlines()

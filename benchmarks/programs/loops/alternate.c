@@ -6,9 +6,12 @@
 #include "batches.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #define MOST_THREADS 2
-#define BATCHES 300
+#define BATCHES 1500
+/* Few batches of this size hold a new buffer, whose cost the figures of processor time count. */
+#define BATCH_ECALLS 20
 #define RING_SIZE 1024
 
 enum route { UNTRACED, FLOOR, TRACED, ROUTE_COUNT };
@@ -76,7 +79,7 @@ static void *run_loop(void *context)
         for (int route = 0; route < ROUTE_COUNT; route++) {
             current_route = routes[route];
             loop->batches_ns[route][batch] =
-                batch_ns_per_ecall(ecall, loop->enclaves[route], SHORT_BATCH);
+                batch_ns_per_ecall(ecall, loop->enclaves[route], BATCH_ECALLS);
         }
     return NULL;
 }
@@ -87,6 +90,16 @@ static ecall_function runtime_ecall(void)
     if (!dladdr(dlsym(RTLD_DEFAULT, "sgx_oc_cpuidex"), &runtime))
         exit(EXIT_FAILURE);
     return (ecall_function)dlsym(dlopen(runtime.dli_fname, RTLD_LAZY), "sgx_ecall");
+}
+
+/* The machine's speed drifts by more than the hooks cost, so neighbouring batches are compared. */
+static double median_excess(const double *batches_ns, const double *neighbours_ns)
+{
+    double excesses_ns[BATCHES];
+    for (size_t batch = 0; batch < BATCHES; batch++)
+        excesses_ns[batch] = batches_ns[batch] - neighbours_ns[batch];
+    qsort(excesses_ns, BATCHES, sizeof *excesses_ns, compare_doubles);
+    return excesses_ns[BATCHES / 2];
 }
 
 int main(int argc, char **argv)
@@ -104,13 +117,17 @@ int main(int argc, char **argv)
     static struct loop loops[MOST_THREADS];
     pthread_barrier_init(&all_threads, NULL, thread_count);
     for (unsigned i = 0; i < thread_count; i++) {
-        for (int route = 0; route < ROUTE_COUNT; route++)
-            loops[i].enclaves[route] = create_enclave();
+        /* The runtime finds an enclave in a list, so the order of creation changes from run to run.
+         */
+        for (int position = 0; position < ROUTE_COUNT; position++)
+            loops[i].enclaves[(position + getpid()) % ROUTE_COUNT] = create_enclave();
         pthread_create(&loops[i].thread, NULL, run_loop, &loops[i]);
     }
     for (unsigned i = 0; i < thread_count; i++)
         pthread_join(loops[i].thread, NULL);
+    double untraced_ns = median_excess(loops[0].batches_ns[UNTRACED], (double[BATCHES]){0});
     for (int route = 0; route < ROUTE_COUNT; route++)
-        printf("%.1f\n", low_percentile(loops[0].batches_ns[route], BATCHES));
+        printf("%.1f\n", untraced_ns + median_excess(loops[0].batches_ns[route],
+                                                     loops[0].batches_ns[UNTRACED]));
     return 0;
 }

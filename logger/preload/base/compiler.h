@@ -14,6 +14,8 @@
 #define USUALLY(condition) __builtin_expect(!!(condition), 1)
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define HOT __attribute__((hot)) /* the linker puts such functions side by side */
 #define NOT_SANITIZED __attribute__((no_sanitize("address", "undefined")))
 
 /* The linker makes an array of such variables, from __start_NAME to __stop_NAME. */

@@ -135,5 +135,5 @@ void call_sites_forget(void)
 {
     for (size_t i = 0; i < 1 << CALL_SITE_BUCKET_BITS; i++)
         call_site_buckets[i] = NULL;
-    known_ecall_generation++;
+    lanes_forget_ecalls();
 }

@@ -5,25 +5,24 @@
 
 #define FARTHEST_JUMP_BYTES (8 * PAGE_BYTES)
 
-static uint32_t unwritten_count(const struct lane *lane)
-{
-    return lane->depth - lane->written_depth;
-}
-
 /* Ends a step of the slow path, and opens the usual one again if the lane is in order. */
 static void end_slow_writing(struct lane *lane)
 {
-    bool is_in_order = lane_has_thread(lane) && !unwritten_count(lane) && !lane->owed_ends &&
-                       lane->depth <= USUAL_DEPTH && !session_is_stopped();
+    bool is_in_order = lane_has_thread(lane) && !lane->unwritten_count && !lane->owed_ends &&
+                       lane->depth <= USUAL_DEPTH && lane->clock.ns_per_tick_q32 &&
+                       !session_is_stopped();
     lane->usual_end = is_in_order ? lane->end - (USUAL_DEPTH + 1 + SPARE_RECORDS) : NULL;
+    lane->hold = session_hold;
     if (is_in_order)
-        lane->frames[0].address = UINTPTR_MAX;
+        lane->frames[0] = (struct open_frame){.address = UINTPTR_MAX};
     end_writing(lane);
 }
 
+/* Writes the start of the outermost unwritten call. */
 static void append_start(struct lane *lane, struct record start)
 {
-    lane->frames[frame_slot(++lane->written_depth)].start = lane->next;
+    lane->unwritten_count--;
+    lane->frames[frame_slot(lane_written_depth(lane))].start = lane->next;
     lane_append(lane, start);
 }
 
@@ -37,7 +36,7 @@ static bool end_owed_calls(struct lane *lane)
 /* Writes the starts of the open calls, and makes room for `more_records`. */
 static bool catch_up(struct lane *lane, size_t more_records)
 {
-    uint32_t count = unwritten_count(lane);
+    uint32_t count = lane->unwritten_count;
     if (count > MOST_UNWRITTEN_CALLS || session_is_stopped() || !thread_write_identity(lane) ||
         !end_owed_calls(lane) || !lane_make_room(lane, 2 * (size_t)count + more_records))
         return false;
@@ -48,18 +47,18 @@ static bool catch_up(struct lane *lane, size_t more_records)
 
 static void close_innermost(struct lane *lane, struct record last)
 {
-    if (unwritten_count(lane) && !*session_hold && !catch_up(lane, 0))
+    if (lane->unwritten_count && !*session_hold && !catch_up(lane, 0))
         session_count_lost_call();
-    if (!unwritten_count(lane)) {
+    if (!lane->unwritten_count) {
         /* Only a very deep call's return has no room held back. */
-        if (end_owed_calls(lane) &&
-            (lane->written_depth <= MOST_HELD_RETURNS || lane_make_room(lane, 1))) {
+        if (end_owed_calls(lane) && (lane->depth <= MOST_HELD_RETURNS || lane_make_room(lane, 1))) {
             lane_append(lane, last);
         } else {
             session_count_lost_event();
             lane->owed_ends++;
         }
-        lane->written_depth--;
+    } else {
+        lane->unwritten_count--;
     }
     lane->depth--;
 }
@@ -110,15 +109,18 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
 
     begin_writing(lane);
     abandon_calls_below(lane, frame);
-    bool is_wanted = !*session_hold || unwritten_count(lane) == MOST_UNWRITTEN_CALLS;
+    bool is_wanted = !*session_hold || lane->unwritten_count == MOST_UNWRITTEN_CALLS;
     bool is_written = is_wanted && catch_up(lane, 2);
     struct record start = record_of(type, lane_now_ns(lane), enclave_entry, subject);
+    if (lane->unwritten_count < MOST_UNWRITTEN_CALLS)
+        lane->unwritten[lane->unwritten_count] = start;
+    lane->unwritten_count++;
+    *call = (struct open_call){lane, ++lane->depth, lane == own ? NULL : own};
     if (is_written)
         append_start(lane, start);
-    else if (unwritten_count(lane) < MOST_UNWRITTEN_CALLS)
-        lane->unwritten[unwritten_count(lane)] = start;
-    *call = (struct open_call){lane, ++lane->depth, lane == own ? NULL : own};
-    lane->frames[frame_slot(lane->depth)].address = frame;
+    struct open_frame *open = &lane->frames[frame_slot(lane->depth)];
+    open->address = frame;
+    open->ecall_enclave_entry = is_ecall(type) ? enclave_entry : 0;
     end_slow_writing(lane);
 }
 
@@ -146,7 +148,7 @@ void call_note(enum record_type type, uint32_t first, uint32_t second)
     if (type == RECORD_SLEEP)
         TELL_FEATURES(ocall_sleeps);
     struct lane *lane = thread_own_lane();
-    if (!lane || lane->is_writing || !lane->depth || (*session_hold && unwritten_count(lane)))
+    if (!lane || lane->is_writing || !lane->depth || (*session_hold && lane->unwritten_count))
         return;
     begin_writing(lane);
     if (catch_up(lane, 1))

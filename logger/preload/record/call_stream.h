@@ -27,57 +27,105 @@ static inline void end_writing(struct lane *lane)
     lane->is_writing = false;
 }
 
-#define HOOK_FRAME() ((uintptr_t)__builtin_frame_address(0))
-
 /* Deep calls share the slot that no depth needs: they must not spoil those of the outer calls. */
 static inline uint32_t frame_slot(uint32_t depth)
 {
     return depth <= FRAME_SLOTS ? depth : 0;
 }
 
-/* These handle every unusual case. `frame` is the hook's stack frame. */
+/* These handle every unusual case. `frame` is where the hook's return address lies. */
 void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type type,
                        uint32_t enclave_entry, uint32_t subject);
 void call_end_slowly(const struct open_call *call, enum record_type type, uint32_t status,
                      uint32_t aex_count);
 
-static ALWAYS_INLINE void call_begin(struct open_call *call, enum record_type type,
-                                     uint32_t enclave_entry, uint32_t subject)
+/* Returns the thread's lane, marked as being written, or NULL. */
+static ALWAYS_INLINE struct lane *begin_writing_own_lane(void)
 {
-    struct lane *lane = thread_own_lane();
-    if (USUALLY(lane && !lane->is_writing)) {
-        begin_writing(lane);
-        uint32_t depth = lane->depth;
-        /* Stacks grow down, so a call above the innermost open one cannot be inside it. */
-        if (USUALLY(lane->next < lane->usual_end && !*session_hold && enclave_entry &&
-                    depth < USUAL_DEPTH && HOOK_FRAME() < lane->frames[depth].address)) {
-            lane->written_depth = lane->depth = ++depth;
-            lane->frames[depth] = (struct open_frame){HOOK_FRAME(), lane->next};
-            *call = (struct open_call){lane, depth, NULL};
-            lane_append(lane, record_of(type, lane_now_ns(lane), enclave_entry, subject));
-            end_writing(lane);
-            return;
-        }
-        end_writing(lane);
-    }
-    call_begin_slowly(HOOK_FRAME(), call, type, enclave_entry, subject);
+    struct lane *lane = thread_lane;
+    if (RARELY(!lane) || RARELY(lane->is_writing))
+        return NULL;
+    begin_writing(lane);
+    return lane;
 }
 
-static ALWAYS_INLINE void call_end(const struct open_call *call, enum record_type type,
-                                   uint32_t status, uint32_t aex_count)
+static ALWAYS_INLINE void append_at(struct lane *lane, struct record *slot, uint64_t head,
+                                    uint64_t both_numbers)
 {
-    struct lane *lane = call->lane;
-    uint32_t depth = call->depth;
-    if (USUALLY(lane && lane->owner == thread_pointer() && !call->interrupted &&
-                lane->depth == depth && lane->written_depth == depth &&
-                lane->next < lane->usual_end)) {
-        begin_writing(lane);
-        lane_append(lane, record_of(type, lane_now_ns(lane), status, aex_count));
-        lane->written_depth = lane->depth = depth - 1;
+    lane->next = slot + 1;
+    memcpy(&slot->first, &both_numbers, sizeof both_numbers);
+    __atomic_store_n(&slot->head, head, __ATOMIC_RELEASE);
+}
+
+static inline uint64_t numbers_of(uint32_t first, uint32_t second)
+{
+    return first | (uint64_t)second << 32;
+}
+
+static inline bool is_ecall(enum record_type type)
+{
+    return type == RECORD_ECALL || type == RECORD_ECALL_NO_SITE;
+}
+
+/* These two are the usual path. They change nothing and return false if the call is unusual. */
+static ALWAYS_INLINE bool call_begin_quickly(struct lane *lane, uintptr_t frame,
+                                             enum record_type type, uint64_t both_numbers)
+{
+    struct record *slot = lane->next;
+    size_t depth = lane->depth;
+    uint64_t now_ns;
+    /* Stacks grow down, so a call above the innermost open one cannot be inside it. */
+    if (RARELY(slot >= lane->usual_end) || RARELY(*lane->hold) || RARELY(depth >= USUAL_DEPTH) ||
+        RARELY(frame >= lane->frames[depth].address) ||
+        RARELY(!clock_read_quickly(&lane->clock, &now_ns)))
+        return false;
+    lane->frames[depth + 1] =
+        (struct open_frame){frame, slot, is_ecall(type) ? (uint32_t)both_numbers : 0};
+    lane->depth = (uint32_t)depth + 1;
+    append_at(lane, slot, record_of(type, now_ns, 0, 0).head, both_numbers);
+    return true;
+}
+
+static ALWAYS_INLINE bool call_end_quickly(uintptr_t frame, enum record_type type,
+                                           uint64_t both_numbers)
+{
+    struct lane *lane = begin_writing_own_lane();
+    if (RARELY(!lane))
+        return false;
+    struct record *slot = lane->next;
+    size_t depth = lane->depth;
+    uint64_t now_ns;
+    if (RARELY(slot >= lane->usual_end) || RARELY(frame != lane->frames[depth].address) ||
+        RARELY(!clock_read_quickly(&lane->clock, &now_ns))) {
         end_writing(lane);
-        return;
+        return false;
     }
-    if (lane)
+    lane->depth = (uint32_t)depth - 1;
+    append_at(lane, slot, record_of(type, now_ns, 0, 0).head, both_numbers);
+    end_writing(lane);
+    return true;
+}
+
+static ALWAYS_INLINE void call_begin(uintptr_t frame, struct open_call *call, enum record_type type,
+                                     uint32_t enclave_entry, uint32_t subject)
+{
+    struct lane *lane = USUALLY(enclave_entry) ? begin_writing_own_lane() : NULL;
+    if (USUALLY(lane)) {
+        bool has_begun = call_begin_quickly(lane, frame, type, numbers_of(enclave_entry, subject));
+        *call = (struct open_call){lane, lane->depth, NULL};
+        end_writing(lane);
+        if (USUALLY(has_begun))
+            return;
+    }
+    call_begin_slowly(frame, call, type, enclave_entry, subject);
+}
+
+static ALWAYS_INLINE void call_end(uintptr_t frame, const struct open_call *call,
+                                   enum record_type type, uint32_t status, uint32_t aex_count)
+{
+    if (USUALLY(call->lane) &&
+        (RARELY(call->interrupted) ||
+         RARELY(!call_end_quickly(frame, type, numbers_of(status, aex_count)))))
         call_end_slowly(call, type, status, aex_count);
 }
 

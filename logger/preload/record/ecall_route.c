@@ -4,7 +4,7 @@
 
 bool ecall_route_find(struct ecall_route *route, uint64_t sgx_id, int index,
                       const void *ocall_table, const uintptr_t *return_slot,
-                      table_substitution substitute)
+                      table_substitution substitute, void *plain_ecall)
 {
     uint32_t generation = known_ecall_generation;
     struct enclave *enclave = enclave_find(sgx_id);
@@ -29,8 +29,14 @@ bool ecall_route_find(struct ecall_route *route, uint64_t sgx_id, int index,
             .route = *route,
             .caller_distance = (uint32_t)site->caller_distance,
             .index = index,
-            .generation = generation,
+            .plain_index =
+                plain_ecall && route->enclave_entry && route->site_entry ? index : ~index,
         };
+        if (plain_ecall)
+            lane->plain_ecall = plain_ecall;
+        atomic_thread_fence(memory_order_seq_cst);
+        if (generation != known_ecall_generation) /* the lanes were told while we looked */
+            lane->known_ecalls[(unsigned)index % KNOWN_ECALLS].return_address = 0;
         end_writing(lane);
     }
     return true;

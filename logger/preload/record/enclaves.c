@@ -24,7 +24,7 @@ static void remove_from_table(uint64_t sgx_id)
     if (!enclave)
         return;
     enclave->is_known = false;
-    known_ecall_generation++;
+    lanes_forget_ecalls();
     if (enclave->release_tables)
         enclave->release_tables(enclave);
 }

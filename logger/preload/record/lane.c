@@ -17,15 +17,18 @@
 
 _Atomic uint32_t known_ecall_generation;
 
-/* A forked child finds the blocks and the owner zeroed, so that no lane is its own. */
-static struct lane *_Atomic blocks[MOST_LANES / LANES_PER_BLOCK];
-static _Atomic uint32_t *known_owner;
+/* A forked child finds all this zeroed, and its parent's lanes too. It never uses those again, so a
+ * pointer to one leads to a lane that has no room. */
+static struct {
+    _Atomic uint32_t owner;
+    struct lane *_Atomic blocks[MOST_LANES / LANES_PER_BLOCK];
+} * own;
 
 uint32_t lanes_owner(void)
 {
-    if (!*known_owner)
-        *known_owner = attachment.is_pid_foreign ? OWNER_FOREIGN : (uint32_t)KERNEL(SYS_getpid);
-    return *known_owner;
+    if (!own->owner)
+        own->owner = attachment.is_pid_foreign ? OWNER_FOREIGN : (uint32_t)KERNEL(SYS_getpid);
+    return own->owner;
 }
 
 static uint32_t shared_lane_count(void)
@@ -36,16 +39,13 @@ static uint32_t shared_lane_count(void)
 
 bool lanes_start(void)
 {
-    _Atomic uint32_t *owner_word = fork_wiped_allocate(sizeof *owner_word);
-    if (!owner_word)
-        return false;
     /* Lanes that have our pid were left by the program that called exec. */
     uint32_t pid = (uint32_t)KERNEL(SYS_getpid);
     for (uint32_t number = 0; number < shared_lane_count() && !attachment.is_pid_foreign; number++)
         atomic_compare_exchange_strong(&session->shared_lanes[number].owner, &(uint32_t){pid},
                                        OWNER_GONE);
-    known_owner = owner_word;
-    return true;
+    own = fork_wiped_allocate(sizeof *own);
+    return own;
 }
 
 static uint32_t number_of(const struct lane *lane)
@@ -56,16 +56,24 @@ static uint32_t number_of(const struct lane *lane)
 struct lane *lane_after(const struct lane *lane)
 {
     for (uint32_t number = lane ? number_of(lane) + 1 : 0; number < shared_lane_count(); number++) {
-        struct lane *block = blocks[number / LANES_PER_BLOCK];
+        struct lane *block = own ? own->blocks[number / LANES_PER_BLOCK] : NULL;
         if (block && block[number % LANES_PER_BLOCK].shared)
             return &block[number % LANES_PER_BLOCK];
     }
     return NULL;
 }
 
+void lanes_forget_ecalls(void)
+{
+    known_ecall_generation++;
+    for (struct lane *lane = NULL; session && (lane = lane_after(lane));)
+        for (size_t i = 0; i < KNOWN_ECALLS; i++)
+            __atomic_store_n(&lane->known_ecalls[i].return_address, 0, __ATOMIC_RELAXED);
+}
+
 static struct lane *own_part_of(uint32_t number)
 {
-    struct lane *_Atomic *block = &blocks[number / LANES_PER_BLOCK];
+    struct lane *_Atomic *block = &own->blocks[number / LANES_PER_BLOCK];
     if (!*block)
         atomic_compare_exchange_strong(block, &(struct lane *){NULL},
                                        fork_wiped_allocate(LANES_PER_BLOCK * sizeof(struct lane)));
@@ -141,7 +149,8 @@ static struct lane *take(uintptr_t owner, enum lane_kind kind)
             return NULL;
         }
         lane->owner = owner;
-        lane->clock.ns_per_tick_q32 = session->ns_per_tick_q32;
+        if (!lane->clock.ns_per_tick_q32)
+            lane->clock.ns_per_tick_q32 = session->ns_per_tick_q32;
         return lane;
     }
     return NULL;
@@ -149,17 +158,17 @@ static struct lane *take(uintptr_t owner, enum lane_kind kind)
 
 struct lane *lane_take(uintptr_t owner)
 {
-    return known_owner ? take(owner, session->keep_last_bytes ? LANE_ROLLING : LANE_STORED) : NULL;
+    return own ? take(owner, session->keep_last_bytes ? LANE_ROLLING : LANE_STORED) : NULL;
 }
 
 struct lane *lane_borrow_for_facts(void)
 {
-    return known_owner ? take(LANE_BORROWED, LANE_STORED) : NULL;
+    return own ? take(LANE_BORROWED, LANE_STORED) : NULL;
 }
 
 void lane_release(struct lane *lane)
 {
-    lane->depth = lane->written_depth = lane->owed_ends = lane->tid = 0;
+    lane->depth = lane->unwritten_count = lane->owed_ends = lane->tid = 0;
     lane->state.thread.head = 0;
     lane->usual_end = NULL;
     lane->is_writing = false;
@@ -168,11 +177,12 @@ void lane_release(struct lane *lane)
     lane->shared->owner = 0;
 }
 
-uint64_t lane_refresh(struct lane *lane)
+uint64_t lane_now_ns(struct lane *lane)
 {
-    uint64_t now_ns = clock_set_anchor(&lane->clock);
-    if (session_is_stopped())
-        lane->usual_end = NULL;
+    uint64_t now_ns;
+    if (lane->clock.ns_per_tick_q32 && clock_read_quickly(&lane->clock, &now_ns))
+        return now_ns;
+    now_ns = clock_set_anchor(&lane->clock);
     if (session->stop_cause || session_collector_has_died())
         session_tell_news();
     return now_ns;
@@ -222,7 +232,8 @@ static void append_with_payload(struct lane *lane, struct record record, const v
 /* Copies the starts of the open calls out of the chunk that ends. Returns the state's size. */
 static uint32_t gather_state(struct lane *lane)
 {
-    uint32_t count = lane->written_depth < FRAME_SLOTS ? lane->written_depth : FRAME_SLOTS;
+    uint32_t count =
+        lane_written_depth(lane) < FRAME_SLOTS ? lane_written_depth(lane) : FRAME_SLOTS;
     for (uint32_t i = 0; i < count; i++) {
         lane->state.starts[i] = *lane->frames[i + 1].start;
         lane->frames[i + 1].start = &lane->state.starts[i];
@@ -255,7 +266,7 @@ static long begin_chunk(struct lane *lane, size_t needed_slots, uint64_t now_ns)
     lane->end = chunk + ready_slots;
     lane->place = place;
     if (state_bytes)
-        append_with_payload(lane, record_of(RECORD_RESTATED, now_ns, lane->written_depth, 0),
+        append_with_payload(lane, record_of(RECORD_RESTATED, now_ns, lane_written_depth(lane), 0),
                             &lane->state, state_bytes);
     header->ready_slots = (uint32_t)ready_slots;
     header->label = chunk_label(number_of(lane), place);
@@ -281,7 +292,8 @@ static struct record stall_of(uint64_t start_ns, uint64_t took_ns)
 
 bool lane_make_room(struct lane *lane, size_t records)
 {
-    size_t held = lane->written_depth < MOST_HELD_RETURNS ? lane->written_depth : MOST_HELD_RETURNS;
+    size_t held =
+        lane_written_depth(lane) < MOST_HELD_RETURNS ? lane_written_depth(lane) : MOST_HELD_RETURNS;
     size_t needed_slots = records + held + SPARE_RECORDS;
     if (lane->chunk && needed_slots <= (size_t)(lane->end - lane->next))
         return true;

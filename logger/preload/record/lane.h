@@ -11,7 +11,6 @@
 #define FRAME_SLOTS MOST_RESTATED_CALLS
 #define MOST_HELD_RETURNS 256
 #define SPARE_RECORDS 3 /* the end of the process, the link to the next chunk, and a zero */
-#define PREFETCH_DISTANCE_RECORDS 16
 
 #define KNOWN_ECALLS 8
 
@@ -30,28 +29,38 @@ struct known_ecall {
     struct ecall_route route;
     uint32_t caller_distance;
     int index;
-    uint32_t generation;
+    int plain_index; /* the same if nothing but the trace takes part in the ecall, else another */
 };
 
-struct lane {
+/* It lies within one page, and what the usual call reads is in few cache lines. Those are away from
+ * the page's start, whose cache sets the runtime's own page-aligned structures crowd. */
+struct __attribute__((aligned(4096))) lane {
+    /* Its `thread` says whose the stream's records are. The starts are of earlier chunks. */
+    struct restatement state;
+
+    /* The starts of the unwritten calls, which began in a pause or while the disk was full. They
+     * are written if recording goes on before they end, so that children keep their parents. */
+    struct record unwritten[MOST_UNWRITTEN_CALLS];
+
     _Alignas(64) struct record *next;
-    struct record *usual_end; /* a call may begin by the usual path until here; NULL forbids it */
+    struct record *usual_end;     /* a call may take the usual path until here; NULL forbids it */
+    const _Atomic uint32_t *hold; /* a copy of `session_hold` */
+    uint32_t depth;               /* calls open on the thread */
+    bool is_writing;              /* so a signal handler has to take another lane */
     struct fast_clock clock;
-    _Atomic uintptr_t owner; /* its thread's pointer, LANE_BORROWED, or 0 */
-    uint32_t depth;          /* calls open on the thread */
-    uint32_t written_depth;  /* the outer ones of them, whose starts are in the stream */
-    bool is_writing;         /* so a signal handler has to take another lane */
+    void *plain_ecall; /* the runtime's function, for the known ecalls that are plain */
 
     /* The open calls, by depth; see `frame_slot`. */
     struct open_frame {
-        uintptr_t address; /* of the hook's stack frame */
+        uintptr_t address; /* of the hook's return address */
         const struct record *start;
+        uint32_t ecall_enclave_entry; /* 0 for an ocall */
     } frames[FRAME_SLOTS + 1];
 
-    struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
-
-    uint32_t tid;
+    _Atomic uintptr_t owner;  /* its thread's pointer, LANE_BORROWED, or 0 */
+    uint32_t unwritten_count; /* the inner open calls, whose starts are not in the stream */
     uint32_t owed_ends; /* of calls that have returned, while the stream still has them open */
+    uint32_t tid;
     struct shared_lane *shared;
     uint64_t place; /* of `chunk`, which is NULL until the lane has one */
     struct record *chunk;
@@ -59,17 +68,13 @@ struct lane {
     size_t step_bytes;  /* how much was last made ready at once */
     char *windows[2];   /* a chunk is still mapped while the next is begun */
 
-    /* Its `thread` says whose the stream's records are. The starts are of earlier chunks. */
-    struct restatement state;
-
-    /* The starts of the other open calls, which began in a pause or while the disk was full. They
-     * are written if recording goes on before they end, so that children keep their parents. */
-    struct record unwritten[MOST_UNWRITTEN_CALLS];
+    struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
 };
 
 #define LANE_BORROWED 1
 
-/* Raising it makes every lane forget its known ecalls. */
+/* The first makes every lane forget its known ecalls, and raises the second. */
+void lanes_forget_ecalls(void);
 extern INTERNAL _Atomic uint32_t known_ecall_generation;
 
 /* Call it once the session is joined. Returns false if there is no memory. */
@@ -85,6 +90,11 @@ void lane_release(struct lane *lane);
 /* Goes through the lanes that this process has ever had. Begin with NULL. */
 struct lane *lane_after(const struct lane *lane);
 
+static inline uint32_t lane_written_depth(const struct lane *lane)
+{
+    return lane->depth - lane->unwritten_count;
+}
+
 static inline bool lane_has_thread(const struct lane *lane)
 {
     return lane->state.thread.head;
@@ -94,20 +104,12 @@ static inline bool lane_has_thread(const struct lane *lane)
  * false if the disk refuses. */
 bool lane_make_room(struct lane *lane, size_t records);
 
-/* Reads the real clock, and looks whether the session has news. */
-uint64_t lane_refresh(struct lane *lane);
-
-static inline uint64_t lane_now_ns(struct lane *lane)
-{
-    uint64_t now_ns;
-    return USUALLY(clock_read_quickly(&lane->clock, &now_ns)) ? now_ns : lane_refresh(lane);
-}
+/* Now and then it reads the real clock, and looks whether the session has news. */
+uint64_t lane_now_ns(struct lane *lane);
 
 static inline void lane_append(struct lane *lane, struct record record)
 {
     struct record *slot = lane->next++;
-    /* This spares the runtime's next locked instruction a wait for the store's cache miss. */
-    __builtin_prefetch(slot + PREFETCH_DISTANCE_RECORDS, 1);
     slot->first = record.first; /* NOLINT(*NullDereference): a lane with room has a chunk */
     slot->second = record.second;
     __atomic_store_n(&slot->head, record.head, __ATOMIC_RELEASE);

@@ -1,13 +1,20 @@
-/* The hooks around every ecall and ocall, ordinary or switchless. */
+/* The hooks around every ecall and ocall, ordinary or switchless.
+ *
+ * A transition drains the processor, and empties its nearest caches, so each instruction of a hook
+ * shows in its cost, and each page that it reads even more. A call in which only the trace takes
+ * part therefore has a short path of its own, before the one for any call. */
 #include "aex.h"
 #include "benchmode.h"
 #include "ocall_stubs.h"
 #include "record/ecall_route.h"
 #include "record/feature.h"
+#include "record/process.h"
 #include "teaclave.h"
 
-#define RETURN_ADDRESS() ((uintptr_t)__builtin_return_address(0))
 #define RETURN_SLOT() ((const uintptr_t *)__builtin_frame_address(0) + 1)
+
+EXPORTED sgx_status_t sgx_ecall(sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
+                                void *marshalled);
 
 /* What the switchless library registers with the runtime, from SDK 2.8. */
 struct switchless_functions {
@@ -30,42 +37,88 @@ static inline bool is_on_switchless_worker(uintptr_t caller)
 }
 
 static ALWAYS_INLINE sgx_status_t run_ocall(void *marshalled, const struct ocall_stub *stub,
-                                            bool is_served)
+                                            const uintptr_t *return_slot, bool is_served)
 {
     ocall_bridge bridge = stub->table->original->bridges[stub->index];
     struct open_call call;
-    call_begin(&call, is_served ? RECORD_OCALL_SERVED : RECORD_OCALL, stub->table->enclave_entry,
-               stub->index);
+    call_begin((uintptr_t)return_slot, &call, is_served ? RECORD_OCALL_SERVED : RECORD_OCALL,
+               stub->table->enclave_entry, stub->index);
     if (RARELY(stub->teaclave_sync != SYNC_UNNAMED))
         teaclave_note_sync(stub->teaclave_sync, marshalled);
     sgx_status_t status = bridge(marshalled);
-    call_end(&call, RECORD_RETURN, status, AEX_NOT_MEASURED);
+    call_end((uintptr_t)return_slot, &call, RECORD_RETURN, status, AEX_NOT_MEASURED);
     return status;
 }
 
-static sgx_status_t plain_ocall_hook(void *marshalled, const struct ocall_stub *stub)
+static NEVER_INLINE sgx_status_t any_ocall(void *marshalled, const struct ocall_stub *stub,
+                                           const uintptr_t *return_slot)
 {
-    return run_ocall(marshalled, stub, is_on_switchless_worker(RETURN_ADDRESS()));
+    return run_ocall(marshalled, stub, return_slot,
+                     is_on_switchless_worker(stack_word(return_slot)));
+}
+
+static NEVER_INLINE sgx_status_t end_plain_call_slowly(sgx_status_t status, struct lane *lane,
+                                                       uint32_t depth)
+{
+    call_end_slowly(&(struct open_call){lane, depth, NULL}, RECORD_RETURN, status,
+                    AEX_NOT_MEASURED);
+    return status;
+}
+
+struct plain_call {
+    struct lane *lane;
+    uint32_t depth;
+};
+
+static ALWAYS_INLINE sgx_status_t end_plain_call(const struct plain_call *call, uintptr_t frame,
+                                                 sgx_status_t status)
+{
+    if (USUALLY(call_end_quickly(frame, RECORD_RETURN, numbers_of(status, AEX_NOT_MEASURED))))
+        return status;
+    return end_plain_call_slowly(status, call->lane, call->depth);
+}
+
+/* An ocall inside an ecall is of that ecall's enclave, and on no switchless worker. */
+static HOT sgx_status_t plain_ocall_hook(void *marshalled, const struct ocall_stub *stub,
+                                         const ocall_bridge *bridge, uint32_t index)
+{
+    struct lane *lane = begin_writing_own_lane();
+    if (RARELY(!lane))
+        return any_ocall(marshalled, stub, RETURN_SLOT());
+    uint32_t enclave_entry = lane->frames[lane->depth % FRAME_SLOTS].ecall_enclave_entry;
+    if (RARELY(index == NOT_PLAIN) || RARELY(!enclave_entry) ||
+        RARELY(!call_begin_quickly(lane, (uintptr_t)RETURN_SLOT(), RECORD_OCALL,
+                                   numbers_of(enclave_entry, index)))) {
+        end_writing(lane);
+        return any_ocall(marshalled, stub, RETURN_SLOT());
+    }
+    struct plain_call call = {lane, lane->depth};
+    end_writing(lane);
+    sgx_status_t status = (*bridge)(marshalled);
+    return end_plain_call(&call, (uintptr_t)RETURN_SLOT(), status);
 }
 
 struct wrapped_ocall {
     struct call call;
     void *marshalled;
     const struct ocall_stub *stub;
+    const uintptr_t *return_slot;
 };
 
 static sgx_status_t make_ocall(struct call *call)
 {
     const struct wrapped_ocall *ocall = (const struct wrapped_ocall *)call;
-    return run_ocall(ocall->marshalled, ocall->stub, call->is_served);
+    return run_ocall(ocall->marshalled, ocall->stub, ocall->return_slot, call->is_served);
 }
 
-static sgx_status_t wrapped_ocall_hook(void *marshalled, const struct ocall_stub *stub)
+static sgx_status_t wrapped_ocall_hook(void *marshalled, const struct ocall_stub *stub,
+                                       const ocall_bridge *bridge, uint32_t index)
 {
-    bool is_served = is_on_switchless_worker(RETURN_ADDRESS());
+    (void)bridge, (void)index;
+    bool is_served = is_on_switchless_worker(stack_word(RETURN_SLOT()));
     struct call call = {
         stub->table->enclave_entry, stub->index, true, is_served, ocall_wrappers, make_ocall};
-    return call_proceed(&(struct wrapped_ocall){call, marshalled, stub}.call);
+    return call_proceed(&(struct wrapped_ocall){call, marshalled, stub, RETURN_SLOT()}.call);
 }
 
 static const void *substitute_table(struct enclave *enclave, const void *original)
@@ -103,15 +156,19 @@ static ALWAYS_INLINE sgx_status_t run_ecall(ecall_function runtime_ecall, sgx_en
     struct ecall_route route;
     if (RARELY(!ecall_route_recall(&route, sgx_id, index, ocall_table, return_slot))) {
         struct ecall_route found; /* apart, so that `route` can stay in registers */
-        if (!ecall_route_find(&found, sgx_id, index, ocall_table, return_slot, substitute_table))
+        bool is_plain = unless_served == RECORD_RETURN && process_start(true) &&
+                        !are_ecalls_wrapped && aex_unmeasured_bits;
+        if (!ecall_route_find(&found, sgx_id, index, ocall_table, return_slot, substitute_table,
+                              is_plain ? (void *)runtime_ecall : NULL))
             return benchmode_ecall(runtime_ecall, sgx_id, index, ocall_table, marshalled);
         route = found;
     }
 
     uint32_t outer_aex_count = aex_begin_ecall();
     struct open_call call;
-    call_begin(&call, USUALLY(route.site_entry) ? RECORD_ECALL : RECORD_ECALL_NO_SITE,
-               route.enclave_entry, USUALLY(route.site_entry) ? route.site_entry : (uint32_t)index);
+    call_begin((uintptr_t)return_slot, &call,
+               USUALLY(route.site_entry) ? RECORD_ECALL : RECORD_ECALL_NO_SITE, route.enclave_entry,
+               USUALLY(route.site_entry) ? route.site_entry : (uint32_t)index);
     bool is_switchless = unless_served != RECORD_RETURN;
     sgx_status_t status;
     if (USUALLY(!are_ecalls_wrapped)) {
@@ -124,16 +181,40 @@ static ALWAYS_INLINE sgx_status_t run_ecall(ecall_function runtime_ecall, sgx_en
         status = call_proceed(&ecall.call);
     }
     uint32_t aex_count = aex_end_ecall(outer_aex_count);
-    call_end(&call, is_switchless && was_served ? RECORD_RETURN_SERVED : unless_served, status,
-             aex_count);
+    call_end((uintptr_t)return_slot, &call,
+             is_switchless && was_served ? RECORD_RETURN_SERVED : unless_served, status, aex_count);
     return status;
 }
 
-EXPORTED sgx_status_t sgx_ecall(sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
-                                void *marshalled)
+static NEVER_INLINE sgx_status_t any_ecall(sgx_enclave_id_t sgx_id, int index,
+                                           const void *ocall_table, void *marshalled,
+                                           const uintptr_t *return_slot)
 {
-    return run_ecall(NEXT(sgx_ecall), sgx_id, index, ocall_table, marshalled, RETURN_SLOT(),
+    return run_ecall(NEXT(sgx_ecall), sgx_id, index, ocall_table, marshalled, return_slot,
                      RECORD_RETURN);
+}
+
+EXPORTED HOT sgx_status_t sgx_ecall(sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
+                                    void *marshalled)
+{
+    struct lane *lane = begin_writing_own_lane();
+    if (RARELY(!lane))
+        return any_ecall(sgx_id, index, ocall_table, marshalled, RETURN_SLOT());
+    const struct known_ecall *known = known_ecall_of(lane, index);
+    if (RARELY(known->plain_index != index) ||
+        RARELY(!known_ecall_fits(known, sgx_id, ocall_table, RETURN_SLOT())) ||
+        RARELY(
+            !call_begin_quickly(lane, (uintptr_t)RETURN_SLOT(), RECORD_ECALL,
+                                numbers_of(known->route.enclave_entry, known->route.site_entry)))) {
+        end_writing(lane);
+        return any_ecall(sgx_id, index, ocall_table, marshalled, RETURN_SLOT());
+    }
+    struct plain_call call = {lane, lane->depth};
+    const void *substitute = known->route.ocall_table;
+    end_writing(lane);
+    sgx_status_t status =
+        ((ecall_function)lane->plain_ecall)(sgx_id, index, substitute, marshalled);
+    return end_plain_call(&call, (uintptr_t)RETURN_SLOT(), status);
 }
 
 /* The runtime returns the same status whether a worker served the call or it fell back. */

@@ -12,10 +12,16 @@
 
 #include <string.h>
 
-struct __attribute__((packed, aligned(32))) stub_code {
+struct __attribute__((packed, aligned(64))) stub_code {
     unsigned char endbr64[4];
     unsigned char move_to_rsi[2];
     const struct ocall_stub *stub;
+    unsigned char move_to_rdx[2];
+    const ocall_bridge *bridge;
+    unsigned char move_to_ecx;
+    uint32_t index;
+    unsigned char jump; /* straight to the hook if that is near enough, else to what follows */
+    int32_t distance;
     unsigned char move_to_rax[2];
     ocall_hook hook;
     unsigned char jump_to_rax[2];
@@ -42,8 +48,21 @@ static bool generate_code(struct ocall_table *substitute, const struct ocall_stu
     if (!code)
         return false;
     for (size_t i = 0; i < substitute->count; i++) {
+        intptr_t distance = (intptr_t)hook - (intptr_t)code[i].move_to_rax;
         code[i] = (struct stub_code){
-            {0xf3, 0x0f, 0x1e, 0xfa}, {0x48, 0xbe}, &stubs[i], {0x48, 0xb8}, hook, {0xff, 0xe0}};
+            .endbr64 = {0xf3, 0x0f, 0x1e, 0xfa},
+            .move_to_rsi = {0x48, 0xbe},
+            .stub = &stubs[i],
+            .move_to_rdx = {0x48, 0xba},
+            .bridge = &stubs[i].table->original->bridges[i],
+            .move_to_ecx = 0xb9,
+            .index = stubs[i].teaclave_sync == SYNC_UNNAMED ? (uint32_t)i : NOT_PLAIN,
+            .jump = 0xe9,
+            .distance = distance == (int32_t)distance ? (int32_t)distance : 0,
+            .move_to_rax = {0x48, 0xb8},
+            .hook = hook,
+            .jump_to_rax = {0xff, 0xe0},
+        };
         substitute->bridges[i] = (ocall_bridge)(uintptr_t)&code[i];
     }
     return KERNEL(SYS_mprotect, code, size_bytes, PROT_READ | PROT_EXEC) == 0;

@@ -21,7 +21,11 @@ struct ocall_stub {
     enum sync_hook teaclave_sync;
 };
 
-typedef sgx_status_t (*ocall_hook)(void *marshalled, const struct ocall_stub *stub);
+/* The last two repeat what the stub leads to, so that the usual ocall need not read it. `index` is
+ * NOT_PLAIN where it must. */
+typedef sgx_status_t (*ocall_hook)(void *marshalled, const struct ocall_stub *stub,
+                                   const ocall_bridge *bridge, uint32_t index);
+#define NOT_PLAIN UINT32_MAX
 
 const struct ocall_table *stub_table_add(struct enclave *enclave,
                                          const struct ocall_table *original, ocall_hook hook);
