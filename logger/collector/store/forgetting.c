@@ -35,9 +35,9 @@ static bool add_entry(UNUSED struct lane *lane, const struct event *event)
     bool is_process = event->second == ENTRY_PROCESS;
     int64_t id = is_process ? process_row(entry) : enclave_row(entry).id;
     if (id)
-        STORE_SQL("INSERT OR IGNORE INTO spool_passing VALUES (?, ?, ?, ?, ?, NULL)", INT(entry),
+        STORE_SQL("INSERT OR IGNORE INTO spool_passing VALUES (?, ?, ?, ?, ?, ?, NULL)", INT(entry),
                   INT_IF(is_process, id), INT_IF(!is_process, id), INT(origin->owner),
-                  INT_IF(is_process, origin->inherited_entry));
+                  INT_IF(is_process, origin->inherited_entry), INT(event->time_ns));
     new_entry_count++;
     return id;
 }
@@ -56,7 +56,9 @@ static void note_ends(uint64_t now_ns)
                             " AND process_id NOT NULL AND ended_ns IS NULL",
                             INT(entry)));) {
         int64_t owner = STORE_SQL("SELECT owner FROM spool_passing WHERE entry = ?", INT(entry));
-        if (owner_is_gone(store.spool, (uint32_t)owner, now_ns))
+        int64_t added_ns =
+            STORE_SQL("SELECT added_ns FROM spool_passing WHERE entry = ?", INT(entry));
+        if (owner_is_gone(store.spool, (uint32_t)owner, (uint64_t)added_ns))
             STORE_SQL("UPDATE spool_passing SET ended_ns = ? WHERE entry = ?", INT(now_ns),
                       INT(entry));
     }
@@ -156,7 +158,7 @@ static void drop_uncommitted(void)
 REGISTER_TABLE(.handlers[RECORD_ENTRY_ADDED] = add_entry,
                .create_scratch =
                    "CREATE TABLE spool_passing (entry INTEGER PRIMARY KEY, process_id, enclave_id,"
-                   " owner, inherited_entry, ended_ns);"
+                   " owner, inherited_entry, added_ns, ended_ns);"
                    "CREATE TABLE spool_doomed (process_id, enclave_id, ended_ns)",
                .drop_scratch =
                    "DROP TABLE IF EXISTS spool_passing; DROP TABLE IF EXISTS spool_doomed",
