@@ -55,7 +55,7 @@ def assert_is_the_window_of_busy_beside_quiet(trace):
     # The window can begin between a call's return and the program's look at the clock.
     made_count = len(returns_ns) - bisect_left(returns_ns, start_ns)
     assert made_count - kept_count in (0, 1)
-    assert 2500 < kept_count < 3072  # two of the eight chunks are other lanes'
+    assert 4000 < kept_count < 4608  # eight full chunks and a part of one more
     first_ns = value(trace, f"SELECT min(start_ns) {ticks}")
     assert (
         returns_ns[-kept_count - 1] < first_ns + CLOCKS_DIFFER_NS < returns_ns[-kept_count] + 2000
@@ -99,7 +99,14 @@ def test_it_rolls_on_without_a_collector(tmp_path, trace):
         os.kill(collector_pid(trace), signal.SIGKILL)
         let_continue(program)
         assert_sound(snapshot(trace))
-    assert 3000 < counts(tmp_path / "snapshot.db")["ecall_tick"] < 4096
+    assert 4000 < counts(tmp_path / "snapshot.db")["ecall_tick"] < 4608
+
+
+def test_a_pool_of_idle_threads_takes_nothing_from_a_busy_one(tmp_path, trace):
+    run_scenario(tmp_path, "busy_beside_pool", 20_000, env=SMALL)
+    assert_sound(trace)
+    assert counts(trace)["ecall_empty"] == 40
+    assert counts(trace)["ecall_tick"] > 4000
 
 
 def test_a_short_run_drops_nothing(tmp_path, trace):

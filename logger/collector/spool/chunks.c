@@ -68,7 +68,8 @@ static void punch_hole(const struct spool *spool, uint32_t chunk)
 
 void chunk_free(const struct spool *spool, uint32_t chunk)
 {
-    if (chunk >= NEAR_CHUNKS)
+    /* A writer needs several times as long for a hole as for a chunk that is cached. */
+    if (chunk >= NEAR_CHUNKS + 2 * shared_lane_count(spool->session))
         punch_hole(spool, chunk);
     spool->session->taken_chunks[chunk / 64] &= ~((uint64_t)1 << chunk % 64);
 }

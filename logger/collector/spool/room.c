@@ -78,8 +78,10 @@ void room_keep(const struct spool *spool)
     if (!spool_has_chunks(spool) || spool->is_read_only)
         return;
     uint64_t headroom_bytes = headroom_bytes_of(spool);
+    uint64_t rolling_bytes = session->rolling_chunk_count * CHUNK_BYTES;
     grow(spool, SPOOL_RECORDS, spool->records, &session->records_room,
-         most(chunks_taken_bytes(spool), session->keep_last_bytes), headroom_bytes);
+         chunks_taken_bytes(spool) + most(session->keep_last_bytes, rolling_bytes) - rolling_bytes,
+         headroom_bytes);
     grow(spool, SPOOL_CATALOG, spool->catalog, &session->catalog_room, session->catalog_bytes,
          most(headroom_bytes / 64, MIB / 2));
     grow(spool, SPOOL_IMAGES, -1, &session->images_room, session->image_bytes, headroom_bytes / 8);

@@ -11,6 +11,7 @@
 #define PROTECTED_PART 4
 /* A lane's newest chunk may be nearly empty, so it also keeps a full one. */
 #define FEWEST_PROTECTED_CHUNKS 2
+#define CHUNKS_LEFT_FOR_FACTS 8
 
 long chunk_view(uint32_t chunk, char **window)
 {
@@ -21,6 +22,8 @@ long chunk_view(uint32_t chunk, char **window)
 static bool take_free(struct shared_lane *lane)
 {
     uint64_t count = session->records_room.size_bytes / CHUNK_BYTES;
+    if (lane->kind == LANE_ROLLING)
+        count = count > CHUNKS_LEFT_FOR_FACTS ? count - CHUNKS_LEFT_FOR_FACTS : 0;
     for (uint32_t chunk = 0; chunk < count && chunk < MOST_CHUNKS;) {
         _Atomic uint64_t *word = &session->taken_chunks[chunk / 64];
         uint64_t free_bits = ~*word, lowest_bit = free_bits & -free_bits;
@@ -29,7 +32,7 @@ static bool take_free(struct shared_lane *lane)
             chunk += 64;
         } else if (!(atomic_fetch_or(word, lowest_bit) & lowest_bit)) {
             lane->spare_chunk = found + 1;
-            session->rolling_chunk_count += lane->kind == LANE_ROLLING;
+            session->rolling_chunk_count += lane->kind == LANE_ROLLING && lane->newest_place;
             return true;
         }
     }
@@ -92,15 +95,19 @@ static long take_oldest(struct shared_lane *taker, char **window)
     return 0;
 }
 
+/* A lane's first chunk is not counted against the window. It may hold only a page, and a pool of
+ * idle threads would otherwise leave the busy ones no room. */
 long chunk_take_spare(struct shared_lane *lane, char **window)
 {
-    if (!lane->spare_chunk && lane->kind == LANE_ROLLING &&
-        session->rolling_chunk_count >= session->keep_last_bytes / CHUNK_BYTES) {
-        long address = take_oldest(lane, window);
-        if (address)
-            return address;
-    }
-    if (!lane->spare_chunk && !take_free(lane))
-        return session_lack_of_room(&session->records_room);
-    return chunk_view((lane->spare_chunk - 1) % MOST_CHUNKS, window);
+    bool is_rolling = lane->kind == LANE_ROLLING;
+    bool is_full = is_rolling && lane->newest_place &&
+                   session->rolling_chunk_count >= session->keep_last_bytes / CHUNK_BYTES;
+    long address = is_full && !lane->spare_chunk ? take_oldest(lane, window) : 0;
+    if (address)
+        return address;
+    if (lane->spare_chunk || take_free(lane))
+        return chunk_view((lane->spare_chunk - 1) % MOST_CHUNKS, window);
+    session_wake_collector();
+    address = is_rolling ? take_oldest(lane, window) : 0;
+    return address ? address : session_lack_of_room(&session->records_room);
 }

@@ -52,6 +52,26 @@ SCENARIO(busy_beside_quiet)
     run_in_ocall(call_and_note);
 }
 
+static void *call_and_idle(void *unused)
+{
+    CHECK(ecall_empty(enclave));
+    pthread_barrier_wait(&barrier);
+    pause();
+    return unused;
+}
+
+SCENARIO(busy_beside_pool)
+{
+    enclave = create_enclave();
+    pthread_barrier_init(&barrier, NULL, 2);
+    for (int i = 0; i < 40; i++) {
+        EXPECT(pthread_create(&(pthread_t){0}, NULL, call_and_idle, NULL) == 0);
+        pthread_barrier_wait(&barrier);
+    }
+    for (int i = 0; i < number; i++)
+        CHECK(ecall_tick(enclave, 1));
+}
+
 static _Atomic int should_stop;
 
 static void *call_until_stopped(void *unused)
