@@ -23,7 +23,7 @@ LAYERS = [
     {"analysis"},
     {"trace"},
     {"edl", "runtimes", "targets", "file_kinds"},
-    {"text_files", "units", "grouping"},
+    {"text_files", "units", "grouping", "temporary_files"},
     {"native"},
     {"errors"},
 ]

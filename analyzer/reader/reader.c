@@ -27,12 +27,12 @@ struct known_ids {
 struct cursor {
     char damage[160];
 
-    sqlite3_stmt *statement; // of a cursor over events
+    sqlite3_stmt *statement; // the rows come from this, or else from the scan
+    struct scan *scan;
     bool ended;
 
-    struct scan *scan; // of a cursor over calls, as are the rest
+    struct stack *stacks; // by thread id; only a cursor over calls has these and the rest
     struct known_ids known;
-    struct stack *stacks; // by thread id
     int64_t last_id;
 };
 
@@ -109,13 +109,31 @@ static bool read_call(struct cursor *cursor, const struct record *record, int64_
     return !fault || damaged(cursor, row[ID], fault, "");
 }
 
+static int step_to_record(sqlite3_stmt *statement, struct record *record)
+{
+    int result = sqlite3_step(statement);
+    for (int column = 0; result == SQLITE_ROW && column < DEPTH; column++) {
+        sqlite3_value *value = sqlite3_column_value(statement, column);
+        int type = sqlite3_value_type(value);
+        if (type == SQLITE_INTEGER) {
+            record->types[column] = CELL_INTEGER;
+            record->values[column] = sqlite3_value_int64(value);
+        } else {
+            record->types[column] = type == SQLITE_NULL ? CELL_NULL : CELL_OTHER;
+        }
+    }
+    record->rowid = record->values[ID];
+    return result;
+}
+
 // This and next_event put column c at cell[c * stride]. They return SQLITE_ROW, SQLITE_DONE or an
 // error.
 static int next_call(struct cursor *cursor, int64_t *cell, int64_t stride)
 {
     struct record record = {0};
     int64_t row[COLUMN_COUNT];
-    int result = scan_next(cursor->scan, &record, DEPTH);
+    int result = cursor->scan ? scan_next(cursor->scan, &record, DEPTH)
+                              : step_to_record(cursor->statement, &record);
     if (result != SQLITE_ROW)
         return result;
     if (!read_call(cursor, &record, row))
@@ -155,6 +173,14 @@ EXPORT sqlite3 *reader_open(const char *uri)
     return NULL;
 }
 
+// From now on, the database shows the present moment of a live trace. Returns SQLite's result.
+EXPORT int reader_begin(sqlite3 *database)
+{
+    if (!sqlite3_get_autocommit(database))
+        sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);
+    return sqlite3_exec(database, "BEGIN; SELECT count(*) FROM sqlite_master", NULL, NULL, NULL);
+}
+
 EXPORT void reader_close(sqlite3 *database)
 {
     sqlite3_close(database);
@@ -181,18 +207,21 @@ EXPORT void cursor_close(struct cursor *cursor)
     free(cursor);
 }
 
-// `root_page` is that of call_records. The maps in `known` must outlive the cursor.
+// `root_page` is that of call_records, or 0 to read it through SQLite, as a live trace needs. The
+// maps in `known` must outlive the cursor.
 EXPORT struct cursor *cursor_over_calls(sqlite3 *database, uint32_t root_page,
                                         const struct known_ids *known)
 {
-    struct cursor *cursor = calloc(1, sizeof *cursor);
+    struct cursor *cursor =
+        root_page ? calloc(1, sizeof *cursor)
+                  : cursor_over_events(database, "SELECT * FROM call_records ORDER BY id");
     if (!cursor)
         return NULL;
     cursor->known = *known;
     cursor->last_id = NONE;
     cursor->stacks = calloc((size_t)known->threads.count + 1, sizeof *cursor->stacks);
-    cursor->scan = scan_open(database, root_page);
-    if (cursor->stacks && cursor->scan)
+    cursor->scan = root_page ? scan_open(database, root_page) : NULL;
+    if (cursor->stacks && (cursor->scan || !root_page))
         return cursor;
     cursor_close(cursor);
     return NULL;
@@ -205,11 +234,11 @@ EXPORT int64_t cursor_fill(struct cursor *cursor, int64_t *cells, int width, int
 {
     if (cursor->damage[0])
         return -SQLITE_CORRUPT;
-    if (width != (cursor->scan ? COLUMN_COUNT : sqlite3_column_count(cursor->statement)))
+    if (width != (cursor->stacks ? COLUMN_COUNT : sqlite3_column_count(cursor->statement)))
         return -SQLITE_MISUSE;
     int64_t count = 0;
     while (!cursor->ended && count < capacity) {
-        int result = (cursor->scan ? next_call : next_event)(cursor, cells + count, stride);
+        int result = (cursor->stacks ? next_call : next_event)(cursor, cells + count, stride);
         if (result == SQLITE_ROW)
             count++;
         else if (result == SQLITE_DONE)

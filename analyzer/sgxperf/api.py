@@ -109,7 +109,7 @@ class TraceFile:
         self, sql: str, parameters: Sequence[Value]
     ) -> tuple[list[str], list[tuple[Value, ...]]]:
         self.tables.check_unchanged()
-        with run_query(self.tables.path, self.tables.database, sql, parameters) as answer:
+        with run_query(self.tables.snapshot, sql, parameters) as answer:
             return answer.columns, list(answer.rows)
 
 

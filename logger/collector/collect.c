@@ -8,6 +8,7 @@
 #include "spool/paging_link.h"
 #include "spool/room.h"
 #include "store/store.h"
+#include "store/turns.h"
 #include "triggers.h"
 
 #define POLL_NS 10000000
@@ -102,7 +103,8 @@ void collect_until_done(struct spool *spool)
         if (!database && (is_asked || monotonic_ns() >= retry_ns))
             database = store_open(spool, trace_path);
         paging_link_flush(spool);
-        has_trace = catch_up(spool);
+        if (is_asked || !turn_can_wait())
+            has_trace = catch_up(spool);
         bool is_watching = has_trace && triggers_look(spool);
         if (!has_trace || last_writer_is_gone(spool))
             break;

@@ -18,6 +18,7 @@ TESTS = [
     "tests/methods/test_enclave.py",
     "tests/paging/test_rule.py",
     "tests/released/test_crashed.py",
+    "tests/trace/test_live.py",
     "tests/trace/test_original.py",
     "tests/trace/test_recorded.py",
     "tests/wse/test_summary.py",

@@ -209,21 +209,3 @@ def test_a_trace_rewritten_in_place_is_not_mixed_with_its_former_self(builder):
             file.write(bytes(4096))
         with pytest.raises(InputError, match="changed while it was read"):
             list(trace.calls())
-
-
-def test_a_live_trace_is_one_snapshot_and_does_not_hold_up_its_writer(tmp_path):
-    builder = TraceBuilder(tmp_path / "trace.db", finished=False)
-    builder.database.executescript("PRAGMA journal_mode = WAL")
-    still_open = builder.ecall("ecall_serve", NEVER)
-    builder.database.commit()
-    with open_trace(builder.path) as trace:
-        assert not trace.is_finished
-        builder.update("call_records", still_open.id, duration_ns=5)
-        builder.thread().ecall("ecall_new", 10)
-        builder.database.commit()
-        assert builder.database.execute("PRAGMA journal_mode = DELETE").fetchone() == ("delete",)
-        for _ in range(2):
-            assert Calls.joined(trace.calls()).duration_ns.tolist() == [NONE]
-    assert not trace.database.exists()
-    with open_trace(builder.close()) as trace:
-        assert Calls.joined(trace.calls()).duration_ns.tolist() == [5, 10]

@@ -43,8 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     for path in files:
         protect_inputs(path)
     with (
-        snapshot(arguments.trace) as database,
-        run_query(arguments.trace, database, sql) as answer,
+        snapshot(arguments.trace) as opened,
+        run_query(opened, sql) as answer,
         answer.copies(len(files) + is_printed) as copies,
     ):
         for path, format_name in files.items():

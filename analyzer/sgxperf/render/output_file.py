@@ -1,12 +1,13 @@
 """Writes a result to the file that the user named."""
 
-import secrets
+import contextlib
 import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from sgxperf.errors import InputError
 from sgxperf.file_kinds import FileKind, kind_of_file
+from sgxperf.temporary_files import temporary_folder
 
 
 def protect_inputs(
@@ -30,29 +31,26 @@ def protect_inputs(
 
 
 def write_file(pieces: Iterable[bytes], path: Path, what: str) -> None:
-    """Replaces the file in one step, so that a failure leaves the earlier one whole."""
+    with replacing(path, what) as draft, draft.open("wb") as file:
+        file.writelines(pieces)
+
+
+@contextlib.contextmanager
+def replacing(path: Path, what: str) -> Iterator[Path]:
+    """Yields a file to write. It replaces `path` in one step, so a failure leaves that whole."""
     try:
         if path.exists() and not path.is_file():
-            # A pipe or a device must stay what it is.
-            _write(pieces, path)
+            yield path  # a pipe or a device must stay what it is
             return
         target = path.resolve()
-        draft = target.with_name(f".sgxperf-{secrets.token_hex(4)}.tmp")
-        try:
-            _write(pieces, draft)
+        with temporary_folder(target.parent) as folder:
+            yield (draft := folder / "draft")
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(
             f"{path}: cannot write {what}: {error.strerror}", "Name another file to write."
         ) from error
-
-
-def _write(pieces: Iterable[bytes], path: Path) -> None:
-    with path.open("wb") as file:
-        file.writelines(pieces)

@@ -9,6 +9,8 @@ from urllib.parse import quote
 
 from sgxperf.errors import InputError
 
+STEPS_BETWEEN_SIGNAL_CHECKS = 100_000
+INTERRUPTED = "interrupted"  # what becomes of Ctrl-C in a progress handler
 # SQLite's words for failures that are the machine's, not the trace's.
 _MACHINE_FAULTS = ("disk is full", "disk I/O error", "unable to open", "is locked", "out of memory")
 
@@ -28,7 +30,10 @@ def decoded(text: bytes) -> str:
 
 
 def connect(path: Path, options: str = "immutable=1") -> sqlite3.Connection:
-    connection = sqlite3.connect(uri(path, options), uri=True, isolation_level=None)
+    # A live trace has one connection, which serves whichever thread uses the trace.
+    connection = sqlite3.connect(
+        uri(path, options), uri=True, isolation_level=None, check_same_thread=False
+    )
     connection.text_factory = decoded
     connection.execute("PRAGMA trusted_schema = OFF")
     connection.execute("PRAGMA cell_size_check = ON")
@@ -54,6 +59,8 @@ def reading_errors(path: Path) -> Iterator[None]:
     # Python cannot decode an SQLite message that quotes a damaged schema.
     except (Damage, sqlite3.Error, UnicodeDecodeError) as error:
         words = decoded(error.object) if isinstance(error, UnicodeDecodeError) else str(error)
+        if words == INTERRUPTED:
+            raise KeyboardInterrupt from None
         cause = "".join(c if c.isprintable() else "?" for c in words[:200])
         if any(fault in cause for fault in _MACHINE_FAULTS):
             raise InputError(

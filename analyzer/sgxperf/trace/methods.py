@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sgxperf.trace import tables
-from sgxperf.trace.database import Damage, connect, reading_errors, require_tables
+from sgxperf.trace.database import Damage, require_tables
 from sgxperf.trace.reading import Trace
 
 
@@ -60,8 +60,7 @@ class RecordedMethods:
 @contextlib.contextmanager
 def open_methods(trace: Trace) -> Iterator[RecordedMethods | None]:
     """None if functions were not recorded."""
-    trace.check_unchanged()
-    with reading_errors(trace.path), contextlib.closing(connect(trace.database)) as connection:
+    with trace.connection() as connection:
         query = "SELECT 1 FROM sqlite_master WHERE name = 'method_trees'"
         has_table = connection.execute(query).fetchone()
         trees = tables.by_id(connection, "method_trees", MethodTree) if has_table else {}

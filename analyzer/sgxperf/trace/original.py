@@ -8,7 +8,7 @@ from pathlib import Path
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.runtimes.intel.own_calls import SDK_BRIDGE
-from sgxperf.trace.database import Damage, connect, has_table, uri
+from sgxperf.trace.database import STEPS_BETWEEN_SIGNAL_CHECKS, Damage, connect, has_table, uri
 
 _TABLES = ["general", "event_map", "events", "threads", "ecalls", "ocalls"]
 
@@ -123,6 +123,8 @@ def recognises(connection: sqlite3.Connection) -> bool:
 def convert(path: Path, source: Path, target: Path) -> Path:
     """`path` is the name that the user knows `source` by."""
     with contextlib.closing(connect(target, "mode=rwc")) as database:
+        # Python handles a signal only while Python code runs.
+        database.set_progress_handler(lambda: 0, STEPS_BETWEEN_SIGNAL_CHECKS)
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
         database.executescript(native_file("schema.sql").read_text(encoding="utf-8"))
         database.execute("ATTACH ? AS old", [uri(source)])

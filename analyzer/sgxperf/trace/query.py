@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sgxperf.errors import InputError
-from sgxperf.trace.database import connect, reading_errors
+from sgxperf.trace.database import INTERRUPTED, STEPS_BETWEEN_SIGNAL_CHECKS
+from sgxperf.trace.snapshot import Snapshot
 
 Value = int | float | str | bytes | None
 
@@ -21,7 +22,6 @@ _READING = {
 }
 _DESCRIBING_PRAGMAS = {"table_info", "table_xinfo", "table_list", "foreign_key_list"}
 _FILE_FAULTS = ("database disk image", "malformed database", "disk I/O error", "database or disk")
-_STEPS_BETWEEN_SIGNAL_CHECKS = 100_000
 
 
 @dataclass(frozen=True)
@@ -46,31 +46,30 @@ class Answer:
 
 
 @contextlib.contextmanager
-def run_query(
-    path: Path, database: Path, sql: str, parameters: Sequence[Value] = ()
-) -> Iterator[Answer]:
-    """`database` is the snapshot of the trace at `path`. Rows are read as they are asked for."""
-    with reading_errors(path), contextlib.closing(connect(database)) as connection:
+def run_query(snapshot: Snapshot, sql: str, parameters: Sequence[Value] = ()) -> Iterator[Answer]:
+    """Rows are read as they are asked for."""
+    with snapshot.connection() as connection, contextlib.closing(connection.cursor()) as cursor:
         # A table-valued function declares itself on first use, which looks like a write.
         for function in ("json_each", "json_tree", *(f"pragma_{p}" for p in _DESCRIBING_PRAGMAS)):
             with contextlib.suppress(sqlite3.OperationalError):
                 connection.execute(f"SELECT * FROM {function} LIMIT 0")
-        # The file is opened read-only, but ATTACH and VACUUM INTO could still write others.
+        # The file is opened read-only, but ATTACH and VACUUM INTO could still write others, and
+        # COMMIT would end a live trace's moment. Our own later queries only read.
         connection.set_authorizer(_authorize)
         # Python notices Ctrl-C only while Python code runs.
-        connection.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNAL_CHECKS)
+        connection.set_progress_handler(lambda: 0, STEPS_BETWEEN_SIGNAL_CHECKS)
         try:
-            cursor = connection.execute(sql, parameters)
+            cursor.execute(sql, parameters)
             if not cursor.description:
                 raise InputError("the query is empty", "Try: SELECT * FROM calls LIMIT 10")
             yield Answer(_distinct([column[0] for column in cursor.description]), cursor)
         # Python 3.10 raises Warning for a second statement.
         except (sqlite3.Error, sqlite3.Warning) as error:
-            if str(error) == "interrupted":
-                raise KeyboardInterrupt from None
-            if str(error).startswith(_FILE_FAULTS):
+            if str(error) == INTERRUPTED or str(error).startswith(_FILE_FAULTS):
                 raise
-            raise _explained(path, str(error)) from None
+            raise _explained(snapshot.path, str(error)) from None
+        finally:
+            connection.set_progress_handler(None, 0)
 
 
 def _authorize(action: int, subject: str | None, *_: str | None) -> int:

@@ -12,10 +12,9 @@ from sgxperf.runtimes import runtime_named
 from sgxperf.runtimes.runtime import Runtime
 from sgxperf.trace import tables
 from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
-from sgxperf.trace.database import connect, reading_errors
 from sgxperf.trace.model import Function, Phase
-from sgxperf.trace.snapshot import snapshot
-from sgxperf.trace.streams import Streams, root_page_of_calls
+from sgxperf.trace.snapshot import Snapshot, snapshot
+from sgxperf.trace.streams import Streams, open_reader, root_page_of_calls
 
 CHUNK_ROWS = 1 << 18
 
@@ -28,9 +27,17 @@ class Trace(tables.SmallTables):
     rows each time, and work until the `open_trace` block ends.
     """
 
-    path: Path
-    database: Path  # what is really read: the trace, or a temporary copy in today's format
+    snapshot: Snapshot
     _streams: Streams
+
+    @property
+    def path(self) -> Path:
+        return self.snapshot.path
+
+    @property
+    def database(self) -> Path:
+        """What is really read: the trace, or a temporary file in today's format."""
+        return self.snapshot.database
 
     @functools.cached_property
     def start_ns(self) -> int:
@@ -65,13 +72,14 @@ class Trace(tables.SmallTables):
         return self._streams.aex_events(chunk_rows)
 
     def check_unchanged(self) -> None:
-        """For those who open `database` again: raises if it is no longer this snapshot."""
-        self._streams.check_is_at(self.database)
+        """For those who use `snapshot` directly: raises if its file has changed."""
+        self._streams.check_unchanged()
 
     @contextlib.contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
         """For the modules of this package that read further tables of the snapshot."""
-        with reading_errors(self.path), contextlib.closing(connect(self.database)) as connection:
+        self._streams.check_open()
+        with self.snapshot.connection() as connection:
             self.check_unchanged()
             yield connection
 
@@ -86,9 +94,8 @@ def open_trace(path: Path | str) -> Iterator[Trace]:
 
     Bad input raises InputError, here or when a stream reaches the damage.
     """
-    path = Path(path)
-    with snapshot(path) as database:
-        with reading_errors(path), contextlib.closing(connect(database)) as connection:
+    with snapshot(Path(path)) as opened, open_reader(opened) as reader:
+        with opened.connection() as connection:
             small, calls_page = tables.read(connection), root_page_of_calls(connection)
-        with contextlib.closing(Streams(path, database, small, calls_page)) as streams:
-            yield Trace(path=path, database=database, _streams=streams, **vars(small))
+        with contextlib.closing(Streams(opened, reader, small, calls_page)) as streams:
+            yield Trace(snapshot=opened, _streams=streams, **vars(small))

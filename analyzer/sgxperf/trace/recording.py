@@ -6,13 +6,14 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
+from sgxperf.temporary_files import finally_or_on_signal, temporary_folder
+from sgxperf.trace import live
 from sgxperf.trace.database import connect
 
 _EXIT_DAMAGED = 3  # the collector's status when the spool or the trace is damaged
@@ -22,12 +23,20 @@ _WORDS_FOR_NO_ROOM = ("disk is full", *map(os.strerror, (errno.ENOSPC, errno.EDQ
 def _run_collector(*words: str | Path) -> subprocess.CompletedProcess[bytes]:
     # libdw would otherwise ask a debuginfod server for symbols.
     environment = {name: value for name, value in os.environ.items() if name != "DEBUGINFOD_URLS"}
-    return subprocess.run(
-        [native_file("sgxperf-collector"), *words],
-        capture_output=True,
-        check=False,
-        env=environment,
-    )
+    command = [native_file("sgxperf-collector"), *words]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=environment) as collector:
+
+        def stop() -> None:
+            """It may be writing into a temporary folder that is about to be removed."""
+            if collector.returncode is None:
+                collector.kill()
+                with contextlib.suppress(ChildProcessError):
+                    os.waitpid(collector.pid, 0)
+
+        with finally_or_on_signal(stop):
+            output, complaint = collector.communicate()
+    return subprocess.CompletedProcess(command, collector.returncode, output, complaint)
 
 
 def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
@@ -81,16 +90,22 @@ def is_unfinished(trace: Path) -> bool:
     return (_spool_of(trace) / "session").exists()
 
 
+def _is_collected_by_another_user(trace: Path) -> bool:
+    """We cannot ask that collector for its latest records, but it stores them all the time."""
+    is_ours = os.access(_spool_of(trace), os.W_OK, effective_ids=True)
+    return not is_ours and live.has_shared_log(trace) and live.is_open_elsewhere(trace)
+
+
 @contextlib.contextmanager
 def collected(path: Path) -> Iterator[Path]:
     """Yield a database that holds every record made so far for the trace at `path`."""
     trace = path.resolve()
-    if not trace.is_file() or bring_up_to_date(trace):
+    if not trace.is_file() or bring_up_to_date(trace) or _is_collected_by_another_user(trace):
         yield path
         return
     # Its folder is read-only or full, so the rest goes into a copy.
-    with tempfile.TemporaryDirectory(prefix="sgxperf-") as folder:
-        copy = Path(folder, trace.name)
+    with temporary_folder() as folder:
+        copy = folder / trace.name
         for suffix in ("", "-wal"):
             with contextlib.suppress(FileNotFoundError):
                 shutil.copyfile(f"{trace}{suffix}", f"{copy}{suffix}")
@@ -102,6 +117,21 @@ def collected(path: Path) -> Iterator[Path]:
                 f" move {_spool_of(path)} away.",
             )
         yield copy
+
+
+def take_snapshot(trace: Path, target: Path) -> None:
+    """Write what a recording holds now to `target`, a new file, as a finished trace."""
+    result = _run_collector("snapshot", trace.resolve(), target.absolute())
+    if result.returncode == 0:
+        return
+    if not _spool_of(trace.resolve()).exists():
+        raise InputError(
+            f"{trace}: no program is recording into it",
+            f"Until a recording ends, its latest records are in {_spool_of(trace)}.",
+        )
+    raise InputError(
+        f"{trace}: cannot take a snapshot: {_complaint(result)}", f"{_remedy(result)}."
+    )
 
 
 def send_mark(trace: Path, kind: Literal["phase", "pause", "resume"], name: str = "") -> None:

@@ -1,20 +1,20 @@
-"""Turns whatever a path holds into a database in today's format that nobody is writing to."""
+"""Turns whatever a path holds into a database in today's format that does not change."""
 
 import contextlib
 import shutil
 import sqlite3
 import stat
 import struct
-import tempfile
-import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from sgxperf.errors import InputError
 from sgxperf.file_kinds import SQLITE_MAGIC
-from sgxperf.trace import original
-from sgxperf.trace.database import Damage, connect, reading_errors, uri
-from sgxperf.trace.recording import collected
+from sgxperf.temporary_files import temporary_folder
+from sgxperf.trace import live, original
+from sgxperf.trace.database import Damage, connect, has_table, reading_errors
+from sgxperf.trace.recording import bring_up_to_date, collected, take_snapshot
 
 APPLICATION_ID = 0x53475850
 FORMAT_VERSION = 1
@@ -22,34 +22,93 @@ FORMAT_VERSION = 1
 _HEADER_BYTES = 100
 _HOW_TO_RECORD = "Record a trace with `sgxperf record -- ./app`."
 
-# Closing any descriptor of a file drops all the process's POSIX locks on it. Only the copy of a
-# live trace takes locks, so no other thread may open and close the file meanwhile.
-_one_opener = threading.Lock()
+
+@dataclass(frozen=True)
+class Snapshot:
+    path: Path  # the name that the user knows it by
+    database: Path  # what is really read: the trace, or a temporary file
+    held: sqlite3.Connection | None = None  # of a live trace: the only one that sees the moment
+
+    @contextlib.contextmanager
+    def connection(self) -> Iterator[sqlite3.Connection]:
+        with reading_errors(self.path):
+            if not self.held:
+                with contextlib.closing(connect(self.database)) as connection:
+                    yield connection
+            elif self.held.in_transaction:
+                yield self.held
+            else:  # SQLite ends a transaction on some errors, such as a lack of memory
+                raise changed_while_read(self.path)
+
+
+def changed_while_read(path: Path) -> InputError:
+    return InputError(f"{path}: the trace changed while it was read", "Open it again.")
 
 
 @contextlib.contextmanager
-def snapshot(path: Path) -> Iterator[Path]:
-    """A finished trace is read in place. Others are copied, so that no recording waits for us."""
+def snapshot(path: Path) -> Iterator[Snapshot]:
+    """A finished or live trace is read in place. No recording waits for us."""
     with contextlib.ExitStack() as stack:
-
-        def temporary_file() -> Path:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sgxperf-"))
-            return Path(folder, "trace.db")
-
         try:
             _check_is_file(path)
-            database = stack.enter_context(collected(path)).resolve()
-            with reading_errors(path):
-                with _one_opener:
-                    _check_header(path, database)
-                    if _journals(database):
-                        database = _copy(database, temporary_file())
-                if _is_original(path, database):
-                    database = original.convert(path, database, temporary_file())
+            opened = _open(path, stack.enter_context(collected(path)).resolve(), stack)
+            if _is_original(opened):
+                with reading_errors(path):
+                    converted = original.convert(path, opened.database, _temporary_file(stack))
+                opened = Snapshot(path, converted)
+            elif _is_rolling(opened):
+                stack.close()
+                opened = _open(path, _window_of(path, _temporary_file(stack)), stack)
         except OSError as error:
             hint = _HOW_TO_RECORD if isinstance(error, FileNotFoundError) else None
             raise InputError(f"{path}: cannot read the trace: {error.strerror}", hint) from None
-        yield database
+        yield opened
+
+
+def _temporary_file(stack: contextlib.ExitStack) -> Path:
+    return stack.enter_context(temporary_folder()) / "trace.db"
+
+
+def _open(path: Path, database: Path, stack: contextlib.ExitStack) -> Snapshot:
+    with reading_errors(path), contextlib.ExitStack() as locked:
+        file = locked.enter_context(database.open("rb"))
+        if _journals(database):
+            live.lock_as_reader(file)
+        _check_header(path, database, file.read(_HEADER_BYTES))
+        if live.has_shared_log(database):
+            live.lock_as_reader(file)  # the log may have only just appeared
+            held = locked.enter_context(live.held_connection(database))
+            opened = Snapshot(path, database, held)
+            if not _is_original(opened):
+                stack.callback(live.fold_log_if_finished, database)
+                stack.enter_context(locked.pop_all())
+                return opened
+        if _journals(database):
+            database = _copy_with_journals(database, _temporary_file(stack))
+    return Snapshot(path, database)
+
+
+def _is_rolling(opened: Snapshot) -> bool:
+    """Such a trace holds no calls until its recording ends."""
+    query = """SELECT count(*) = 2 FROM meta
+               WHERE key = 'keep_last_bytes' OR (key = 'state' AND value = 'recording')"""
+    with opened.connection() as connection:
+        return has_table(connection, "meta") and bool(connection.execute(query).fetchall()[0][0])
+
+
+def _window_of(path: Path, target: Path) -> Path:
+    """The trace of a rolling recording's present window."""
+    try:
+        take_snapshot(path, target)
+    except InputError:
+        # If its program has just ended, the trace itself now holds the window.
+        with contextlib.ExitStack() as stack:
+            if not bring_up_to_date(path.resolve()) or _is_rolling(
+                _open(path, path.resolve(), stack)
+            ):
+                raise
+        return path.resolve()
+    return target
 
 
 def _check_is_file(path: Path) -> None:
@@ -69,9 +128,7 @@ def _journals(database: Path) -> list[str]:
     return [suffix for suffix in ("-wal", "-journal") if Path(f"{database}{suffix}").exists()]
 
 
-def _check_header(path: Path, database: Path) -> None:
-    with database.open("rb") as file:
-        header = file.read(_HEADER_BYTES)
+def _check_header(path: Path, database: Path, header: bytes) -> None:
     if not header:
         raise InputError(f"{path}: the file is empty", _HOW_TO_RECORD)
     if not SQLITE_MAGIC.startswith(header[: len(SQLITE_MAGIC)]):
@@ -89,31 +146,21 @@ def _check_header(path: Path, database: Path) -> None:
         )
 
 
-def _copy(database: Path, copy: Path) -> Path:
-    if Path(f"{database}-shm").exists():
-        # It may have a writer, so only SQLite can take a consistent copy.
-        with (
-            contextlib.closing(connect(database, "mode=ro")) as source,
-            contextlib.closing(sqlite3.connect(uri(copy, "mode=rwc"), uri=True)) as target,
-        ):
-            # Fails if the trace stays locked, where a backup would wait for ever.
-            source.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
-            target.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF")
-            source.backup(target)
-    else:
-        # Opening it in place would replay the journal into it, or leave a side file.
-        for suffix in _journals(database):
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copyfile(f"{database}{suffix}", f"{copy}{suffix}")
-        shutil.copyfile(database, copy)
+def _copy_with_journals(database: Path, copy: Path) -> Path:
+    """Opening it in place would replay the journal into it, or leave a side file."""
+    for suffix in _journals(database):
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copyfile(f"{database}{suffix}", f"{copy}{suffix}")
+    shutil.copyfile(database, copy)
     with contextlib.closing(connect(copy, "mode=rw")) as connection:
         connection.execute("PRAGMA journal_mode = DELETE")
     return copy
 
 
-def _is_original(path: Path, database: Path) -> bool:
+def _is_original(opened: Snapshot) -> bool:
     """Whether sgx-perf wrote it. Refuses what is neither that nor a trace that we can read."""
-    with contextlib.closing(connect(database)) as connection:
+    path = opened.path
+    with opened.connection() as connection:
         (application_id,) = connection.execute("PRAGMA application_id").fetchone()
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         if application_id == 0 and original.recognises(connection):
@@ -129,5 +176,6 @@ def _is_original(path: Path, database: Path) -> bool:
             "Upgrade sgxperf.",
         )
     if version < FORMAT_VERSION:
-        raise Damage(f"there is no format {version}")
+        with reading_errors(path):
+            raise Damage(f"there is no format {version}")
     return False

@@ -9,21 +9,23 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_char_p, c_int, c_int64, c_uint32, c_void_p
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
+from sgxperf.trace import live
 from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, Columns, SyncEvents, by_id
 from sgxperf.trace.database import Damage, decoded, reading_errors, uri
+from sgxperf.trace.snapshot import Snapshot, changed_while_read
 from sgxperf.trace.tables import MAX_NS, SmallTables
 
 _Table = TypeVar("_Table", bound=Columns)
 
 # Columns a power of two apart would compete for the same cache sets.
 _PADDING_ROWS = 72
+_THROUGH_SQLITE = 0  # in place of a root page
 
 _SYNC_QUERY = """
 SELECT s.call_id, s.time_ns, s.is_wake != 0, s.tcs_address,
@@ -54,6 +56,7 @@ def _library() -> ctypes.CDLL:
         ) from None
     signatures: list[tuple[Any, Any, list[Any]]] = [
         (library.reader_open, c_void_p, [c_char_p]),
+        (library.reader_begin, c_int, [c_void_p]),
         (library.reader_close, None, [c_void_p]),
         (library.cursor_over_calls, c_void_p, [c_void_p, c_uint32, c_void_p]),
         (library.cursor_over_events, c_void_p, [c_void_p, c_char_p]),
@@ -73,24 +76,42 @@ def root_page_of_calls(connection: sqlite3.Connection) -> int:
     if connection.execute(query, [len(stored)]).fetchall() != [(n, n == "id") for n in stored]:
         raise Damage("call_records does not have the columns of its format")
     query = "SELECT CAST(rootpage AS INTEGER) FROM sqlite_master WHERE name = 'call_records'"
-    return int(connection.execute(query + " AND type = 'table'").fetchone()[0])
+    return int(connection.execute(query + " AND type = 'table'").fetchall()[0][0])
+
+
+@contextlib.contextmanager
+def open_reader(snapshot: Snapshot) -> Iterator[int]:
+    """The native reader's connection. It moves a live snapshot on, so open it before reading."""
+    library = _library()
+    address = uri(snapshot.database, "mode=ro") if snapshot.held else uri(snapshot.database)
+    reader = library.reader_open(address.encode())
+    if not reader:
+        raise InputError(f"{snapshot.path}: the system's SQLite cannot open the trace")
+    try:
+        if snapshot.held:
+            with reading_errors(snapshot.path):
+                live.share_moment(snapshot.held, lambda: not library.reader_begin(reader))
+        yield reader
+    finally:
+        library.reader_close(reader)
 
 
 class Streams:
     """Keeps the database open, so a trace that is renamed or replaced still gives the same rows."""
 
-    def __init__(self, path: Path, database: Path, tables: SmallTables, calls_page: int) -> None:
-        self._path, self._tables, self._calls_page = path, tables, calls_page
+    def __init__(
+        self, snapshot: Snapshot, reader: int, tables: SmallTables, calls_page: int
+    ) -> None:
+        self._snapshot, self._path, self._tables = snapshot, snapshot.path, tables
+        # A live trace's pages may be in its log, where only SQLite finds them.
+        self._calls_page = _THROUGH_SQLITE if snapshot.held else calls_page
         self._library = _library()
         self._cursors: set[int] = set()
         self._lock = threading.Lock()
         # Closing an O_PATH descriptor leaves the process's locks on the file alone.
-        self._descriptor = os.open(database, os.O_PATH)
+        self._descriptor = os.open(snapshot.database, os.O_PATH)
         self._first_version = _version(os.fstat(self._descriptor))
-        self._database: int | None = self._library.reader_open(uri(database).encode())
-        if not self._database:
-            os.close(self._descriptor)
-            raise InputError(f"{path}: the system's SQLite cannot open the trace")
+        self._database: int | None = reader
         self._id_maps = [
             by_id(tables.threads, lambda _: 1, 0, np.uint8),
             by_id(tables.enclaves, lambda _: 1, 0, np.uint8),
@@ -102,12 +123,16 @@ class Streams:
         with self._lock:
             while self._cursors:
                 self._library.cursor_close(self._cursors.pop())
-            self._library.reader_close(self._database)
             self._database = None
             os.close(self._descriptor)
 
-    def check_is_at(self, database: Path) -> None:
-        self._check_open()
+    def check_open(self) -> None:
+        if not self._database:
+            raise ValueError(f"{self._path}: the trace has been closed")
+
+    def check_unchanged(self) -> None:
+        self.check_open()
+        database = self._snapshot.database
         self._check_version(database.stat() if database.exists() else None)
 
     def calls(self, chunk_rows: int) -> Iterator[Calls]:
@@ -174,7 +199,7 @@ class Streams:
             cells = np.empty((len(table.names()), chunk_rows + _PADDING_ROWS), np.int64)
             with reading_errors(self._path):
                 with self._lock:
-                    self._check_open()
+                    self.check_open()
                     cursor = cursor or open_cursor(self._database, *arguments)
                     if not cursor:
                         raise MemoryError
@@ -209,13 +234,9 @@ class Streams:
             raise Damage(decoded(self._library.cursor_error(cursor, -count)))
         return count
 
-    def _check_open(self) -> None:
-        if not self._database:
-            raise ValueError(f"{self._path}: the trace has been closed")
-
     def _check_version(self, status: os.stat_result | None) -> None:
-        if not status or _version(status) != self._first_version:
-            raise InputError(f"{self._path}: the trace changed while it was read", "Open it again.")
+        if not self._snapshot.held and (not status or _version(status) != self._first_version):
+            raise changed_while_read(self._path)
 
 
 def _version(status: os.stat_result) -> tuple[int, int, int]:

@@ -1,12 +1,16 @@
 #include "store/turns.h"
 
-#include "store/table.h"
+#include "base/machine.h"
+#include "store/lanes.h"
 
 #define FEWEST_RECORDS_PER_TURN 16
+#define USUAL_LOG_BYTES (2 << 20)
+#define LONGEST_WAIT_NS 1000000000
 
 static size_t fair_share = RECORDS_PER_TRANSACTION; /* among the lanes that were last behind */
 static size_t allowed_count;                        /* in the present turn */
 static size_t stored_count, full_turn_count;        /* in the present transaction */
+static uint64_t committed_ns;
 
 size_t turn_begin(void)
 {
@@ -24,8 +28,27 @@ void turn_end(size_t record_count)
     full_turn_count += record_count == allowed_count;
 }
 
+static bool log_is_held(void)
+{
+    sqlite3_file *log = NULL;
+    sqlite3_int64 size_bytes = 0;
+    if (store.database.connection)
+        sqlite3_file_control(store.database.connection, "main", SQLITE_FCNTL_JOURNAL_POINTER,
+                             (void *)&log);
+    return log && log->pMethods && log->pMethods->xFileSize(log, &size_bytes) == SQLITE_OK &&
+           size_bytes > USUAL_LOG_BYTES;
+}
+
+bool turn_can_wait(void)
+{
+    return !store.spool->session->keep_last_bytes &&
+           monotonic_ns() - committed_ns < LONGEST_WAIT_NS && log_is_held() &&
+           lanes_unread_bytes() < (uint64_t)RECORDS_PER_TRANSACTION * SLOT_BYTES;
+}
+
 static void share_anew(void)
 {
+    committed_ns = monotonic_ns();
     fair_share = RECORDS_PER_TRANSACTION / (full_turn_count ? full_turn_count : 1);
     stored_count = full_turn_count = 0;
 }

@@ -34,6 +34,18 @@ ssize_t pwrite(int file, const void *bytes, size_t size_bytes, off_t offset)
 ssize_t pwrite64(int file, const void *bytes, size_t size_bytes, off64_t offset)
     __attribute__((alias("pwrite")));
 
+/* Some builds of SQLite seek, and then write. */
+ssize_t write(int file, const void *bytes, size_t size_bytes)
+{
+    off_t offset = lseek(file, 0, SEEK_CUR);
+    if (offset < 0)
+        return syscall(SYS_write, file, bytes, size_bytes);
+    ssize_t written_bytes = pwrite(file, bytes, size_bytes, offset);
+    if (written_bytes > 0)
+        lseek(file, written_bytes, SEEK_CUR);
+    return written_bytes;
+}
+
 __attribute__((destructor)) static void report(void)
 {
     printf("%ld\n", largest_log_bytes);
