@@ -161,5 +161,6 @@ const struct feature estimator_feature = {
     .enclave_destroying = stop_watching_enclave,
     .thread_started = prepare_thread,
     .phase_begun = window_timer_follow_phase,
+    .closes_enclave_pages = true,
 };
 WIRE_FEATURE(estimator_feature);

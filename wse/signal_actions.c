@@ -10,7 +10,8 @@
 
 #define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 
-static _Atomic(void *) hidden_sigaction, hidden_signal, hidden_sysv_signal, hidden_sigset;
+static _Atomic(void *) hidden_sigaction, hidden_signal, hidden_sysv_signal, hidden_sigset,
+    hidden_sigprocmask, hidden_pthread_sigmask;
 
 /* signal_actions.S defines the first. The second returns the handler to go on to, or NULL. */
 void signal_entry(int number, siginfo_t *information, void *context);
@@ -152,6 +153,26 @@ static sighandler_t watched_sigset(int number, sighandler_t handler)
     return install(hidden_sigset, number, handler, 0);
 }
 
+static int set_mask(__typeof__(&sigprocmask) set, int how, const sigset_t *signals,
+                    sigset_t *earlier)
+{
+    if (!signals || how == SIG_UNBLOCK)
+        return set(how, signals, earlier);
+    sigset_t without_faults = *signals;
+    sigdelset(&without_faults, SIGSEGV);
+    return set(how, &without_faults, earlier);
+}
+
+static int watched_sigprocmask(int how, const sigset_t *signals, sigset_t *earlier)
+{
+    return set_mask((__typeof__(&sigprocmask))hidden_sigprocmask, how, signals, earlier);
+}
+
+static int watched_pthread_sigmask(int how, const sigset_t *signals, sigset_t *earlier)
+{
+    return set_mask((__typeof__(&sigprocmask))hidden_pthread_sigmask, how, signals, earlier);
+}
+
 void *signal_actions_interpose(const char *name, void *next)
 {
     static const struct {
@@ -165,6 +186,8 @@ void *signal_actions_interpose(const char *name, void *next)
         {"sysv_signal", (void *)watched_sysv_signal, &hidden_sysv_signal},
         {"__sysv_signal", (void *)watched_sysv_signal, &hidden_sysv_signal},
         {"sigset", (void *)watched_sigset, &hidden_sigset},
+        {"sigprocmask", (void *)watched_sigprocmask, &hidden_sigprocmask},
+        {"pthread_sigmask", (void *)watched_pthread_sigmask, &hidden_pthread_sigmask},
     };
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
         if (strcmp(functions[i].name, name) == 0) {
@@ -231,31 +254,4 @@ void signal_actions_unblock_faults(void)
 {
     uint64_t faults = SIGNAL_BIT(SIGSEGV);
     KERNEL(SYS_rt_sigprocmask, SIG_UNBLOCK, &faults, NULL, sizeof faults);
-}
-
-static int set_mask(__typeof__(&sigprocmask) set, int how, const sigset_t *signals,
-                    sigset_t *earlier)
-{
-    if (!signals || how == SIG_UNBLOCK)
-        return set(how, signals, earlier);
-    sigset_t without_faults = *signals;
-    sigdelset(&without_faults, SIGSEGV);
-    return set(how, &without_faults, earlier);
-}
-
-EXPORTED int sigprocmask(int how, const sigset_t *signals, sigset_t *earlier)
-{
-    return set_mask(NEXT(sigprocmask), how, signals, earlier);
-}
-
-EXPORTED int pthread_sigmask(int how, const sigset_t *signals, sigset_t *earlier)
-{
-    return set_mask(NEXT(pthread_sigmask), how, signals, earlier);
-}
-
-/* Looking a symbol up is not safe in a handler. */
-static __attribute__((constructor)) void look_up_mask_setters(void)
-{
-    sigprocmask(SIG_BLOCK, NULL, NULL);
-    pthread_sigmask(SIG_BLOCK, NULL, NULL);
 }

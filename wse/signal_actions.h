@@ -9,5 +9,5 @@ void signal_actions_follow_fork(void);
 /* A fault with SIGSEGV blocked would kill the process. */
 void signal_actions_unblock_faults(void);
 
-/* Returns our function in place of `next`, if `name` is one of those that install a handler. */
+/* Returns our function in place of `next`, if `name` is one that sets a handler or a mask. */
 void *signal_actions_interpose(const char *name, void *next);

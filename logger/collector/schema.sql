@@ -298,7 +298,8 @@ CREATE TABLE ocall_stacks (
 );
 
 -- The processor time of each thread, from when its sampling began until its end or its last sample.
--- What its samples' weights lack of this was not sampled.
+-- What the samples' weights lack of its sum was not sampled. One thread's may exceed its own time:
+-- its first sample also stands for threads that ended before they got one.
 CREATE TABLE sampled_threads (
     thread_id INTEGER PRIMARY KEY REFERENCES threads,
     cpu_ns    INTEGER NOT NULL

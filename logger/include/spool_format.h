@@ -6,7 +6,7 @@
  *   gate          locked while a process joins the session, or the collector ends it
  *   records       the logger's lanes (chunk_format.h)
  *   catalog       rare, variable-size facts; records refer to them by entry number
- *   images        copies of enclave files, which may be gone before they are read
+ *   images        copies of enclave files, which may be gone before they are read; unwind tables
  *   methods-*     a thread's call tree (method_tree.h)
  *   LANE.SEGMENT  a lane that is written from outside the program: a mark, or paging events
  *
@@ -172,6 +172,12 @@ enum record_type {
     /* These two are only in rolling recordings. */
     RECORD_ENTRY_ADDED, /* entry           enum entry_type */
     RECORD_RESTATED,    /* open calls; begins a chunk, with a struct restatement */
+    /* These are of `record --stacks`; see stack_format.h and unwind_format.h. */
+    RECORD_UNWIND_REQUEST, /* entry           enum entry_type */
+    RECORD_STACKS_STATE,   /* enum stack_gap; GAP_NONE says that stacks are taken */
+    RECORD_SAMPLE,         /* weight in ns    processor time since the last, in ns */
+    RECORD_UNSAMPLED_TIME, /* processor time in ns, low half and high half */
+    RECORD_OCALL_STACK,    /* weight          index */
 };
 
 static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,
@@ -261,6 +267,7 @@ enum entry_type {
     ENTRY_SITE,
     ENTRY_TABLE,
     ENTRY_TEXT, /* only a tail */
+    ENTRY_IMAGE,
 };
 
 /* Then the type's struct, then its tail. */
@@ -356,6 +363,12 @@ struct process_entry { /* tail: the executable's path */
 struct image_extent {
     uint64_t offset;
     uint64_t size_bytes; /* 0 if there is no copy */
+};
+
+/* Stacks name this in place of an enclave, whose entry a rolling recording does not keep. */
+struct image_entry { /* tail: the file's path, if it has one */
+    struct image_extent copy;
+    uint64_t symbols_entry; /* a text: the file or folder of SGXPERF_SYMBOLS; or 0 */
 };
 
 struct enclave_entry { /* tail: the file's path, if it has one */

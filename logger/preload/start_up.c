@@ -19,6 +19,7 @@ WIRE_FEATURE(counters_feature);
 WIRE_FEATURE(marks_feature);
 WIRE_FEATURE(methods_feature);
 WIRE_FEATURE(signals_feature);
+WIRE_FEATURE(stacks_feature);
 
 /* A process that has loaded no runtime yet is taken to use the first. */
 extern const struct sdk intel_sdk;

@@ -24,6 +24,7 @@ struct enclave_layout {
 struct entry {
     const struct enclave_layout *layout; /* set only to initialise the enclave */
     size_t slot;
+    const void *tcs; /* the SDK's runtime keeps it on the stack too, and debuggers find it there */
     unsigned index;
     void *ms;
     /* Runs on the host's stack. It does not return if the enclave is destroyed meanwhile. */

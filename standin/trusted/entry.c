@@ -8,10 +8,15 @@
 #include "trusted.h"
 
 enum { PAGE_SIZE = 4096 };
+/* These are as in the processor's structures. */
+enum { TCS_FS_BASE = 48, SSA_REGISTERS_SIZE = 184, SSA_OUTSIDE_SP = 144 };
 
-typedef sgx_status_t crossing_function(struct entry *entry, unsigned index, void *pointer);
-sgx_status_t call_on_stack(struct entry *entry, unsigned index, void *pointer,
-                           crossing_function *function, char *stack, char **left_stack);
+/* switch_stack.S defines the first, and calls the other two. */
+sgx_status_t do_ocall(struct entry *entry, unsigned index, void *ms,
+                      sgx_status_t (*ocall)(struct entry *, unsigned, void *), char *host_stack,
+                      char **last_sp);
+char *stack_for_entry(const struct entry *entry);
+sgx_status_t enter_enclave(struct entry *entry, char *host_stack);
 
 extern void (*const constructors_start[])(void) __asm__("__init_array_start");
 extern void (*const constructors_end[])(void) __asm__("__init_array_end");
@@ -59,6 +64,12 @@ int sgx_is_outside_enclave(const void *address, size_t size)
     return first <= last && (last < base || first >= base + layout.size);
 }
 
+static __attribute__((noinline)) void init_global_object(void)
+{
+    for (void (*const *next)(void) = constructors_start; next < constructors_end; next++)
+        (*next)();
+}
+
 /* As in the SDK, they run inside the first ecall. */
 static void run_constructors_once(void)
 {
@@ -67,8 +78,8 @@ static void run_constructors_once(void)
     if (__atomic_load_n(&done, __ATOMIC_ACQUIRE))
         return;
     sgx_spin_lock(&guard);
-    for (void (*const *next)(void) = constructors_start; !done && next < constructors_end; next++)
-        (*next)();
+    if (!done)
+        init_global_object();
     __atomic_store_n(&done, true, __ATOMIC_RELEASE);
     sgx_spin_unlock(&guard);
 }
@@ -81,8 +92,9 @@ static bool is_allowed(unsigned index, const struct ecall_frame *outer)
            g_dyn_entry_table.allowed[outer->ocall_index * g_ecall_table.count + index];
 }
 
-static sgx_status_t run_ecall(struct entry *entry, unsigned index, void *host_stack)
+sgx_status_t enter_enclave(struct entry *entry, char *host_stack)
 {
+    unsigned index = entry->index;
     struct thread_data *thread = current_thread();
     struct ecall_frame *outer = thread->frame;
     if (index >= g_ecall_table.count)
@@ -90,9 +102,8 @@ static sgx_status_t run_ecall(struct entry *entry, unsigned index, void *host_st
     if (!is_allowed(index, outer))
         return SGX_ERROR_ECALL_NOT_ALLOWED;
 
-    struct ecall_frame frame = {.entry = entry, .host_stack = *(char **)host_stack};
+    struct ecall_frame frame = {.entry = entry, .host_stack = host_stack};
     frame.host_stack_used = frame.host_stack;
-    thread->tcs = layout.tcs + entry->slot * layout.slot_size;
     thread->frame = &frame;
     if (!outer)
         run_constructors_once();
@@ -101,27 +112,42 @@ static sgx_status_t run_ecall(struct entry *entry, unsigned index, void *host_st
     return status;
 }
 
-__attribute__((visibility("default"))) sgx_status_t enclave_entry(struct entry *entry)
+static void prepare_slot(size_t slot)
+{
+    size_t shift = slot * layout.slot_size;
+    struct thread_data *thread = thread_in_slot(slot);
+    char *tcs = layout.tcs + shift;
+    *(size_t *)(tcs + TCS_FS_BASE) = (size_t)((char *)thread - layout.base);
+    thread->self = thread;
+    thread->last_sp = thread->stack_top = layout.stack_top + shift;
+    thread->stack_bottom = layout.stack_bottom + shift;
+    thread->ssa_registers = tcs + 2 * (size_t)PAGE_SIZE - SSA_REGISTERS_SIZE;
+    thread->tcs = tcs;
+}
+
+/* Runs on the host's stack. Returns NULL if the entry only initialises the enclave. */
+char *stack_for_entry(const struct entry *entry)
 {
     if (entry->layout) {
         layout = *entry->layout;
         heap_initialise(layout.heap, layout.heap_size);
-        return SGX_SUCCESS;
+        return NULL;
     }
-    const struct ecall_frame *outer = thread_in_slot(entry->slot)->frame;
-    char *stack = outer ? outer->enclave_stack : layout.stack_top + entry->slot * layout.slot_size;
-    char *host_stack = NULL;
-    return call_on_stack(entry, entry->index, (void *)&host_stack, run_ecall, stack, &host_stack);
+    if (!thread_in_slot(entry->slot)->self)
+        prepare_slot(entry->slot);
+    return thread_in_slot(entry->slot)->last_sp;
 }
 
 sgx_status_t sgx_ocall(unsigned index, void *ms)
 {
-    struct ecall_frame *frame = current_thread()->frame;
+    struct thread_data *thread = current_thread();
+    struct ecall_frame *frame = thread->frame;
     if (index >= g_dyn_entry_table.count)
         return SGX_ERROR_INVALID_FUNCTION;
     frame->ocall_index = index;
-    return call_on_stack(frame->entry, index, ms, frame->entry->ocall, frame->host_stack_used,
-                         &frame->enclave_stack);
+    *(char **)(thread->ssa_registers + SSA_OUTSIDE_SP) = frame->host_stack_used;
+    return do_ocall(frame->entry, index, ms, frame->entry->ocall, frame->host_stack_used,
+                    &thread->last_sp);
 }
 
 void *sgx_ocalloc(size_t size)

@@ -1,24 +1,60 @@
-/* sgx_status_t call_on_stack(a, b, c, function, char *stack, char **left_stack)
- * Calls function(a, b, c) on another stack, after storing how far this one is in use. */
-    .text
-    .globl call_on_stack
-    .hidden call_on_stack
-    .type call_on_stack, @function
-call_on_stack:
+/* Moves between the host's stack and the enclave's. */
+    .macro begin_function name
+    .globl \name
+    .type \name, @function
+\name:
     .cfi_startproc
     push %rbp
     .cfi_def_cfa_offset 16
     .cfi_offset %rbp, -16
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    mov %rsp, (%r9)
-    and $-16, %r8
-    mov %r8, %rsp
-    call *%rcx
+    .endm
+
+    .macro end_function name
     leave
     .cfi_def_cfa %rsp, 8
     ret
     .cfi_endproc
-    .size call_on_stack, . - call_on_stack
+    .size \name, . - \name
+    .endm
+
+    .text
+
+/* sgx_status_t enclave_entry(struct entry *entry) */
+    begin_function enclave_entry
+    push %rdi
+    push %rdi
+    call stack_for_entry
+    test %rax, %rax
+    jz 1f
+    mov (%rsp), %rdi
+    mov %rsp, %rsi
+    mov %rax, %rsp
+    call enter_enclave
+1:  end_function enclave_entry
+
+/* sgx_status_t do_ocall(entry, index, ms, ocall, char *host_stack, char **last_sp)
+ * Leaves a context as the SDK does, and calls ocall(entry, index, ms) on the host's stack. */
+    .set CONTEXT_SIZE, 160
+    .set OCALL_FLAG, 0x4f434944
+    .hidden do_ocall
+    begin_function do_ocall
+    sub $CONTEXT_SIZE, %rsp
+    mov %r9, -8(%rbp)
+    movq $OCALL_FLAG, 32(%rsp)
+    mov %rsi, 40(%rsp)
+    mov (%r9), %rax
+    mov %rax, 48(%rsp)
+    mov %rbp, 88(%rsp)
+    mov %rbx, 112(%rsp)
+    mov %rsp, (%r9)
+    and $-16, %r8
+    mov %r8, %rsp
+    call *%rcx
+    mov -8(%rbp), %r9
+    mov 48 - CONTEXT_SIZE(%rbp), %rcx
+    mov %rcx, (%r9)
+    end_function do_ocall
 
     .section .note.GNU-stack, "", @progbits

@@ -12,12 +12,17 @@ struct ecall_frame {
     struct entry *entry;
     char *host_stack;      /* as it was on entry */
     char *host_stack_used; /* lowered by sgx_ocalloc */
-    char *enclave_stack;   /* during an ocall: where a nested ecall continues */
     unsigned ocall_index;
 };
 
-/* Fills the thread-data page of each slot. */
+/* Fills the thread-data page of each slot. It begins as the SDK's does. */
 struct thread_data {
+    struct thread_data *self;
+    char *last_sp; /* where the next ecall's stack begins; during an ocall, its context */
+    char *stack_top;
+    char *stack_bottom;
+    char *ssa_registers;
+
     struct ecall_frame *frame; /* the innermost open ecall */
     const void *tcs;
     struct thread_data *next_waiter;

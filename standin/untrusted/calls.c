@@ -69,8 +69,11 @@ static sgx_status_t ordinary_ecall(struct enclave *enclave, unsigned index, cons
     /* As in the SDK since 2.8, the first table is kept and later ones are ignored. */
     const struct ocall_table *none = NULL;
     atomic_compare_exchange_strong(&enclave->ocall_table, &none, table);
+    const struct enclave_layout *layout = &enclave->image.layout;
+    size_t slot_number = (size_t)(slot - enclave->slots);
     struct call call = {
-        .entry = {.slot = (size_t)(slot - enclave->slots),
+        .entry = {.slot = slot_number,
+                  .tcs = layout->tcs + slot_number * layout->slot_size,
                   .index = index,
                   .ms = ms,
                   .ocall = run_ocall},

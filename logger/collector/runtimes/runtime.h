@@ -52,6 +52,12 @@ struct runtime {
     char *(*interface_name)(const struct symbols *host, uint64_t ocall_table_address);
     char *(*ocall_name)(const struct symbols *host, uint64_t bridge_address, const char *interface);
 
+    /* Functions of the trusted runtime, for MARK_BRIDGE and MARK_CROSSING. Each list ends with
+     * NULL.
+     */
+    const char *const *bridge_like_functions;
+    const char *const *crossing_functions;
+
     /* The SDK's own ocalls for sleeping and waking, by the hook that sees them. */
     const char *sync_ocall_names[SYNC_HOOK_COUNT];
     const struct runtime *next;

@@ -4,6 +4,7 @@
 #include "store/call_sites.h"
 #include "store/enclaves.h"
 #include "store/functions.h"
+#include "store/ocall_stacks.h"
 #include "store/threads.h"
 #include "store/turns.h"
 
@@ -153,6 +154,8 @@ static bool start_call(struct lane *lane, const struct event *event)
         };
         call.id = hold_row(row);
     }
+    if (lane->waiting_stack.function_id)
+        ocall_stack_attach_waiting(lane, call);
     lane->open_calls = grown(lane->open_calls, lane->depth, sizeof *lane->open_calls);
     lane->open_calls[lane->depth++] = call;
     return call.id;
@@ -162,7 +165,7 @@ static bool end_call(struct lane *lane, const struct event *event)
 {
     if (!lane->depth)
         return false;
-    struct started_call call = lane->open_calls[--lane->depth];
+    struct started_call call = lane->ended_call = lane->open_calls[--lane->depth];
     if (!call.id || event->type == RECORD_ABANDON)
         return true;
     /* A switchless worker's AEXs belong to its own ecall, not to the call that it serves. */

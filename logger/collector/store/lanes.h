@@ -11,6 +11,13 @@ struct started_call {
     uint64_t start_ns;
 };
 
+struct ocall_stack {
+    int64_t function_id; /* 0 if there is no stack */
+    int64_t stack_id;
+    uint32_t weight;
+    const char *quality;
+};
+
 struct lane {
     struct lane_reader reader;
     uint32_t key; /* in spool_lanes; those of chunks come after those of files */
@@ -19,6 +26,10 @@ struct lane {
     uint64_t latest_ns;
     struct started_call *open_calls;
     size_t depth;
+    /* An ocall's stack comes right before or after it. A collector that takes over just there
+     * loses that one stack. */
+    struct ocall_stack waiting_stack;
+    struct started_call ended_call;
 };
 
 /* Looks for new lanes, and returns all that are open. The array holds until the next commit. */

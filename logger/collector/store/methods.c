@@ -3,26 +3,33 @@
 #include "method_tree.h"
 #include "store/enclaves.h"
 #include "store/functions.h"
-#include "symbols/modules.h"
 
 static struct id_map rows; /* by place */
 
-static int64_t method_row(int64_t image_id, const struct module *module, uint64_t address)
+int64_t method_row_of_frame(int64_t image_id, const struct module *module,
+                            const struct source_frame *frame)
 {
     const char *path = module && module->path[0] ? module->path : "?";
-    const struct symbols *symbols = module ? module->symbols : NULL;
-    SCOPED char *name = symbols_name_around(symbols, address);
+    uint64_t address = frame->function_address;
     int64_t id =
         STORE_SQL("SELECT id FROM methods WHERE module = ? AND address = ? AND image_id IS ?"
                   " AND name IS ?",
-                  TEXT(path), INT(address), INT_OR_NULL(image_id), TEXT(name));
+                  TEXT(path), INT(address), INT_OR_NULL(image_id), TEXT(frame->name));
     if (id)
         return id;
-    int line = 0;
-    SCOPED char *file = symbols_source_line(symbols, address, &line);
+    int line = frame->defined.line;
+    SCOPED char *file =
+        address ? symbols_source_line(module ? module->symbols : NULL, address, &line) : NULL;
     return STORE_INSERT("INSERT INTO methods VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                        INT_OR_NULL(image_id), TEXT(path), INT(address), TEXT(name), TEXT(file),
-                        INT_OR_NULL(line));
+                        INT_OR_NULL(image_id), TEXT(path), INT(address), TEXT(frame->name),
+                        TEXT(address ? file : frame->defined.file), INT_OR_NULL(line));
+}
+
+static int64_t method_row(int64_t image_id, const struct module *module, uint64_t address)
+{
+    SCOPED char *name = symbols_name_around(module ? module->symbols : NULL, address);
+    return method_row_of_frame(image_id, module,
+                               &(struct source_frame){.name = name, .function_address = address});
 }
 
 static struct id_pair name_place(uint64_t place)

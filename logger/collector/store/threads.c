@@ -71,6 +71,7 @@ static bool begin_thread(struct lane *lane, const struct event *event)
     lane->thread_id = thread_row(event->first, event->second, event->payload, event->time_ns);
     lane->thread_start_ns = UINT64_MAX;
     lane->depth = 0;
+    lane->waiting_stack.function_id = lane->ended_call.id = 0;
     lane->latest_ns = 0;
     return lane->thread_id;
 }

@@ -3,6 +3,7 @@
 #include "base/id_map.h"
 #include "base/memory.h"
 #include "symbols/read_failure.h"
+#include "symbols/separate_file.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -119,12 +120,9 @@ const struct module *module_of(const struct spool *spool, uint64_t module_entry)
     return use_module(position);
 }
 
-const struct module *module_of_enclave(const struct spool *spool, uint32_t enclave_entry)
+static const struct module *use_image(const struct spool *spool,
+                                      const struct enclave_entry *enclave)
 {
-    SCOPED struct enclave_entry *enclave =
-        spool_read_entry(spool, enclave_entry, ENTRY_ENCLAVE, sizeof *enclave, NULL);
-    if (!enclave)
-        return NULL;
     const char *path = (const char *)(enclave + 1);
     /* No file has this stamp, so the image is read from its copy. */
     struct file_stamp stamp = {.modified_ns = image_key(enclave)};
@@ -133,6 +131,29 @@ const struct module *module_of_enclave(const struct spool *spool, uint32_t encla
     if (note_use(module))
         module->symbols = enclave_symbols_open(spool, enclave);
     return module;
+}
+
+const struct module *module_of_enclave(const struct spool *spool, uint32_t enclave_entry)
+{
+    SCOPED struct enclave_entry *enclave =
+        spool_read_entry(spool, enclave_entry, ENTRY_ENCLAVE, sizeof *enclave, NULL);
+    return enclave ? use_image(spool, enclave) : NULL;
+}
+
+const struct module *module_of_image(const struct spool *spool, uint32_t image_entry)
+{
+    SCOPED struct image_entry *image =
+        spool_read_entry(spool, image_entry, ENTRY_IMAGE, sizeof *image, NULL);
+    if (!image)
+        return NULL;
+    SCOPED char *symbols_place = spool_read_entry(spool, image->symbols_entry, ENTRY_TEXT, 0, NULL);
+    if (symbols_place)
+        separate_file_add_place(symbols_place);
+    const char *path = (const char *)(image + 1);
+    SCOPED struct enclave_entry *enclave = allocate_zeroed(sizeof *enclave + strlen(path) + 1, 1);
+    enclave->image = image->copy;
+    memcpy(enclave + 1, path, strlen(path) + 1);
+    return use_image(spool, enclave);
 }
 
 struct symbols *enclave_symbols_open(const struct spool *spool, const struct enclave_entry *enclave)

@@ -12,9 +12,10 @@ struct module {
 };
 
 /* These return NULL if the catalog lacks the entry. The module and its symbols hold until the next
- * call of either, or of locate_code. */
+ * call of one of them, or of locate_code. */
 const struct module *module_of(const struct spool *spool, uint64_t module_entry);
 const struct module *module_of_enclave(const struct spool *spool, uint32_t enclave_entry);
+const struct module *module_of_image(const struct spool *spool, uint32_t image_entry);
 
 /* Opens the image's copy in the spool or, if it has none, its file. Returns NULL if it cannot. */
 struct symbols *enclave_symbols_open(const struct spool *spool,

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "c_name.h"
 #include "symbols/read_failure.h"
+#include "symbols/rust_names.h"
+#include "symbols/separate_file.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>
@@ -19,8 +21,13 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
                            const char *path, const char *link, GElf_Word checksum, char **found)
 {
     errno = 0;
-    int file =
-        dwfl_standard_find_debuginfo(module, context, name, base, path, link, checksum, found);
+    /* libdw asks in the same way for the file that dwz shares between several debug files. */
+    Dwarf_Addr bias = (Dwarf_Addr)-1;
+    dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
+    int file = bias == (Dwarf_Addr)-1 ? separate_file_open(module, name, found) : -1;
+    if (file < 0)
+        file =
+            dwfl_standard_find_debuginfo(module, context, name, base, path, link, checksum, found);
     if (file < 0)
         read_failure_after_library(name);
     return file;
@@ -109,6 +116,8 @@ void symbols_close(struct symbols *symbols)
         return;
     dwfl_end(symbols->session);
     free(symbols->by_address);
+    free(symbols->ranges);
+    id_map_clear(&symbols->function_entries);
     free(symbols);
 }
 
@@ -159,12 +168,24 @@ static size_t count_up_to(const struct symbols *symbols, uint64_t address)
     return low;
 }
 
-char *symbols_name_around(const struct symbols *symbols, uint64_t address)
+const struct symbol *symbols_holding(const struct symbols *symbols, uint64_t address)
 {
     size_t count = count_up_to(symbols, address);
     const struct symbol *symbol = count ? &symbols->by_address[count - 1] : NULL;
-    return symbol && address - symbol->address < symbol->size_bytes ? symbols_readable_name(symbol)
-                                                                    : NULL;
+    return symbol && address - symbol->address < symbol->size_bytes ? symbol : NULL;
+}
+
+const struct symbol *symbols_starting_at(const struct symbols *symbols, uint64_t address)
+{
+    size_t count = count_up_to(symbols, address);
+    const struct symbol *symbol = count ? &symbols->by_address[count - 1] : NULL;
+    return symbol && symbol->address == address ? symbol : NULL;
+}
+
+char *symbols_name_around(const struct symbols *symbols, uint64_t address)
+{
+    const struct symbol *symbol = symbols_holding(symbols, address);
+    return symbol ? symbols_readable_name(symbol) : NULL;
 }
 
 char *symbols_name_after(const struct symbols *symbols, uint64_t address, const char *prefix)
@@ -189,6 +210,9 @@ char *symbols_name_after(const struct symbols *symbols, uint64_t address, const 
 
 char *symbols_readable_name(const struct symbol *symbol)
 {
+    char *rust_name = rust_readable_name(symbol->name);
+    if (rust_name)
+        return rust_name;
     /* Loaded only when needed, so that the collector starts fast and builds without C++. */
     static char *(*demangle)(const char *, char *, size_t *, int *);
     bool is_mangled = strncmp(symbol->name, "_Z", 2) == 0;
@@ -204,7 +228,7 @@ char *symbols_readable_name(const struct symbol *symbol)
     return readable ? readable : checked(strdup(symbol->name));
 }
 
-static char *absolute_source_path(Dwarf_Die *unit, const char *file)
+char *symbols_source_path(Dwarf_Die *unit, const char *file)
 {
     Dwarf_Attribute attribute;
     const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
@@ -214,9 +238,8 @@ static char *absolute_source_path(Dwarf_Die *unit, const char *file)
                                                         : checked(strdup(file));
 }
 
-/* Finds the compilation unit, and converts `address` to that unit's addresses. We cannot use
- * dwfl_module_addrdie: it needs .debug_aranges, which clang leaves out. */
-static Dwarf_Die *unit_holding(const struct symbols *symbols, uint64_t *address)
+/* We cannot use dwfl_module_addrdie: it needs .debug_aranges, which clang leaves out. */
+Dwarf_Die *symbols_unit_holding(const struct symbols *symbols, uint64_t *address)
 {
     if (!symbols)
         return NULL;
@@ -238,11 +261,11 @@ static Dwarf_Die *unit_holding(const struct symbols *symbols, uint64_t *address)
 
 char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *line)
 {
-    Dwarf_Die *unit = unit_holding(symbols, &address);
+    Dwarf_Die *unit = symbols_unit_holding(symbols, &address);
     Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address) : NULL;
     if (!row || dwarf_lineno(row, line) != 0)
         return NULL;
-    return absolute_source_path(unit, dwarf_linesrc(row, NULL, NULL));
+    return symbols_source_path(unit, dwarf_linesrc(row, NULL, NULL));
 }
 
 /* We cannot use dwarf_getscopes: it fails on what was inlined from another unit. */
@@ -265,7 +288,7 @@ static bool find_innermost_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die
 
 char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line)
 {
-    Dwarf_Die *unit = unit_holding(symbols, &address);
+    Dwarf_Die *unit = symbols_unit_holding(symbols, &address);
     Dwarf_Die inlined;
     Dwarf_Attribute attribute;
     Dwarf_Word file_index = 0;
@@ -277,5 +300,5 @@ char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int
         dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return NULL;
     *line = (int)call_line;
-    return absolute_source_path(unit, dwarf_filesrc(files, file_index, NULL, NULL));
+    return symbols_source_path(unit, dwarf_filesrc(files, file_index, NULL, NULL));
 }

@@ -1,6 +1,8 @@
 /* Names and source lines of an ELF file, from its own tables or from a separate debug file. */
 #pragma once
 
+#include "base/id_map.h"
+
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
 
@@ -8,6 +10,12 @@ struct symbol {
     uint64_t address;
     uint64_t size_bytes;
     const char *name;
+};
+
+struct code_range {
+    uint64_t start;
+    uint64_t end;
+    bool is_described; /* by .eh_frame */
 };
 
 /* Addresses are the file's own virtual addresses. */
@@ -20,6 +28,12 @@ struct symbols {
     size_t file_size_bytes;
     struct symbol *by_address;
     size_t count;
+
+    /* These are filled when they are first needed, by code_ranges.c and source_frames.c. */
+    struct code_range *ranges;
+    size_t range_count;
+    bool has_listed_ranges;
+    struct id_map function_entries;
 };
 
 /* Returns NULL unless it is a 64-bit ELF file.
@@ -41,6 +55,10 @@ const unsigned char *symbols_bytes_at(const struct symbols *symbols, uint64_t ad
 
 const struct symbol *symbols_named(const struct symbols *symbols, const char *name);
 
+/* Both return NULL if there is no such symbol. */
+const struct symbol *symbols_holding(const struct symbols *symbols, uint64_t address);
+const struct symbol *symbols_starting_at(const struct symbols *symbols, uint64_t address);
+
 /* What follows `prefix` in the C name of the symbol at `address`. NULL if there is none, or if
  * several were folded into one: no name is better than a wrong one. Free it. */
 char *symbols_name_after(const struct symbols *symbols, uint64_t address, const char *prefix);
@@ -56,3 +74,9 @@ char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *
 
 /* The same for the call of the inlined function that holds `address`; NULL if there is none. */
 char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line);
+
+/* Finds the compilation unit, and converts `address` to that unit's addresses. */
+Dwarf_Die *symbols_unit_holding(const struct symbols *symbols, uint64_t *address);
+
+/* Makes a unit's file name absolute. Returns NULL if `file` is. Free the path. */
+char *symbols_source_path(Dwarf_Die *unit, const char *file);

@@ -223,6 +223,10 @@ const struct options *options_get(void)
     options.avoid_tsc = choice("SGXPERF_CLOCK", "auto|monotonic", 0);
     choose_paging();
     options.start_paused = flag("SGXPERF_PAUSED", false);
+    options.stacks = flag("SGXPERF_STACKS", false);
+    const char *symbols = variable("SGXPERF_SYMBOLS");
+    if (symbols)
+        path_from_start_folder(options.symbols_path, symbols);
     options.methods = flag("SGXPERF_METHODS", false);
     options.method_clock = (enum method_clock)choice("SGXPERF_METHOD_CLOCK", "auto|tsc|counter", 0);
     options.method_paths = count("SGXPERF_METHOD_PATHS", FEWEST_NODES, MOST_NODES, 1 << 17);

@@ -16,6 +16,8 @@ struct options {
     bool start_paused;
     bool avoid_tsc;
     bool benchmode;
+    bool stacks;
+    char symbols_path[PATH_MAX]; /* a file or folder with enclaves' symbols, or empty */
     bool methods;
     enum method_clock method_clock;
     uint32_t method_paths;    /* for each thread */

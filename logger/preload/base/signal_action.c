@@ -14,9 +14,19 @@ bool signal_action_exchange(int number, const struct signal_action *action,
 INTERNAL void return_from_handler(void);
 __asm__(".pushsection .text\nreturn_from_handler: mov $15, %rax\nsyscall\n.popsection");
 
-bool signal_action_set(int number, sighandler_t handler)
+static bool set(int number, sighandler_t handler, unsigned long flags)
 {
-    struct signal_action action = {handler, SA_ONSTACK | SA_RESTART | HAS_RESTORER,
+    struct signal_action action = {handler, flags | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
                                    return_from_handler, UINT64_MAX};
     return signal_action_exchange(number, &action, NULL);
+}
+
+bool signal_action_set(int number, sighandler_t handler)
+{
+    return set(number, handler, 0);
+}
+
+bool signal_action_set_with_context(int number, void (*handler)(int, siginfo_t *, void *))
+{
+    return set(number, (sighandler_t)(uintptr_t)handler, SA_SIGINFO);
 }

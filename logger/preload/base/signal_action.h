@@ -17,3 +17,4 @@ bool signal_action_exchange(int number, const struct signal_action *action,
 
 /* The handler runs with every signal blocked, on the thread's signal stack if it has one. */
 bool signal_action_set(int number, sighandler_t handler);
+bool signal_action_set_with_context(int number, void (*handler)(int, siginfo_t *, void *));

@@ -157,3 +157,18 @@ void call_note(enum record_type type, uint32_t first, uint32_t second)
         session_count_lost_event();
     end_slow_writing(lane);
 }
+
+void call_stream_write(enum record_type type, uint32_t first, uint32_t second, const void *payload,
+                       uint32_t size_bytes)
+{
+    struct lane *lane = thread_own_lane();
+    if (!lane || lane->is_writing) {
+        thread_record_alone(record_of(type, monotonic_ns(), first, second), payload, size_bytes);
+        return;
+    }
+    begin_writing(lane);
+    if (!catch_up(lane, 1) ||
+        !lane_write(lane, record_of(type, lane_now_ns(lane), first, second), payload, size_bytes))
+        session_count_lost_event();
+    end_slow_writing(lane);
+}

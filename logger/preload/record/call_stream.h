@@ -131,3 +131,7 @@ static ALWAYS_INLINE void call_end(uintptr_t frame, const struct open_call *call
 
 /* Records something that happens inside the thread's innermost call, if it is in one. */
 void call_note(enum record_type type, uint32_t first, uint32_t second);
+
+/* Records something that happens now, inside the thread's innermost call or outside any. */
+void call_stream_write(enum record_type type, uint32_t first, uint32_t second, const void *payload,
+                       uint32_t size_bytes);

@@ -1,7 +1,7 @@
 #include "catalog.h"
 
 #include "base/kernel.h"
-#include "known_contents.h"
+#include "content_index.h"
 #include "lane.h"
 #include "session.h"
 #include "spool_files.h"
@@ -80,7 +80,7 @@ uint32_t catalog_add(enum entry_type type, const void *fixed, size_t fixed_bytes
         return 0;
     bool is_unique = type == ENTRY_PROCESS || type == ENTRY_ENCLAVE;
     uint64_t hash = (hash_bytes(fixed, fixed_bytes) + type) * 31 ^ hash_bytes(tail, tail_bytes);
-    long number = is_unique ? 0 : (long)known_content_find(hash);
+    long number = is_unique ? 0 : (long)content_find(session, hash);
     if (number)
         return (uint32_t)number;
 
@@ -98,7 +98,7 @@ uint32_t catalog_add(enum entry_type type, const void *fixed, size_t fixed_bytes
         !announce((uint32_t)number, type))
         return 0;
     if (!is_unique)
-        known_content_add(hash, (uint64_t)number);
+        content_add(session, hash, (uint64_t)number);
     if (type == ENTRY_ENCLAVE)
         enclaves_process_entry = ((const struct enclave_entry *)fixed)->process_entry;
     return (uint32_t)number;

@@ -50,6 +50,8 @@ struct feature {
     void (*thread_first_call)(void);
     void (*phase_begun)(void);
     void (*process_ending)(void);
+
+    bool closes_enclave_pages; /* so no other feature may read them */
 };
 
 #define MOST_FEATURES 16

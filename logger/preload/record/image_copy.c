@@ -1,7 +1,7 @@
 #include "image_copy.h"
 
 #include "base/kernel.h"
-#include "known_contents.h"
+#include "content_index.h"
 #include "session.h"
 #include "spool_files.h"
 
@@ -32,9 +32,9 @@ void image_copy(const char *path, struct mapped_file buffer, struct image_extent
     if (!image.bytes)
         return;
     uint64_t identity = image_identity(path, buffer);
-    uint64_t end = known_content_find(identity);
+    uint64_t end = content_find(session, identity);
     if (!end && (end = write_copy(image)))
-        known_content_add(identity, end);
+        content_add(session, identity, end);
     if (end)
         *copy = (struct image_extent){end - image.size_bytes, image.size_bytes};
     if (path)

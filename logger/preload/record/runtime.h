@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include "base/loaded_files.h"
 #include "base/mappings.h"
+#include "enclave_registers.h"
 #include "spool_format.h"
 
 #include <ucontext.h>
@@ -29,6 +30,8 @@ struct sdk {
     void (*learn_ocall_names)(void);
     /* Opens nothing. Returns NULL if no name was learnt. `last` is for `loaded_segment_find`. */
     const char *(*name_ocall)(struct loaded_segment *last, uintptr_t bridge);
+
+    const struct register_finder *registers;
 };
 
 extern INTERNAL struct runtime {

@@ -70,9 +70,11 @@ bool thread_write_identity(struct lane *lane)
     return true;
 }
 
-static void record_on_borrowed(struct lane *lane, struct record record)
+static void record_on_borrowed(struct lane *lane, struct record record, const void *payload,
+                               uint32_t size_bytes)
 {
-    if (!lane || !write_thread(lane, THREAD_LATER) || !lane_write(lane, record, NULL, 0))
+    if (!lane || !write_thread(lane, THREAD_LATER) ||
+        !lane_write(lane, record, payload, size_bytes))
         session_count_lost_event();
     if (lane)
         lane_release(lane);
@@ -80,7 +82,12 @@ static void record_on_borrowed(struct lane *lane, struct record record)
 
 void thread_record_fact(struct record record)
 {
-    record_on_borrowed(lane_borrow_for_facts(), record);
+    record_on_borrowed(lane_borrow_for_facts(), record, NULL, 0);
+}
+
+void thread_record_alone(struct record record, const void *payload, uint32_t size_bytes)
+{
+    record_on_borrowed(lane_take(LANE_BORROWED), record, payload, size_bytes);
 }
 
 static void end_thread(void *unused)
@@ -91,8 +98,7 @@ static void end_thread(void *unused)
     if (lane)
         lane_release(lane);
     if (process_is_announced() && !session_is_closed())
-        record_on_borrowed(lane_take(LANE_BORROWED),
-                           record_of(RECORD_THREAD_END, monotonic_ns(), 0, 0));
+        thread_record_alone(record_of(RECORD_THREAD_END, monotonic_ns(), 0, 0), NULL, 0);
 }
 
 static void watch_for_end(void)

@@ -29,3 +29,6 @@ bool thread_write_identity(struct lane *lane);
 
 /* Records a rare fact as this thread's, or counts it as lost. */
 void thread_record_fact(struct record record);
+
+/* The same for an event that lies outside the thread's calls, and may be dropped as they are. */
+void thread_record_alone(struct record record, const void *payload, uint32_t size_bytes);

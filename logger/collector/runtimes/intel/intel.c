@@ -68,6 +68,13 @@ static char *ocall_name(const struct symbols *host, uint64_t bridge_address, con
     return prefix ? symbols_name_after(host, bridge_address, prefix) : NULL;
 }
 
+/* Through these the runtime calls constructors, exception handlers and threads' routines. */
+static const char *const bridge_like_functions[] = {
+    "init_global_object", "internal_handle_exception", "_pthread_thread_run", NULL};
+
+static const char *const crossing_functions[] = {"sgx_ocall", "__morestack", "do_ocall", "do_oret",
+                                                 "asm_oret",  "load_regs",   NULL};
+
 /* It has no `owns`, because a stripped file of this SDK bears no sure mark. */
 static struct runtime intel = {
     .describe_library = describe_library,
@@ -78,6 +85,8 @@ static struct runtime intel = {
     .ecall_name = ecall_name,
     .interface_name = interface_name,
     .ocall_name = ocall_name,
+    .bridge_like_functions = bridge_like_functions,
+    .crossing_functions = crossing_functions,
     .sync_ocall_names[SYNC_WAIT] = "sgx_thread_wait_untrusted_event_ocall",
     .sync_ocall_names[SYNC_SET] = "sgx_thread_set_untrusted_event_ocall",
     .sync_ocall_names[SYNC_SETWAIT] = "sgx_thread_setwait_untrusted_events_ocall",

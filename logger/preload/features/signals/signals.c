@@ -65,6 +65,17 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
     return result;
 }
 
+/* These two are here only for the features that interpose on them. */
+EXPORTED int sigprocmask(int how, const sigset_t *signals, sigset_t *earlier)
+{
+    return NEXT_FOUND_BY(next_through_features, sigprocmask)(how, signals, earlier);
+}
+
+EXPORTED int pthread_sigmask(int how, const sigset_t *signals, sigset_t *earlier)
+{
+    return NEXT_FOUND_BY(next_through_features, pthread_sigmask)(how, signals, earlier);
+}
+
 /* libc's older ways to install a handler do not go through the exported sigaction. */
 #define SHADOW_INSTALLER(name)                                                                     \
     EXPORTED sighandler_t shadow_##name(int number, sighandler_t handler) __asm__(#name);          \
@@ -82,20 +93,23 @@ SHADOW_INSTALLER(sysv_signal)
 SHADOW_INSTALLER(__sysv_signal)
 SHADOW_INSTALLER(sigset)
 
-/* Looking a symbol up is not safe in a handler, and handlers often call these two. */
+/* Looking a symbol up is not safe in a handler, and handlers often call these. */
 static __attribute__((constructor)) void look_up_installers(void)
 {
     struct sigaction ignored;
     int program_errno = errno;
     sigaction(SIGKILL, NULL, &ignored);
     shadow_signal(0, SIG_DFL);
+    sigprocmask(SIG_BLOCK, NULL, NULL);
+    pthread_sigmask(SIG_BLOCK, NULL, NULL);
     errno = program_errno;
 }
 
 static void wrap_installed_handler(int number)
 {
     struct signal_action seen = {0};
-    if (!signal_action_exchange(number, NULL, &seen) || wrapped(seen.handler) == seen.handler)
+    if (!signal_action_exchange(number, NULL, &seen) ||
+        is_loggers_code((const void *)seen.handler) || wrapped(seen.handler) == seen.handler)
         return;
     struct signal_action substitute = seen;
     struct signal_action replaced = seen;

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "benchmode.h"
 #include "bridge_names.h"
+#include "thread_data.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -63,4 +64,5 @@ const struct sdk intel_sdk = {
     .name_ecalls = bridge_names_of_ecalls,
     .learn_ocall_names = bridge_names_learn_ocalls,
     .name_ocall = bridge_name_of_ocall,
+    .registers = &thread_data_register_finder,
 };

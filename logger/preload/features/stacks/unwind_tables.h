@@ -1,0 +1,32 @@
+/* Asks the collector for unwind tables, and looks rows up in them (unwind_format.h). */
+#pragma once
+
+#include "stack_format.h"
+#include "unwind_format.h"
+
+#include <stdbool.h>
+
+struct unwind_table {
+    uint32_t entry; /* of its module or image */
+    enum entry_type type;
+    _Atomic int state;
+    struct unwind_header header;
+    const struct unwind_row *rows;
+    struct unwind_table *next;
+};
+
+/* Hold the process's lock. Returns NULL if `entry` is 0, or if there is no memory. */
+struct unwind_table *unwind_table_of(uint32_t entry, enum entry_type type);
+
+/* Maps the table if it has come, and else asks for it, once. It never waits, and is safe in a
+ * signal handler. Returns GAP_NONE if the rows can be used. */
+enum stack_gap unwind_table_poll(struct unwind_table *table);
+
+/* Waits a little for the tables that were asked for. Do not hold the process's lock. */
+void unwind_tables_await(void);
+
+/* Never returns NULL: an address before the first row gets one that says RULE_NOT_CODE. */
+const struct unwind_row *unwind_row_at(const struct unwind_table *table, uintptr_t address);
+
+/* Both rows must be of one table. */
+bool unwind_rows_share_function(const struct unwind_row *one, const struct unwind_row *other);

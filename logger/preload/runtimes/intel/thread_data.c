@@ -1,0 +1,121 @@
+/* These layouts are the same in every release from 2.0 to 2.26. */
+#include "thread_data.h"
+
+#include "base/kernel.h"
+
+#define TCS_CSSA_OFFSET 24
+#define TCS_FS_BASE_OFFSET 48
+#define SSA_OUTSIDE_SP_OFFSET 144
+#define OCALL_FLAG 0x4f434944
+#define ERESUME 3
+/* The runtime's frames between the hook and the entry hold the TCS, and take far less than this. */
+#define MOST_SEARCHED_BYTES 16384
+
+struct thread_data {
+    uintptr_t self;
+    uintptr_t last_sp; /* during an ocall, its context */
+    uintptr_t stack_top;
+    uintptr_t stack_limit;
+    uintptr_t first_ssa_registers;
+};
+
+struct ocall_context {
+    uintptr_t shadow[4];
+    uintptr_t flag;
+    uintptr_t index;
+    uintptr_t earlier_last_sp;
+    uintptr_t r15, r14, r13, r12, bp, di, si, bx;
+};
+
+struct ssa_registers {
+    uintptr_t ax, cx, dx, bx, sp, bp, si, di, r8_to_r15[8], flags, pc;
+};
+
+/* It is not set up while the runtime is still preparing the slot. */
+static enum register_search read_thread_data(struct memory_reader *enclave, uintptr_t tcs,
+                                             struct thread_data *data)
+{
+    uintptr_t offset = 0;
+    if (!memory_read_exactly(enclave, tcs + TCS_FS_BASE_OFFSET, &offset, sizeof offset) ||
+        !memory_read_exactly(enclave, enclave->start + offset, data, sizeof *data))
+        return REGISTERS_UNREADABLE;
+    return data->self == enclave->start + offset ? REGISTERS_FOUND : THREAD_IS_CROSSING;
+}
+
+/* Fails unless the slot is this thread's, and in this ocall. */
+static bool read_at_ocall(struct memory_reader *enclave, uintptr_t tcs,
+                          const struct served_ocall *ocall, struct registers *registers)
+{
+    struct thread_data data;
+    struct ocall_context context;
+    uintptr_t outside_sp = 0;
+    if (read_thread_data(enclave, tcs, &data) != REGISTERS_FOUND ||
+        !memory_read_exactly(enclave, data.first_ssa_registers + SSA_OUTSIDE_SP_OFFSET, &outside_sp,
+                             sizeof outside_sp) ||
+        outside_sp < ocall->inner_frame || outside_sp > ocall->outer_frame ||
+        !memory_read_exactly(enclave, data.last_sp, &context, sizeof context) ||
+        context.flag != OCALL_FLAG || (uint32_t)context.index != ocall->index)
+        return false;
+    /* do_ocall's own unwind rules are wrong, so its frame is left through its frame pointer. */
+    registers->general[REGISTER_BX] = context.bx;
+    registers->general[REGISTER_SP] = context.bp + 2 * sizeof(uintptr_t);
+    return memory_read_word(enclave, context.bp, &registers->general[REGISTER_BP]) &&
+           memory_read_word(enclave, context.bp + sizeof(uintptr_t), &registers->pc);
+}
+
+static bool find_at_ocall(struct memory_reader *enclave, const struct served_ocall *ocall,
+                          uintptr_t *last_tcs, struct registers *registers)
+{
+    if (*last_tcs && read_at_ocall(enclave, *last_tcs, ocall, registers))
+        return true;
+    uintptr_t start = enclave->start, end = enclave->end;
+    int descriptor = enclave->descriptor;
+    bool is_found = false;
+    for (uintptr_t address = ocall->outer_frame - sizeof address, word = 0;
+         !is_found && address > ocall->inner_frame &&
+         ocall->outer_frame - address < MOST_SEARCHED_BYTES;
+         address -= sizeof address) {
+        memory_reader_aim(enclave, ocall->inner_frame, ocall->outer_frame, -1);
+        bool is_read = memory_read_word(enclave, address, &word);
+        memory_reader_aim(enclave, start, end, descriptor);
+        is_found = is_read && word % PAGE_BYTES == 0 && word > start && word < end &&
+                   read_at_ocall(enclave, word, ocall, registers);
+        if (is_found)
+            *last_tcs = word;
+    }
+    return is_found;
+}
+
+/* The processor leaves the registers as ERESUME needs them. */
+static uintptr_t interrupted_tcs(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    bool is_at_aep = registers[REG_RAX] == ERESUME && registers[REG_RCX] == registers[REG_RIP] &&
+                     (uintptr_t)registers[REG_RBX] % PAGE_BYTES == 0;
+    return is_at_aep ? (uintptr_t)registers[REG_RBX] : 0;
+}
+
+static enum register_search find_at_interruption(struct memory_reader *enclave, uintptr_t tcs,
+                                                 struct registers *registers)
+{
+    struct thread_data data;
+    struct ssa_registers saved;
+    uint32_t frames_in_use[2];
+    enum register_search search = read_thread_data(enclave, tcs, &data);
+    if (search != REGISTERS_FOUND)
+        return search;
+    if (!memory_read_exactly(enclave, tcs + TCS_CSSA_OFFSET, frames_in_use, sizeof frames_in_use) ||
+        !memory_read_exactly(enclave, data.first_ssa_registers, &saved, sizeof saved))
+        return REGISTERS_UNREADABLE;
+    /* With more, the runtime was taking up an exception. */
+    if (frames_in_use[0] != 1)
+        return THREAD_IS_CROSSING;
+    *registers = (struct registers){
+        saved.pc, {saved.ax, saved.dx, saved.cx, saved.bx, saved.si, saved.di, saved.bp, saved.sp}};
+    for (size_t i = 0; i < 8; i++)
+        registers->general[8 + i] = saved.r8_to_r15[i];
+    return REGISTERS_FOUND;
+}
+
+const struct register_finder thread_data_register_finder = {find_at_ocall, interrupted_tcs,
+                                                            find_at_interruption};
