@@ -44,7 +44,7 @@ CREATE TABLE threads (
     name          TEXT,
     start_ns      INTEGER NOT NULL, -- its creation where that was seen, else its first event
     end_ns        INTEGER,          -- NULL if it lived as long as its process
-    creator_tid   INTEGER,
+    creator_tid   INTEGER,          -- its own tid, if the row is for a further stack of a thread
     start_routine TEXT
 );
 

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/warning.h"
-#include "record/call_sites.h"
 #include "record/feature.h"
 #include "record/process.h"
 #include "record/session.h"
@@ -62,7 +61,6 @@ static bool start(bool needs_runtime)
     uintptr_t in_runtime = 0;
     while (found < SDK_COUNT && !(in_runtime = sdks[found]->find()))
         found++;
-    call_sites_load_unwinder();
     /* Functions can be profiled in a process that has no enclave. */
     if ((in_runtime || !needs_runtime || options_get()->methods) && process_lock_create()) {
         uint64_t signal_mask = lock_enter(process_lock);

@@ -106,6 +106,17 @@ def test_an_abandoned_call_does_not_take_its_parents_end(tmp_path):
     assert [each[3:] for each in Timeline(trace.path).slices] == [[0, 100], [10, 100]]
 
 
+def test_the_fibres_of_a_thread_have_tracks_of_their_own(tmp_path):
+    with TraceBuilder(tmp_path / "t.db") as trace:
+        trace.ecall("first", 100)
+        trace.thread(tid=100, creator_tid=100).ecall("second", 100, at_ns=50)
+        trace.signal(10, 20)
+    timeline = Timeline(trace.path)
+    (own_tid, *first), (fibre_tid, *second) = timeline.slices
+    assert (first, second) == ([0, "first", 0, 100], [0, "second", 50, 150])
+    assert own_tid == timeline.instants[0][0] == 100 != fibre_tid
+
+
 def test_wake_ups_are_paired_across_chunks(tmp_path):
     with TraceBuilder(tmp_path / "t.db") as builder:
         waker = builder.thread()

@@ -68,6 +68,11 @@ class Thread:
     creator_tid: int | None
     start_routine: str | None
 
+    @property
+    def is_fibre(self) -> bool:
+        """Whether it stands for a further stack of the thread that has the same tid."""
+        return bool(self.tid) and self.creator_tid == self.tid
+
 
 @dataclass(frozen=True)
 class Image:

@@ -1,29 +1,19 @@
 #include "call_sites.h"
 
-#include "base/checking_tools.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/next_symbol.h"
+#include "base/unwind.h"
 #include "catalog.h"
 #include "lane.h"
 
-#include <errno.h>
-#include <execinfo.h>
 #include <string.h>
 
 #define MOST_SITES 65536
-#define MOST_FRAMES 8
 #define LARGEST_WRAPPER_FRAME_WORDS 512
 
 struct call_site *_Atomic call_site_buckets[1 << CALL_SITE_BUCKET_BITS];
 static _Atomic uint32_t site_count;
-static _Atomic bool has_unwinder; /* without it, each backtrace would try to load it again */
-
-void call_sites_load_unwinder(void)
-{
-    void *frame;
-    has_unwinder = backtrace(&frame, 1) > 0;
-}
 
 /* Returns the address that a RIP-relative operand, ending at `end`, refers to. */
 static uintptr_t relative_target(uintptr_t end)
@@ -60,27 +50,14 @@ static bool returns_into_wrapper(uintptr_t return_address)
     return is_loggers_code(called);
 }
 
-static size_t distance_to_word(const uintptr_t *slot, uintptr_t word)
-{
-    valgrind_look_away(); /* the words in between may be uninitialised */
-    size_t distance = 1;
-    while (distance < LARGEST_WRAPPER_FRAME_WORDS && stack_word(slot + distance) != word)
-        distance++;
-    valgrind_look_again();
-    return distance % LARGEST_WRAPPER_FRAME_WORDS;
-}
-
 /* Returns how many words further up the wrapper's own return address lies, or 0 if unknown. */
 static size_t distance_to_caller(const uintptr_t *return_slot)
 {
-    void *frames[MOST_FRAMES];
-    int program_errno = errno;
-    int count = has_unwinder ? backtrace(frames, MOST_FRAMES) : 0;
-    errno = program_errno;
-    for (int i = 0; i + 1 < count; i++)
-        if ((uintptr_t)frames[i] == stack_word(return_slot))
-            return distance_to_word(return_slot, (uintptr_t)frames[i + 1]);
-    return 0;
+    struct stack_frame frame;
+    if (!unwind_to_caller((uintptr_t)return_slot, &frame) || unwind_step(&frame) != UNWIND_STEPPED)
+        return 0;
+    size_t distance = (frame.sp - (uintptr_t)return_slot) / sizeof *return_slot - 1;
+    return distance < LARGEST_WRAPPER_FRAME_WORDS ? distance : 0;
 }
 
 static const struct call_site *add_site(uintptr_t address, uintptr_t in_wrapper, int ecall_index,

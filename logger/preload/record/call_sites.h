@@ -62,6 +62,3 @@ uint32_t call_site_of_routine(uintptr_t routine);
 
 /* Call it once a library was unloaded: another may now lie where a known site did. */
 void call_sites_forget(void);
-
-/* libc loads its unwinder on first use, which opens a file and takes the loader's lock. */
-void call_sites_load_unwinder(void);

@@ -1,9 +1,15 @@
 #include "call_stream.h"
 
-#include "base/kernel.h"
+#include "call_parents.h"
 #include "feature.h"
 
-#define FARTHEST_JUMP_BYTES (8 * PAGE_BYTES)
+static bool other_stacks_have_calls(struct lane *current)
+{
+    FOR_LANES_OF_THREAD (lane, current)
+        if (lane != current && lane->depth)
+            return true;
+    return false;
+}
 
 /* Ends a step of the slow path, and opens the usual one again if the lane is in order. */
 static void end_slow_writing(struct lane *lane)
@@ -13,8 +19,10 @@ static void end_slow_writing(struct lane *lane)
                        !session_is_stopped();
     lane->usual_end = is_in_order ? lane->end - (USUAL_DEPTH + 1 + SPARE_RECORDS) : NULL;
     lane->hold = session_hold;
+    /* While another stack has calls open, the next ecall may lie inside one of them. */
     if (is_in_order)
-        lane->frames[0] = (struct open_frame){.address = UINTPTR_MAX};
+        lane->frames[0] =
+            (struct open_frame){.address = other_stacks_have_calls(lane) ? 0 : UINTPTR_MAX};
     end_writing(lane);
 }
 
@@ -63,29 +71,42 @@ static void close_innermost(struct lane *lane, struct record last)
     lane->depth--;
 }
 
-static bool is_inside_open_calls(const struct lane *lane, uintptr_t frame)
+/* Makes `lane` the one that the hooks use. Both are marked as being written meanwhile, so a signal
+ * handler keeps away from all the thread's lanes. */
+static void switch_lanes(struct lane *current, struct lane *lane)
 {
-    return !lane->depth || frame < lane->frames[frame_slot(lane->depth)].address;
-}
-
-static bool is_on_signal_stack(void)
-{
-    stack_t stack = {0};
-    KERNEL(SYS_sigaltstack, NULL, &stack);
-    return stack.ss_flags & SS_ONSTACK;
-}
-
-/* Closes the calls that longjmp or an exception has left. A frame far above theirs is taken to be
- * on another stack, a fibre's, and then they may yet return. */
-static void abandon_calls_below(struct lane *lane, uintptr_t frame)
-{
-    if (is_inside_open_calls(lane, frame) || lane->depth > FRAME_SLOTS ||
-        frame - lane->frames[lane->depth].address > FARTHEST_JUMP_BYTES || is_on_signal_stack())
+    if (lane == current)
         return;
-    /* Nothing can jump into an enclave, so an ocall that was left takes its ecall with it. */
-    while (!is_inside_open_calls(lane, frame))
-        for (int i = 0; i < 2 && lane->depth; i++)
+    begin_writing(lane);
+    thread_lane = lane;
+    end_writing(current);
+}
+
+/* An ocall follows an ecall or an ocall's return on its own stack, so it needs no search. */
+static bool is_plainly_placed(struct lane *lane, enum record_type type, uintptr_t frame)
+{
+    if (!lane->depth)
+        return !other_stacks_have_calls(lane);
+    return !is_ecall(type) && frame < lane->frames[frame_slot(lane->depth)].address;
+}
+
+/* Closes the calls that longjmp or an exception has left, and goes to the lane on which the new
+ * call belongs. Returns that, or NULL if it needs a further lane and there is none. */
+static struct lane *go_to_lane_for(struct lane *current, struct new_call call)
+{
+    struct lane *chosen = call_find_parent(current, call);
+    FOR_LANES_OF_THREAD (lane, current) {
+        while (lane->depth > lane->living_depth)
             close_innermost(lane, record_of(RECORD_ABANDON, monotonic_ns(), 0, 0));
+        if (!chosen && !lane->depth)
+            chosen = lane;
+    }
+    chosen = chosen ? chosen : thread_add_lane(current);
+    if (chosen)
+        switch_lanes(current, chosen);
+    else
+        end_writing(current);
+    return chosen;
 }
 
 void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type type,
@@ -100,6 +121,11 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
     struct lane *lane = NULL;
     if (enclave_entry)
         lane = own && !own->is_writing ? own : thread_take_lane();
+    struct lane *interrupted = lane == own ? NULL : own;
+    if (lane)
+        begin_writing(lane);
+    if (lane && !is_plainly_placed(lane, type, frame))
+        lane = go_to_lane_for(lane, (struct new_call){frame, enclave_entry, subject});
     if (!lane) {
         thread_lane = own;
         if (!*session_hold)
@@ -107,15 +133,13 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
         return;
     }
 
-    begin_writing(lane);
-    abandon_calls_below(lane, frame);
     bool is_wanted = !*session_hold || lane->unwritten_count == MOST_UNWRITTEN_CALLS;
     bool is_written = is_wanted && catch_up(lane, 2);
     struct record start = record_of(type, lane_now_ns(lane), enclave_entry, subject);
     if (lane->unwritten_count < MOST_UNWRITTEN_CALLS)
         lane->unwritten[lane->unwritten_count] = start;
     lane->unwritten_count++;
-    *call = (struct open_call){lane, ++lane->depth, lane == own ? NULL : own};
+    *call = (struct open_call){lane, ++lane->depth, interrupted};
     if (is_written)
         append_start(lane, start);
     struct open_frame *open = &lane->frames[frame_slot(lane->depth)];
@@ -131,7 +155,10 @@ void call_end_slowly(const struct open_call *call, enum record_type type, uint32
     /* The start may belong to another process: an ocall can fork. */
     if (lane->owner != thread_pointer() || lane->depth < call->depth)
         return;
-    begin_writing(lane);
+    /* A call that returns tells which stack is running. */
+    struct lane *current = lane->sibling ? thread_lane : lane;
+    begin_writing(current);
+    switch_lanes(current, lane);
     uint64_t now_ns = lane_now_ns(lane);
     while (lane->depth > call->depth)
         close_innermost(lane, record_of(RECORD_ABANDON, now_ns, 0, 0));

@@ -27,12 +27,6 @@ static inline void end_writing(struct lane *lane)
     lane->is_writing = false;
 }
 
-/* Deep calls share the slot that no depth needs: they must not spoil those of the outer calls. */
-static inline uint32_t frame_slot(uint32_t depth)
-{
-    return depth <= FRAME_SLOTS ? depth : 0;
-}
-
 /* These handle every unusual case. `frame` is where the hook's return address lies. */
 void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type type,
                        uint32_t enclave_entry, uint32_t subject);
@@ -74,8 +68,10 @@ static ALWAYS_INLINE bool call_begin_quickly(struct lane *lane, uintptr_t frame,
     struct record *slot = lane->next;
     size_t depth = lane->depth;
     uint64_t now_ns;
-    /* Stacks grow down, so a call above the innermost open one cannot be inside it. */
-    if (RARELY(slot >= lane->usual_end) || RARELY(*lane->hold) || RARELY(depth >= USUAL_DEPTH) ||
+    /* An ecall may come from another stack than the open calls. And stacks grow down, so a call
+     * above the innermost open one cannot be inside it. */
+    if (RARELY(slot >= lane->usual_end) || RARELY(*lane->hold) ||
+        RARELY(depth >= (is_ecall(type) ? 1 : USUAL_DEPTH)) ||
         RARELY(frame >= lane->frames[depth].address) ||
         RARELY(!clock_read_quickly(&lane->clock, &now_ns)))
         return false;

@@ -171,6 +171,8 @@ void lane_release(struct lane *lane)
     lane->depth = lane->unwritten_count = lane->owed_ends = lane->tid = 0;
     lane->state.thread.head = 0;
     lane->usual_end = NULL;
+    lane->sibling = NULL;
+    lane->fibre_serial = 0;
     lane->is_writing = false;
     lane->owner = 0;
     lane->shared->released_slot = (uint16_t)(lane->chunk ? lane->next - lane->chunk : 0);

@@ -13,6 +13,7 @@
 #define SPARE_RECORDS 3 /* the end of the process, the link to the next chunk, and a zero */
 
 #define KNOWN_ECALLS 8
+#define KNOWN_PLACES 8
 
 struct ecall_route {
     const void *ocall_table; /* the substitute */
@@ -30,6 +31,14 @@ struct known_ecall {
     uint32_t caller_distance;
     int index;
     int plain_index; /* the same if nothing but the trace takes part in the ecall, else another */
+};
+
+/* What unwinding the stack has shown of a call; call_parents.h says why. */
+struct known_place {
+    uintptr_t key; /* its frame or, if it is nested, the distance to its parent's */
+    uintptr_t stack_top;
+    uint32_t subject;
+    enum { IS_NESTED = 1, IS_ON_FIBRE, IS_ON_THREAD_STACK } kind;
 };
 
 /* It lies within one page, and what the usual call reads is in few cache lines. Those are away from
@@ -69,6 +78,13 @@ struct __attribute__((aligned(4096))) lane {
     char *windows[2];   /* a chunk is still mapped while the next is begun */
 
     struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
+
+    /* A thread has a lane for each of its stacks that has calls open. They form a ring. */
+    struct lane *sibling;  /* NULL while there is only one */
+    uint32_t fibre_serial; /* the further lanes count as threads of their own; 0 in the first */
+    uint32_t living_depth; /* see `call_find_parent` */
+    uint32_t known_place_count;
+    struct known_place known_places[KNOWN_PLACES];
 };
 
 #define LANE_BORROWED 1
@@ -89,6 +105,12 @@ void lane_release(struct lane *lane);
 
 /* Goes through the lanes that this process has ever had. Begin with NULL. */
 struct lane *lane_after(const struct lane *lane);
+
+/* Deep calls share the slot that no depth needs: they must not spoil those of the outer calls. */
+static inline uint32_t frame_slot(uint32_t depth)
+{
+    return depth <= FRAME_SLOTS ? depth : 0;
+}
 
 static inline uint32_t lane_written_depth(const struct lane *lane)
 {

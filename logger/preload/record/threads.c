@@ -1,6 +1,7 @@
 #include "threads.h"
 
 #include "base/kernel.h"
+#include "base/unwind.h"
 #include "call_sites.h"
 #include "feature.h"
 #include "process.h"
@@ -10,12 +11,15 @@
 #include <sys/prctl.h>
 
 #define MOST_STARTING_THREADS 4096
+#define GUESSED_STACK_BYTES ((size_t)256 << 10)
+#define MAIN_STACK_BYTES ((size_t)128 << 20) /* the kernel maps nothing else this near */
 
 struct thread_start {
     _Atomic bool in_use;
     uint32_t creator_tid;
     uint32_t routine_entry;
     uint64_t created_ns;
+    size_t stack_bytes;
     void *(*routine)(void *);
     void *argument;
 };
@@ -29,7 +33,9 @@ static _Atomic uint32_t serial_count;
 static PER_THREAD uint64_t since_ns; /* its creation, or else its first event */
 static PER_THREAD uint32_t creator_tid, routine_entry;
 static PER_THREAD bool has_called;
+static PER_THREAD size_t stack_bytes;
 
+static uintptr_t main_thread;
 static pthread_key_t end_key;
 static bool has_end_key;
 static struct thread_start starts[MOST_STARTING_THREADS];
@@ -48,13 +54,18 @@ static bool write_thread(struct lane *lane, enum thread_moment moment)
         serial = ++serial_count;
         serial_process = process->entry;
     }
-    if (moment == THREAD_FIRST_CALL && has_called)
+    if (moment == THREAD_FIRST_CALL && has_called && !lane->fibre_serial)
         moment = THREAD_LATER;
     struct thread_payload *facts = &lane->state.facts;
     *facts = (struct thread_payload){"", (uint32_t)KERNEL(SYS_gettid), creator_tid, routine_entry,
                                      moment};
     KERNEL(SYS_prctl, PR_GET_NAME, facts->name);
     struct record record = record_of(RECORD_THREAD, since_ns, process->entry, serial);
+    if (lane->fibre_serial) {
+        facts->creator_tid = facts->tid;
+        facts->routine_entry = 0;
+        record = record_of(RECORD_THREAD, monotonic_ns(), process->entry, lane->fibre_serial);
+    }
     if (lane_write(lane, record, facts, sizeof *facts))
         lane->state.thread = record;
     return lane_has_thread(lane);
@@ -88,8 +99,12 @@ static void end_thread(void *unused)
     (void)unused;
     struct lane *lane = thread_own_lane();
     thread_lane = NULL;
-    if (lane)
+    for (struct lane *first = lane, *next; lane; lane = next) {
+        next = lane->sibling == first ? NULL : lane->sibling;
+        if (lane->fibre_serial && lane_has_thread(lane))
+            lane_write(lane, record_of(RECORD_THREAD_END, monotonic_ns(), 0, 0), NULL, 0);
         lane_release(lane);
+    }
     if (process_is_announced() && !session_is_closed())
         record_on_borrowed(lane_take(LANE_BORROWED),
                            record_of(RECORD_THREAD_END, monotonic_ns(), 0, 0));
@@ -117,6 +132,41 @@ struct lane *thread_take_lane(void)
     return thread_lane = lane;
 }
 
+struct lane *thread_add_lane(struct lane *current)
+{
+    struct lane *lane = lane_take(thread_pointer());
+    if (lane) {
+        lane->tid = current->tid;
+        lane->fibre_serial = ++serial_count;
+        lane->sibling = current->sibling ? current->sibling : current;
+        current->sibling = lane;
+    }
+    return lane;
+}
+
+/* libc puts a thread's own data at the top of its stack, except for the main thread. */
+bool thread_stack_holds(uintptr_t address)
+{
+    if (thread_pointer() == main_thread)
+        return main_stack_top - address < MAIN_STACK_BYTES;
+    return thread_pointer() - address < (stack_bytes ? stack_bytes : GUESSED_STACK_BYTES);
+}
+
+static size_t stack_bytes_by(const pthread_attr_t *attributes)
+{
+    pthread_attr_t usual;
+    size_t size_bytes = 0;
+    pthread_attr_init(&usual);
+    pthread_attr_getstacksize(attributes ? attributes : &usual, &size_bytes);
+    pthread_attr_destroy(&usual);
+    return size_bytes;
+}
+
+static __attribute__((constructor)) void note_main_thread(void)
+{
+    main_thread = thread_pointer();
+}
+
 static __attribute__((constructor)) void look_up_libc(void)
 {
     next_symbols_look_up_early((const char *const[]){"pthread_create", NULL});
@@ -128,6 +178,7 @@ static void *run_thread(void *context)
     void *(*routine)(void *) = start->routine;
     void *argument = start->argument;
     since_ns = start->created_ns;
+    stack_bytes = start->stack_bytes;
     creator_tid = start->creator_tid;
     routine_entry = start->routine_entry;
     /* The lane is only borrowed, so that threads which never make a call hold no lane. */
@@ -159,6 +210,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
         return create(thread, attributes, routine, argument);
     start->routine = routine;
     start->argument = argument;
+    start->stack_bytes = stack_bytes_by(attributes);
     start->creator_tid = (uint32_t)KERNEL(SYS_gettid);
     start->routine_entry = call_site_of_routine((uintptr_t)routine);
     start->created_ns = monotonic_ns();

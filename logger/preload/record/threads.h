@@ -24,6 +24,17 @@ void threads_start(void);
 /* Makes a free lane this thread's. Returns NULL if there is none. */
 struct lane *thread_take_lane(void);
 
+/* Gives the thread a further lane, for the calls of another stack. Returns NULL if there is none.
+ */
+struct lane *thread_add_lane(struct lane *current);
+
+#define FOR_LANES_OF_THREAD(each, current)                                                         \
+    for (struct lane * (each) = (current); (each);                                                 \
+         (each) = (each)->sibling == (current) ? NULL : (each)->sibling)
+
+/* For a thread that began before the recording, the stack's size is a guess. */
+bool thread_stack_holds(uintptr_t address);
+
 /* Says in the stream that its records are this thread's, if it does not say so yet. */
 bool thread_write_identity(struct lane *lane);
 

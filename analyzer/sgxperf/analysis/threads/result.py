@@ -57,8 +57,13 @@ class ThreadSummary:
     breakdown: Breakdown | None
 
     @property
+    def number(self) -> str:
+        """Its tid. The fibres of one thread share that, so theirs ends with the row's id."""
+        return f"{self.row.tid}/{self.row.id}" if self.row.is_fibre else str(self.row.tid)
+
+    @property
     def label(self) -> str:
-        return f"{self.row.name} ({self.row.tid})" if self.row.name else str(self.row.tid)
+        return f"{self.row.name} ({self.number})" if self.row.name else self.number
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,11 @@ def events(selected: SelectedTrace) -> list[Event]:
             if thread_id in selected.thread_ids and start_ns is not None:
                 found.append(Event(kind, file, thread_id, start_ns, duration_ns))
     found += [Event(mark.kind, mark.name, None, mark.time_ns) for mark in trace.marks]
-    threads = {(thread.process_id, thread.tid): thread.id for thread in trace.threads.values()}
+    threads = {
+        (thread.process_id, thread.tid): thread.id
+        for thread in trace.threads.values()
+        if not thread.is_fibre
+    }
     for each in trace.signals:
         thread_id = threads.get((each.process_id, each.tid))
         if each.process_id in selected.process_ids and (

@@ -128,7 +128,12 @@ def _tracks(selected: SelectedTrace) -> Iterator[Encoded]:
     tracks = _FIRST_THREAD_TRACK + _column(thread.id for thread in threads)
     pids = _column(pid_of[thread.process_id] for thread in threads)
     tids = _column(thread.tid & _MAX_PID or pid_of[thread.process_id] for thread in threads)
-    names = [thread.name or thread.start_routine or "" for thread in threads]
+    # Perfetto would merge the tracks that share a tid, and the calls of fibres overlap.
+    tids = np.where(_column(thread.is_fibre for thread in threads), _UNKNOWN_PID + tracks, tids)
+    names = [
+        f"fibre of {thread.tid}" if thread.is_fibre else thread.name or thread.start_routine or ""
+        for thread in threads
+    ]
     for rows in _batches(names):
         ids = number(_PID, pids[rows]), number(_TID, tids[rows])
         yield _track(tracks[rows], message(_THREAD, *ids, texts(_THREAD_NAME, names[rows])))

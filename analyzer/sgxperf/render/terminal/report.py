@@ -116,7 +116,7 @@ def _show_threads(
     names = {thread.row.name for thread in analysis.threads.summaries}
     if not screen.fits(headers, rows) and len(names) == 1:
         # A name that all threads share tells nothing, and would fold every row.
-        rows[1 : shown + 1] = [shares(str(thread.row.tid), [thread]) for thread in threads[:shown]]
+        rows[1 : shown + 1] = [shares(thread.number, [thread]) for thread in threads[:shown]]
     screen.table(headers, rows)
 
 

@@ -1,0 +1,2 @@
+APP_SOURCES := app.c stacks.c
+include ../../../../examples/sgx.mk
