@@ -52,7 +52,7 @@ DEMO := $(BUILD)/demo
 
 demo: all
 	@$(MAKE) --no-print-directory -s -C examples/store OUT=../../$(DEMO)
-	$(BIN)/sgxperf record -o $(DEMO)/trace.db -- $(DEMO)/app
+	$(BIN)/sgxperf record --stacks -o $(DEMO)/trace.db -- $(DEMO)/app
 	$(BIN)/sgxperf analyze $(DEMO)/trace.db --edl examples/store/enclave.edl -o $(DEMO)/report.html
 
 test: development

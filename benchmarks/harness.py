@@ -28,6 +28,7 @@ def support(name: str) -> ModuleType:
 class Usage:
     wall_s: float
     peak_mib: float
+    cpu_s: float
 
 
 def usage_of(*command: object) -> Usage:
@@ -40,7 +41,7 @@ def usage_of(*command: object) -> Usage:
     if status:
         raise SystemExit(f"{command[0]} failed: {os.fsdecode(said)}")
     wall_s = time.perf_counter() - started_s
-    return Usage(wall_s, usage.ru_maxrss / 1024)
+    return Usage(wall_s, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def verdict(target: str, is_met: bool) -> str:

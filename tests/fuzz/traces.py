@@ -10,6 +10,7 @@ from fuzz.mutations import EDGES, ODD_TEXTS
 from sgxperf.trace.reading import open_trace
 from support.methods import enclave_program, record
 from support.original import Original
+from support.profiles import StackWriter
 from support.recording import rows, scenarios
 from support.traces import NEVER, ORIGIN_NS, TraceBuilder
 from support.working_set import run_estimated
@@ -22,6 +23,7 @@ _FURTHER_COMMANDS = [
     ["analyze", "--format", "sarif", "--target", "skylake"],
     ["analyze", "--format", "json", "--from", "1us", "--to", "1s"],
     *(["export", "--format", name, "-o", "-"] for name in ("perfetto", "folded", "dot", "csv")),
+    ["export", "--format", "pprof", "-o", "-"],
     ["query", "SELECT * FROM calls"],
     ["query", "SELECT * FROM calls", "--format", "json"],
 ]
@@ -47,11 +49,24 @@ def write_synthetic(path, slowdown=1):
         for status, dispatch in ((0x1003, 0), (0, 1), (0, 2)):
             with worker.repeat(12):
                 worker.ecall("get", 300, status=status, dispatch=dispatch)
+        _add_stacks(trace, worker, slowdown)
         trace.mark("pause")
         trace.mark("resume", at_ns=trace.main.now_ns + 10)
         worker.ecall("get", NEVER)
         _add_paging(trace)
     return path
+
+
+def _add_stacks(trace, worker, slowdown):
+    stacks = StackWriter(trace)
+    stacks.samples(None, "main:2", side="host")
+    with trace.ecall("put", gap_ns=100, tail_ns=10**7) as ecall:
+        stacks.samples(ecall, "sgx_put:1 put:5 mix+:9", 12 * slowdown)
+        stacks.samples(ecall, "put:6 memcpy", quality="guessed")
+        stacks.taken(trace.ocall("seek", 500), "put:7 move:3 seek:1", weight=4)
+        stacks.samples(trace.ocall("seek", 10**7), "lseek", side="host", quality="cut")
+    trace.insert("sampled_threads", thread_id=worker.id, cpu_ns=10**8)
+    trace.insert("stack_gaps", image_id=1, reason="it is stripped")
 
 
 def _add_paging(trace):

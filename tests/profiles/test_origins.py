@@ -1,9 +1,13 @@
 """Findings and the verdict name the user's own function, and each main path to it."""
 
+import json
+
 import pytest
 
 from support.analysis import analysed
+from support.paths import sgxperf
 from support.profiles import StackWriter
+from support.traces import WAIT_OCALL
 
 MS = 1_000_000
 ENTRY = "sgx_ecall_run:5 ecall_run:10"
@@ -60,6 +64,32 @@ def test_the_origin_is_the_innermost_function_of_the_users_own(trace, inner, ori
     assert "--stacks" not in str(result["verdict"])
 
 
+def test_sarif_points_at_the_origin(trace):
+    with_ocalls(trace, {f"{ENTRY} mine:30 ocall_log:9": 200})
+    (run,) = json.loads(sgxperf("analyze", trace.path, "--format", "sarif").stdout)["runs"]
+    (result,) = (result for result in run["results"] if result["ruleId"] == "sisc")
+    assert result["locations"][0]["physicalLocation"]["region"] == {"startLine": 30}
+
+
+def test_a_function_that_begins_with_a_headers_code_is_still_the_users(trace):
+    trace.database.execute(
+        f"""CREATE TEMP TRIGGER first_line AFTER INSERT ON methods WHEN new.name = 'mine' BEGIN
+            UPDATE methods SET file = '{FILES["fill"]}' WHERE id = new.id; END"""
+    )
+    assert evidence(trace, {"mine:30": 200}).startswith("mine (enclave.c:30)")
+
+
+@pytest.mark.parametrize("quality", ["guessed", "complete"])
+def test_an_origin_is_guessed_only_if_the_ocalls_own_stacks_are(trace, quality):
+    with trace, trace.ecall("ecall_run") as ecall:
+        stacks = StackWriter(trace, FILES)
+        stacks.samples(ecall, f"{ENTRY} mine:30 ocall_log:9 memcpy", 50, quality="guessed")
+        for _ in range(200):
+            ocall = trace.ocall("ocall_log", 300, gap_ns=1000)
+            stacks.taken(ocall, f"{ENTRY} mine:30 ocall_log:9", quality=quality)
+    assert ("guessed" in analysed(trace).finding("sisc")["evidence"][-1]) == (quality == "guessed")
+
+
 def test_without_debug_information_names_decide(trace):
     stack = "sgx_ecall_run ecall_run mine sgx_fflush lru_cache::get() ocall_log"
     assert with_ocalls(trace, {stack: 200})[1]["caused_by"] == ["mine"]
@@ -89,8 +119,8 @@ def test_a_stripped_enclave_has_no_origin(trace):
         ),
         (
             {"top:1 a:2 p:3 q:4 r:5 s:6 log:40": 150, "top:1 b:2 p:3 q:4 r:5 s:6 log:40": 50},
-            "log (enclave.c:40): 75% of the calls through ecall_run > … > a > … > r > s, "
-            "25% through ecall_run > … > b > … > r > s.",
+            "log (enclave.c:40): 75% of the calls through … > a > … > s, "
+            "25% through … > b > … > s.",
         ),
         (
             {f"f{n}:2 near:3 log:40": 4 for n in range(50)},
@@ -123,6 +153,12 @@ def test_time_in_library_code_is_traced_to_its_user(trace):
     ]
 
 
+def test_time_in_an_ocalls_proxy_is_the_passing_of_its_arguments(trace):
+    trace.main_image.function("ocall", "ocall_log")
+    sentence = verdict(trace, {"parse:20": 20, "seal:30 ocall_log:9 memcpy": 80})[-1]
+    assert sentence.startswith("seal (") and "passing the arguments of ocall_log" in sentence
+
+
 def test_a_little_library_code_is_not_mentioned(trace):
     (sentence,) = verdict(trace, {"parse:20": 80, "seal:30 memcpy": 20})
     assert sentence.startswith("parse (enclave.c:20) is the hottest")
@@ -142,3 +178,39 @@ def test_stacks_are_suggested_unless_they_were_tried(trace, was_requested):
         trace.ocall("ocall_log", 300, gap_ns=1000)
     hint = "`sgxperf record --stacks` shows which enclave code makes ocall_log."
     assert (hint in analysed(trace)["verdict"]["details"]) != was_requested
+
+
+def details(trace):
+    return " ".join(analysed(trace)["verdict"]["details"])
+
+
+@pytest.mark.parametrize("has_stacks", [True, False])
+@pytest.mark.parametrize(
+    ("ocall", "question"),
+    [("ocall_sync", "which enclave code makes it"), (WAIT_OCALL, "where it waits")],
+)
+def test_a_long_wait_has_its_origin_or_the_way_to_it(trace, has_stacks, ocall, question):
+    with trace, trace.ecall("ecall_run"):
+        call = trace.main.sleep(MS) if ocall == WAIT_OCALL else trace.ocall(ocall, MS)
+        if has_stacks:
+            StackWriter(trace).taken(call, f"{ENTRY} commit:30 sgx_thread_mutex_lock")
+    words = details(trace)
+    assert (f"{ocall} is made by commit (enclave.c:30)." in words) == has_stacks
+    assert (f"`sgxperf record --stacks` shows {question}." in words) != has_stacks
+
+
+@pytest.mark.parametrize(("samples", "is_named"), [(200, True), (20, False)])
+def test_the_hosts_hot_function_is_named_unless_the_host_mainly_waits(trace, samples, is_named):
+    with trace:
+        trace.ecall("ecall_run", MS)
+        StackWriter(trace).samples(None, "main:3 unzip:7", samples, side="host")
+        trace.ecall("ecall_run", MS, gap_ns=900 * MS)
+    assert ("unzip (enclave.c:7) is the hottest function" in details(trace)) == is_named
+
+
+def test_a_switchless_workers_spinning_is_no_hot_function(trace):
+    with trace:
+        stacks, worker = StackWriter(trace), trace.thread(name="worker")
+        stacks.samples(worker.ecall("sl_run_switchless_tworker", 900 * MS), "__spin", 200)
+        stacks.samples(trace.ecall("ecall_run", 900 * MS), f"{ENTRY} parse:20", 50)
+    assert "parse (enclave.c:20) is the hottest function, with 100%" in details(trace)

@@ -185,6 +185,25 @@ def test_samples_fill_no_more_than_a_measured_ocall(trace, duration_ns, time_ns)
     }
 
 
+def test_a_compilers_copies_and_parts_of_a_function_are_that_function(trace):
+    with trace:
+        stacks, ecall = StackWriter(trace), trace.ecall("ecall_run", MS)
+        for frames in ("f:2", "f.constprop.0.isra.0:2", "f+:2 f.part.0:3", "f.cold:4", "f:2 f:2"):
+            stacks.samples(ecall, f"{ENTRY} {frames}")
+    assert own_times(stack_profile(trace.path)) == {f"{RUN} f": 4 * TICK_NS, f"{RUN} f f": TICK_NS}
+
+
+@pytest.mark.parametrize(("whole_samples", "is_told"), [(99, True), (100, False)])
+def test_the_reason_for_a_stray_broken_sample_is_left_to_json(trace, whole_samples, is_told):
+    with trace:
+        stacks, ecall = StackWriter(trace), trace.ecall("ecall_run", MS)
+        stacks.samples(ecall, ENTRY, whole_samples)
+        stacks.samples(ecall, "f:2", quality="cut")
+        trace.insert("stack_gaps", image_id=1, reason="one is corrupt")
+    profile = stack_profile(trace.path)
+    assert (len(profile.gaps), "corrupt" in str(profile.notes)) == (1, is_told)
+
+
 def test_the_margin_holds_the_truth_19_times_in_20(tmp_path):
     """Each of 200 functions has a true share of 0.5%."""
     chance = random.Random(2)
@@ -250,6 +269,7 @@ def test_an_enclave_that_cannot_be_read_is_not_measured(trace):
         trace.insert("stack_gaps", image_id=1, reason="it is a production enclave")
     result = analysed(trace)
     assert result["stacks"]["functions"] == []
+    assert {"topic": "stacks", "reason": "it is a production enclave"} in result["not_measured"]
     assert (
         result["verdict"]["details"][-1]
         == "Its functions were not measured: it is a production enclave."

@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.methods import record
+from support.paths import sgxperf
+from support.profiles import StackWriter
 from support.programs import build_example
 from support.reports import HOSTILE, everything_trace, talos_sized_trace, write_report
 from support.traces import TraceBuilder
@@ -45,7 +47,20 @@ def reports(tmp_path_factory):
         TraceBuilder(folder / "empty.db").close(),
         record([build_example("block_driver").app], folder)[0].rename(folder / "functions.db"),
     ]
-    return {trace.stem: write_report(trace).as_uri() for trace in traces}
+    traces.append(sampled_trace(folder / "stacks.db", {"parse:2": 100, "gone:3": 100}))
+    later = sampled_trace(folder / "later.db", {"parse:2": 300})
+    sgxperf("check", traces[-1], later, "-o", folder / "difference.html")
+    pages = {trace.stem: write_report(trace).as_uri() for trace in traces}
+    return {**pages, "difference": (folder / "difference.html").as_uri()}
+
+
+def sampled_trace(path, samples):
+    with TraceBuilder(path) as trace:
+        stacks, ecall = StackWriter(trace), trace.ecall("ecall_run", 10**9)
+        stacks.samples(ecall, "ecall_run:1 mix+:4 memcpy", 50, quality="guessed")
+        for frames, count in samples.items():
+            stacks.samples(ecall, f"ecall_run:1 {frames}", count)
+    return path
 
 
 @pytest.fixture
@@ -239,6 +254,24 @@ def test_the_flame_graph_zooms_and_searches(visit):
     expect(matches).to_contain_text("of the time, on 2 paths")
     page.get_by_label("Search functions and calls").fill("no such name")
     expect(matches).to_have_text("No match")
+
+
+def test_a_sampled_flame_graph_marks_what_is_inlined_guessed_and_uncertain(visit):
+    page = visit("stacks", "#functions")
+    expect(page.locator(".flame-rows .flame-inlined")).to_have_text(["mix"])
+    expect(page.locator(".flame-rows .flame-guessed")).to_have_text(["mix", "memcpy"])
+    page.locator(".flame-rows").get_by_text("parse").hover()
+    expect(page.locator(".flame-details")).to_contain_text("own 400 ms ±61.0 ms (40.0% ±6.1%)")
+
+
+def test_the_flame_graph_of_a_difference_has_the_paths_of_both_sides(visit):
+    page = visit("difference", "#functions")
+    expect(page.locator(".flame-rows .flame-slower").last).to_have_text("parse")
+    expect(page.locator(".flame-rows .flame-same")).to_have_text(["mix", "memcpy"])
+    expect(page.locator(".flame-rows .flame-faster")).to_have_count(0)
+    page.get_by_label("Whose widths").select_option(label="Widths of BASE")
+    page.locator(".flame-rows .flame-faster").hover()
+    expect(page.locator(".flame-details")).to_contain_text("gone (enclave): 400 ms ±78 ms → under")
 
 
 def test_a_long_table_shows_its_first_rows_and_sorts_and_filters_them_all(browser, tmp_path):

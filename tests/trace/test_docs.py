@@ -43,7 +43,8 @@ def test_commands(sample):
     output = subprocess.check_output(["sh", "-ec", script], cwd=sample.parent, env=environment)
     assert re.search(rb"ecall +ecall_put +2\n", output)
     written = {file.name for file in sample.parent.iterdir() if file.stat().st_size}
-    assert written == {"trace.db", "trace.pftrace", "stacks.folded", "calls.dot", "calls.csv"}
+    exports = {"trace.pftrace", "stacks.folded", "trace.pprof", "calls.dot", "calls.csv"}
+    assert written == {"trace.db", *exports}
 
 
 def test_python(sample, monkeypatch, capsys):

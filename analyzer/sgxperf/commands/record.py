@@ -1,7 +1,7 @@
 """Run a program with the logger preloaded, and exit as the program did.
 
 example:
-  sgxperf record -o store.db -- ./app --rows 1000
+  sgxperf record --stacks -o store.db -- ./app --rows 1000
 """
 
 import argparse
@@ -34,6 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] -- PROGRAM [ARGUMENT ...]"
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="the trace (default: trace.db) [SGXPERF_OUTPUT]"
+    )
+    parser.add_argument(
+        "--stacks",
+        action="store_const",
+        const="1",
+        help="also sample stacks, and take the enclave's at ocalls; no rebuild [SGXPERF_STACKS=1]",
+    )
+    parser.add_argument(
+        "--symbols",
+        metavar="PATH",
+        help="a stripped enclave's unstripped or debug file, or its folder [SGXPERF_SYMBOLS]",
     )
     parser.add_argument(
         "--aex",
@@ -131,7 +142,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError("--window-ms divides the working set", "Add --working-set.")
         environment["SGXPERF_WINDOW_MS"] = str(arguments.window_ms)
     output = Path(environment.get("SGXPERF_OUTPUT") or DEFAULT_TRACE)
-    writes_trace = environment.get("SGXPERF_METRICS_ONLY", "").lower() not in ("1", "true", "yes")
+    writes_trace = not _is_on(environment, "SGXPERF_METRICS_ONLY")
     if not writes_trace and (arguments.paging or arguments.paging_source):
         raise InputError(
             "--paging needs a trace, and metrics-only mode writes none",
@@ -141,6 +152,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "--working-set needs a trace, and metrics-only mode writes none", "Leave one out."
         )
+    _apply_stacks(arguments, environment, writes_trace)
     paging.apply(arguments, environment)
     if writes_trace:
         _check_output(output)
@@ -158,6 +170,41 @@ def run(arguments: argparse.Namespace) -> int:
         watching = typed("sgxperf", "top", *place)
         close(f"{watching}  # while the program runs", state="wrote no trace, as asked")
     return ending.status if ending.status >= 0 else launching.die_of(-ending.status)
+
+
+def _is_on(environment: dict[str, str], variable: str) -> bool:
+    return environment.get(variable, "").lower() in ("1", "true", "yes")
+
+
+def _apply_stacks(
+    arguments: argparse.Namespace, environment: dict[str, str], writes_trace: bool
+) -> None:
+    if arguments.symbols is not None:
+        if not os.access(arguments.symbols, os.R_OK):
+            raise InputError(
+                f"--symbols {arguments.symbols}: there is no such file or folder, or it is closed",
+                "Name the enclave as it was before it was stripped, or its debug file.",
+            )
+        environment["SGXPERF_SYMBOLS"] = arguments.symbols
+    if arguments.stacks:
+        environment["SGXPERF_STACKS"] = arguments.stacks
+    if not _is_on(environment, "SGXPERF_STACKS"):
+        return
+    if not writes_trace:
+        raise InputError(
+            "--stacks needs a trace, and metrics-only mode writes none", "Leave one out."
+        )
+    if arguments.working_set:
+        raise InputError(
+            "--stacks and --working-set exclude each other: samples would show the estimator's "
+            "page faults, and reading stacks would touch pages",
+            "Record twice.",
+        )
+    if _is_on(environment, "SGXPERF_METHODS"):
+        raise InputError(
+            "--stacks and --methods exclude each other: samples would mostly show the hooks",
+            "Use --stacks on a plain build, or --methods for exact counts of calls.",
+        )
 
 
 def _check_output(output: Path) -> None:

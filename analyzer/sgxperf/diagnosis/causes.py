@@ -20,12 +20,11 @@ from sgxperf.rulekit import Finding
 
 _OCALLS_EXPLAINED = 3
 _CAUSES_NAMED = 3
-_ROUTES_NAMED = 4  # of each cause
+_ROUTES_NAMED = 4  # of an ocall
 _LINES_NAMED = 3
 _CHAIN_LENGTH = 4
 _OUTSTANDING_SHARE = 0.05
 _FEWEST_SAMPLES = 10
-_GUESSED = " (its callers are guessed)"
 
 
 def with_causes(finding: Finding, analysis: Analysis) -> Finding:
@@ -33,15 +32,23 @@ def with_causes(finding: Finding, analysis: Analysis) -> Finding:
     ocalls = [causes[id_] for id_ in finding.function_ids if id_ in causes][:_OCALLS_EXPLAINED]
     if not ocalls:
         return finding
-    origins = tuple(cause for each in ocalls for cause in _main(each))
-    return replace(finding, evidence=(*finding.evidence, *map(_sentence, ocalls)), origins=origins)
+    origins: list[OcallCause] = []
+    sentences = []
+    for each in ocalls:
+        # Ocalls that one function makes together come by the same paths.
+        is_known = {cause.frame for cause in _main(each)} <= {cause.frame for cause in origins}
+        sentences.append(_makers(each) if is_known else _with_paths(each))
+        origins += _main(each)
+    return replace(finding, evidence=(*finding.evidence, *sentences), origins=tuple(origins))
 
 
 def origin_of(function_id: int, analysis: Analysis) -> str | None:
     """Who makes an ocall, without the paths."""
     causes = analysis.profile.causes.get(function_id) if analysis.profile else None
-    if not causes:
-        return None
+    return _makers(causes) if causes else None
+
+
+def _makers(causes: Sequence[OcallCause]) -> str:
     makers = [_maker(cause) + _for_share(cause) for cause in _main(causes)]
     return f"{causes[0].path.frame.name} is made by {', and by '.join(makers)}."
 
@@ -85,11 +92,11 @@ def hot_functions(spot: HotSpot, place: str) -> Iterator[str]:
     user, entry = spot.library_user, spot.library_entry
     if user and entry and user.share >= _OUTSTANDING_SHARE:
         name, share = _portion(user)
-        guessed = " That caller is guessed." if user.is_mostly_guessed else ""
-        yield (
-            f"{name} is behind {share} of them, through library code, mainly "
-            f"{entry.brief_name}.{guessed}"
-        )
+        how = f"through library code, mainly {entry.brief_name}"
+        if entry.is_call:
+            how = f"mainly in passing the arguments of {entry.name}"
+        guessed = " That goes by guessed stacks." if user.is_mostly_guessed else ""
+        yield f"{name} is behind {share} of them, {how}.{guessed}"
 
 
 def _portion(portion: Portion) -> tuple[str, str]:
@@ -101,10 +108,12 @@ def _main(causes: Sequence[OcallCause]) -> list[OcallCause]:
     return [causes[0], *(each for each in causes[1:_CAUSES_NAMED] if each.share >= MAIN_SHARE)]
 
 
-def _sentence(causes: Sequence[OcallCause]) -> str:
+def _with_paths(causes: Sequence[OcallCause]) -> str:
     parts, explained = [], 0.0
+    every = (route for cause in _main(causes) for route in cause.routes)
+    named = sorted(every, key=lambda route: -route.calls)[:_ROUTES_NAMED]
     for cause in _main(causes):
-        routes = cause.routes[:_ROUTES_NAMED]
+        routes = [route for route in cause.routes if any(route is each for each in named)]
         if len(routes) == 1 and routes[0].calls == cause.calls:
             chain = f", reached through {_chain(routes[0])}" if routes[0].callers else ""
             parts.append(f"{_maker(cause)}{_for_share(cause)}{chain}")
@@ -112,14 +121,15 @@ def _sentence(causes: Sequence[OcallCause]) -> str:
             ways = [_way(route, is_first=route is routes[0]) for route in routes]
             parts.append(f"{_maker(cause)}: {', '.join(ways)}")
         else:
-            parts.append(f"{_maker(cause)}{_for_share(cause)}, on many paths")
+            parts.append(f"{_maker(cause)}{_for_share(cause)}")
         explained += sum(route.share for route in routes) if routes else cause.share
     rest = f"; {units.percent(1 - explained)} come by other paths" if explained < 0.99 else ""
     return f"{causes[0].path.frame.name} is made by {'; and by '.join(parts)}{rest}."
 
 
 def _maker(cause: OcallCause) -> str:
-    return _located(cause.frame, cause.lines) + (_GUESSED if cause.is_mostly_guessed else "")
+    guessed = ", going by a guessed stack" if cause.is_mostly_guessed else ""
+    return _located(cause.frame, cause.lines) + guessed
 
 
 def _for_share(cause: OcallCause) -> str:
@@ -135,14 +145,15 @@ def _way(route: Route, is_first: bool) -> str:
 
 
 def _chain(route: Route) -> str:
-    """A long one keeps its ends, and the callers that tell it from the others."""
+    """A long one keeps its innermost callers, and those that tell it from the others."""
     count = len(route.callers)
-    shown = {*route.forks, 0, count - 2, count - 1} if count > _CHAIN_LENGTH else range(count)
+    shown = {*(route.forks or (count - 3, count - 2)), count - 1}
+    shown.update(range(count) if count <= _CHAIN_LENGTH else ())
     names = [] if route.is_whole else ["…"]
     for position, frame in enumerate(route.callers):
         if position in shown:
             names.append(frame.brief_name)
-        elif names[-1] != "…":
+        elif names[-1:] != ["…"]:
             names.append("…")
     return " > ".join(names)
 

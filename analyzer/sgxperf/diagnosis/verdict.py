@@ -195,7 +195,8 @@ def _work_inside(analysis: Analysis, has_fix: bool) -> Iterator[str]:
     if analysis.stacks and analysis.profile is analysis.stacks:
         if spot := analysis.stacks.hot_spots.get("enclave"):
             yield from hot_functions(spot, "inside")
-        elif gap := next((gap for gap in analysis.stacks.gaps if gap.image), None):
+            return
+        if gap := next((gap for gap in analysis.stacks.gaps if gap.image), None):
             yield f"Its functions were not measured: {gap.reason}."
     if ecall:
         yield from _copies(ecall)

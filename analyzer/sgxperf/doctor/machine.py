@@ -30,7 +30,8 @@ def examine_machine(root: Path = Path("/")) -> Iterator[Fact]:
     yield _sdk(root)
     yield _privileges(root)
     yield _btf(root)
-    yield _calls()
+    yield (calls := _calls())
+    yield _stacks(root, calls, has_device=device is not None)
     if device:
         yield Fact("AEX", "ok", "`sgxperf record --aex count`, on a program in hardware mode")
     else:
@@ -136,6 +137,16 @@ def _calls() -> Fact:
     if "attach" not in usage:
         return Fact("calls", "missing", usage, "Install sgxperf again.")
     return Fact("calls", "ok", "`sgxperf record -- ./app`, in hardware or simulation mode")
+
+
+def _stacks(root: Path, calls: Fact, has_device: bool) -> Fact:
+    if calls.state != "ok":
+        return Fact("stacks", "missing", "they need the logger and the collector, as calls do")
+    command = "`sgxperf record --stacks -- ./app`"
+    if has_device and not os.access(root / "proc/self/mem", os.R_OK):
+        text = "an enclave in hardware mode is read through /proc/self/mem, which is closed here"
+        return Fact("stacks", "missing", text, f"Mount /proc. In simulation mode, {command} works.")
+    return Fact("stacks", "ok", f"{command}, in simulation mode or on a debug enclave")
 
 
 def _paging() -> Fact:

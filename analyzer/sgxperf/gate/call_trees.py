@@ -25,6 +25,7 @@ _NOTABLE_SHARE = 0.01
 _NOTABLE_FACTOR = 1.1
 # Hundreds of figures are compared, so a change must be this many 95% margins: four deviations.
 _MARGINS = 2
+_UNSEEN_SAMPLES = 3  # what is worth this many gets none in one run of 20
 
 _Key = TypeVar("_Key")
 
@@ -97,8 +98,8 @@ def summarise_tree(profile: FunctionProfile | None) -> TreeSummary | None:
     )
     if not isinstance(profile, SampledProfile):
         return _trimmed(TreeSummary("methods", least_ns, paths, functions))
-    one_sample_ns = profile.sampled_ns / max(profile.samples, 1)
-    return _trimmed(TreeSummary("stacks", max(least_ns, one_sample_ns), paths, functions))
+    unseen_ns = _UNSEEN_SAMPLES * profile.sampled_ns / max(profile.samples, 1)
+    return _trimmed(TreeSummary("stacks", max(least_ns, unseen_ns), paths, functions))
 
 
 def joined_trees(runs: Sequence[TreeSummary | None]) -> TreeSummary | None:

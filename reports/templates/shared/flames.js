@@ -24,7 +24,7 @@ for (const card of document.querySelectorAll("#flames")) {
       [
         calls !== null && `${calls.toLocaleString("en")} call${calls === 1 ? "" : "s"}`,
         `total ${within(total, totalMargin)}`,
-        `own ${within(own, ownMargin)}`,
+        calls === null && !own ? "no sample of its own" : `own ${within(own, ownMargin)}`,
         guessed && `${duration(guessed)} on stacks with a guessed caller`,
       ]
         .filter(Boolean)

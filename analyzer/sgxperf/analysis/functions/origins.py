@@ -91,7 +91,7 @@ def _cause(
         share=count.calls / whole.calls,
         share_margin=share_margin(*count, *whole),
         total_margin_ns=margin_ns(total_ns, variance, *whole_time),
-        is_mostly_guessed=2 * sum(path.figures.guessed_ns for path in made) > total_ns,
+        is_mostly_guessed=2 * sum(path.guessed_calls for path in made) > count.calls,
         lines=tuple(lines or ([Line(frame.file, frame.line)] if frame.file else [])),
         routes=tuple(
             sorted(_routes(chains, whole), key=lambda r: (-r.calls, [f.name for f in r.callers]))

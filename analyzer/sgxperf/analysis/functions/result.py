@@ -55,7 +55,7 @@ class Frame:
 
     @property
     def source(self) -> str | None:
-        return f"{self.file}:{self.line}" if self.file else None
+        return str(Line(self.file, self.line)) if self.file else None
 
     @property
     def short_source(self) -> str | None:
@@ -113,6 +113,7 @@ class CallPath:
     # The innermost function of the user's own inside its ecall, which may be this path itself.
     origin: CallPath | None = field(default=None, repr=False)
     is_in_closed_library: bool = field(default=False, repr=False)
+    guessed_calls: int = field(default=0, repr=False)  # of an ocall, by the stacks taken at it
     # Only stacks tell these two. The second has an ocall's calls, and a function's own time.
     own_ns_by_spot: dict[Spot, int] = field(default_factory=dict, repr=False)
     by_origin_line: dict[Line, int] = field(default_factory=dict, repr=False)
@@ -269,6 +270,7 @@ class SampledProfile(FunctionProfile):
     unmeasured_samples: int
     ocalls: int
     ocall_stacks: int  # the ocalls at which one was taken
+    cut_ocall_stacks: int
     unmeasured_ocall_stacks: int
     # Of the selected threads, over the whole run. None if the trace does not tell.
     cpu_ns: int | None

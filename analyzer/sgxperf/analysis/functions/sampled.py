@@ -84,6 +84,7 @@ def sampled_profile(counts: StackCounts) -> SampledProfile:
         unmeasured_samples=builder.samples[Quality.NOT_MEASURED],
         ocalls=sum(path.figures.calls or 0 for path in paths if path.frame.kind == "ocall"),
         ocall_stacks=builder.ocall_stacks.total(),
+        cut_ocall_stacks=builder.ocall_stacks[Quality.CUT],
         unmeasured_ocall_stacks=builder.ocall_stacks[Quality.NOT_MEASURED],
         cpu_ns=sum(cpu_times_ns) if cpu_times_ns else None,
         unsampled_ns=max(sum(cpu_times_ns) - counts.sampled_ns, 0) if cpu_times_ns else None,
@@ -241,6 +242,7 @@ def _figures(reached: Reached, thread_id: int) -> Figures:
 def _count_calls(call: Reached, thread_id: int, calls: int, others: Others | None) -> None:
     figures, by_line = _figures(call, thread_id), _path(call).by_origin_line
     figures.calls = (figures.calls or 0) + calls
+    _path(call).guessed_calls += calls if call.is_guessed else 0
     if call.origin_line:
         by_line[call.origin_line] = by_line.get(call.origin_line, 0) + calls
     if others:

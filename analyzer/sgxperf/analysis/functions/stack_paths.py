@@ -1,5 +1,7 @@
 """Turns recorded stacks, which go line by line, into paths of the call tree."""
 
+import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from sgxperf.analysis.functions import result
@@ -7,10 +9,15 @@ from sgxperf.analysis.functions.own_code import OwnCode
 from sgxperf.analysis.functions.result import CallPath, Frame, Line
 from sgxperf.analysis.functions.stack_counts import NO_STACK, decoded
 from sgxperf.analysis.functions.tree import CallTree
+from sgxperf.grouping import grouped
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.stacks import Quality, RecordedStacks
 
 _MOST_REMEMBERED = 200_000
+# What the compiler adds to the name of a function's copy or part, and the linker to its version.
+_SUFFIXES = re.compile(
+    r"(\.(part|constprop|isra|lto_priv|llvm)\.\d+|\.cold(\.\d+)?| \[clone [^]]*\]|@@?[A-Z][\w.]*)+$"
+)
 
 
 class Reached(NamedTuple):
@@ -25,6 +32,7 @@ class _Place(NamedTuple):
     frame: Frame
     line: Line | None
     is_inlined: bool
+    is_part: bool  # split from a function, whose first part may call it
     ocall_id: int | None  # if it is the generated function that makes this ocall
 
 
@@ -85,6 +93,8 @@ class StackPaths:
             and frame.name == self.tree.bridge_name(parent.function_id)
         ):
             return above._replace(line=place.line)
+        if place.is_part and parent and parent.frame == frame:
+            parent = parent.parent
         if place.ocall_id:
             return above._replace(path=self.tree.call(parent, place.ocall_id), line=place.line)
         path = None if is_rare else self.tree.find(parent, frame)
@@ -104,13 +114,21 @@ def _places(trace: Trace, recorded: RecordedStacks) -> dict[int, _Place]:
     ocalls = {(f.image_id, f.name): f.id for f in trace.functions.values() if f.kind == "ocall"}
     # A function's inlined copies, and its parts at other addresses, are all one function.
     frames: dict[tuple[int | None, str, str, str | None], Frame] = {}
+    files = grouped((row.method_id, row.file) for row in recorded.frames.values() if row.file)
     places = {}
     for row in recorded.frames.values():
         method = recorded.methods[row.method_id]
+        # A function's first instruction may come from a header, and inlined functions of several
+        # files may share a name and so a row. The frames tell the true file.
+        own_files = [row.file] if row.is_inlined and row.file else files[method.id]
+        if own_files and method.file not in own_files:
+            method = replace(method, file=own_files[0], line=None)
+        is_part = ".part." in method.label
+        method = replace(method, name=method.name and _SUFFIXES.sub("", method.name))
         key = method.image_id, method.module, method.label, method.file
         if key not in frames:
             frames[key] = own_code.frame_of(method)
         line = Line(row.file, row.line) if row.file else None
         ocall_id = ocalls.get((method.image_id or 0, method.label))
-        places[row.id] = _Place(frames[key], line, row.is_inlined, ocall_id)
+        places[row.id] = _Place(frames[key], line, row.is_inlined, is_part, ocall_id)
     return places

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 from sgxperf.analysis.calls import edges
 from sgxperf.analysis.calls.result import CallGraph
+from sgxperf.analysis.functions.result import SampledProfile
 from sgxperf.analysis.memory.topic import Memory
 from sgxperf.analysis.run.result import NotMeasured, Reason
 from sgxperf.analysis.streaming import Scope
+from sgxperf.trace.stacks import MEASUREMENT
 
 
-def not_measured(scope: Scope, graph: CallGraph, memory: Memory) -> Iterator[NotMeasured]:
+def not_measured(
+    scope: Scope, graph: CallGraph, memory: Memory, stacks: SampledProfile | None
+) -> Iterator[NotMeasured]:
     trace, interfaces = scope.trace, scope.binding.interfaces
     modes = {process.mode for process in trace.processes.values()} - {None}
     is_simulated = bool(modes) and modes <= {"simulation", "stand-in"}
@@ -21,6 +25,9 @@ def not_measured(scope: Scope, graph: CallGraph, memory: Memory) -> Iterator[Not
             yield NotMeasured(Reason.ONLY_ON_HARDWARE, each.topic)
         else:
             yield NotMeasured(Reason.RECORDER_SAYS, each.topic, (each.reason,))
+    if stacks and not any(method.frame.kind == "enclave" for method in stacks.methods):
+        for reason in dict.fromkeys(gap.reason for gap in stacks.gaps if gap.image):
+            yield NotMeasured(Reason.RECORDER_SAYS, MEASUREMENT, (reason,))
     if memory.working_set:
         yield NotMeasured(Reason.DISTORTED)
     enclaves = [trace.enclaves[id_] for id_ in scope.selection.enclave_ids]

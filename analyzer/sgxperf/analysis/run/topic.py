@@ -7,7 +7,7 @@ import numpy as np
 
 from sgxperf.analysis.calls.result import CallStats, TransitionCost
 from sgxperf.analysis.calls.topic import CallTopic
-from sgxperf.analysis.functions.topic import FunctionTopic
+from sgxperf.analysis.functions.topic import FunctionTopic, StackTopic
 from sgxperf.analysis.memory.topic import MemoryTopic
 from sgxperf.analysis.run.not_measured import not_measured
 from sgxperf.analysis.run.result import (
@@ -27,7 +27,7 @@ from sgxperf.trace.selection import SelectedTrace
 
 
 class RunTopic(Accumulator[Run]):
-    needs = (CallTopic, ThreadTopic, SlotWatcher, MemoryTopic, FunctionTopic)
+    needs = (CallTopic, ThreadTopic, SlotWatcher, MemoryTopic, FunctionTopic, StackTopic)
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -67,7 +67,11 @@ class RunTopic(Accumulator[Run]):
                 live=not trace.is_finished,
                 lost_function_calls=profile.lost_calls if profile else 0,
             ),
-            not_measured=tuple(not_measured(scope, calls.graph, self.results.of(MemoryTopic))),
+            not_measured=tuple(
+                not_measured(
+                    scope, calls.graph, self.results.of(MemoryTopic), self.results.of(StackTopic)
+                )
+            ),
             start_ns=start_ns - origin_ns,
             end_ns=end_ns - origin_ns,
             attach_ns=chosen_ns - attached_ns,

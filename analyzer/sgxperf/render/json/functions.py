@@ -36,6 +36,7 @@ def stacks(profile: SampledProfile) -> Object:
         "unmeasured_samples": profile.unmeasured_samples,
         "ocalls": profile.ocalls,
         "ocall_stacks": profile.ocall_stacks,
+        "cut_ocall_stacks": profile.cut_ocall_stacks,
         "unmeasured_ocall_stacks": profile.unmeasured_ocall_stacks,
         "cpu_ns": profile.cpu_ns,
         "unsampled_ns": profile.unsampled_ns,

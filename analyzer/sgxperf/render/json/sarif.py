@@ -74,6 +74,11 @@ def _result(finding: Finding, rule_index: int, trace_path: str) -> Object:
     lines = (
         (finding.location, "The declaration."),
         (finding.site and finding.site.source, "The ecall is made here."),
+        *(
+            (SourceLine(line.file, line.line or 1), f"This leads to {origin.path.frame.name}.")
+            for origin in finding.origins
+            for line in origin.lines
+        ),
     )
     places = [{**_location(line), "message": _message(words)} for line, words in lines if line]
     # Code scanning refuses a result without a place.
@@ -89,7 +94,7 @@ def _result(finding: Finding, rule_index: int, trace_path: str) -> Object:
         "level": "note" if finding.minor else level,
         "message": _message(" ".join(sentences)),
         "locations": places[:1],
-        "relatedLocations": [{"id": 1, **place} for place in places[1:]],
+        "relatedLocations": [{"id": id_, **place} for id_, place in enumerate(places[1:], 1)],
         "partialFingerprints": {"ruleAndCalls/v1": identity[:32]},
         "suppressions": [],
     }

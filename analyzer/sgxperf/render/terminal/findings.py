@@ -76,7 +76,10 @@ def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
         screen.line((f"Saves {_gain(finding.forecast)}", "green"), f"{fewer}.", indent=_INDENT)
     if not in_full:
         return
-    screen.line(" ".join(finding.evidence), indent=_INDENT)
+    # The last sentences are one for each ocall whose origin is known.
+    end = len(finding.evidence) - len({origin.path.function_id for origin in finding.origins})
+    for paragraph in (" ".join(finding.evidence[:end]), *finding.evidence[end:]):
+        screen.line(paragraph, indent=_INDENT)
     for index, advice in enumerate(finding.advice):
         caveat: Span = (f" {advice.caveat}" if advice.caveat else "", "dim")
         screen.line(

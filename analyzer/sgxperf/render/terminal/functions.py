@@ -29,7 +29,8 @@ def show_methods(screen: Screen, profile: FunctionProfile | None, everything: bo
         # Better to lose a column than to fold names.
         columns = len(headers) - (not screen.fits(headers, rows) and not everything)
         screen.table(headers[:columns], [row[:columns] for row in rows], left=2)
-    for method in shown if everything else shown[:_WITH_LINES]:
+    own = [method for method in shown if method.frame.owner == "user"]
+    for method in shown if everything else own[:_WITH_LINES]:
         _show_lines(screen, method, profile, everything)
     if rows or profile.is_sampled:
         _show_ocalls(screen, profile, everything)
@@ -56,8 +57,7 @@ def _row(
         f"{name} ({', '.join(marks)})" if marks else name,
         (frame.short_source or "", "dim"),
         *([] if figures.calls is None else [f"{figures.calls:,}"]),
-        units.duration_within(figures.own_ns, figures.own_margin_ns),
-        function_words.share(profile, figures.own_ns, figures.own_margin_ns),
+        *function_words.own_cells(profile, figures),
         units.duration_within(figures.total_ns, figures.total_margin_ns),
     ]
 
@@ -68,7 +68,7 @@ def _show_lines(
     lines = [
         f"{line.source.short} ({function_words.share(profile, line.own_ns, line.own_margin_ns)})"
         for line in method.lines[: None if everything else _LINES_SHOWN]
-        if profile.share(line.own_ns) >= _NOTABLE_SHARE
+        if profile.share(line.own_ns) >= _NOTABLE_SHARE and line.own_ns > line.own_margin_ns
     ]
     if lines:
         screen.line(f"{method.frame.brief_name} is hottest at {', '.join(lines)}.", label="  - ")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sgxperf import units
 from sgxperf.analysis.functions.result import (
     Drowning,
+    Figures,
     FunctionProfile,
     HookedProfile,
     MethodStats,
@@ -69,6 +70,14 @@ def marks(method: MethodStats) -> list[str]:
     return [word for word, holds in facts.items() if holds]
 
 
+def own_cells(profile: FunctionProfile, figures: Figures) -> tuple[str, str]:
+    """A function's own time, and its share. Without a sample they are unknown, and not 0."""
+    if profile.is_sampled and not figures.samples:
+        return "no sample", "-"
+    own = figures.own_ns, figures.own_margin_ns
+    return units.duration_within(*own), share(profile, *own)
+
+
 def share(profile: FunctionProfile, time_ns: int, margin_ns: int) -> str:
     return units.percent_within(profile.share(time_ns), profile.share(margin_ns))
 
@@ -116,7 +125,9 @@ def _sampling(profile: SampledProfile) -> Iterator[str]:
         yield (
             f"Ocalls count with their whole duration; {taken:,} of {profile.ocalls:,} have a stack."
         )
-    if profile.cpu_ns and profile.unsampled_ns is not None:
+    if profile.unsampled_ns == 0:
+        yield "No processor time of the threads went unsampled."
+    elif profile.cpu_ns and profile.unsampled_ns:
         part = units.percent(profile.unsampled_ns / profile.cpu_ns)
         yield (
             f"{units.duration(profile.unsampled_ns)} of the threads' processor time, {part}, "
@@ -124,11 +135,22 @@ def _sampling(profile: SampledProfile) -> Iterator[str]:
         )
 
 
+def _lacks_much(profile: SampledProfile) -> bool:
+    """Nearly every long run has a stray sample without a whole stack, and so a reason for one."""
+    return bool(
+        profile.unmeasured_samples + profile.cut_samples >= _NOTABLE_SHARE * profile.samples
+        or profile.unmeasured_ocall_stacks + profile.cut_ocall_stacks
+        or (profile.unsampled_ns or 0) > _NOTABLE_UNSAMPLED_SHARE * (profile.cpu_ns or 0)
+        or profile.has_unnamed
+    )
+
+
 def _of_samples(profile: SampledProfile) -> Iterator[str]:
-    for gap in profile.gaps[:_GAPS_SHOWN]:
-        yield f"Not measured in {gap.image or 'the host'}: {gap.reason}."
-    if len(profile.gaps) > _GAPS_SHOWN:
-        yield f"The table stack_gaps has {len(profile.gaps) - _GAPS_SHOWN:,} more such reasons."
+    gaps = profile.gaps if _lacks_much(profile) else ()
+    for gap in gaps[:_GAPS_SHOWN]:
+        yield f"Not measured{f' in {gap.image}' if gap.image else ''}: {gap.reason}."
+    if len(gaps) > _GAPS_SHOWN:
+        yield f"The table stack_gaps has {len(gaps) - _GAPS_SHOWN:,} more such reasons."
     for count, what in (
         (profile.unmeasured_samples, "have no stack, and are shown as [not-measured]"),
         (profile.cut_samples, "lack their outer frames, and are shown under [missing-callers]"),
