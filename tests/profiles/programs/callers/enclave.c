@@ -1,7 +1,7 @@
 /* Callers whose shares are known. Each uses its callee's result, so that none is a tail call. */
 #include "enclave_t.h"
 
-#define SEPARATE __attribute__((noinline, noclone))
+#define SEPARATE __attribute__((noinline))
 
 #define MIX(value) (((value) ^ (value) >> 29) * 6364136223846793005U + 1)
 
@@ -17,26 +17,29 @@ SEPARATE static uint64_t leaf(uint64_t state, int steps)
     return state;
 }
 
-SEPARATE static uint64_t light(uint64_t state)
+SEPARATE static uint64_t light(uint64_t state, int unit)
 {
-    return leaf(state, 1000) + 1;
+    return leaf(state, unit) + 1;
 }
 
-SEPARATE static uint64_t medium(uint64_t state)
+SEPARATE static uint64_t medium(uint64_t state, int unit)
 {
-    return leaf(state, 3000) + 2;
+    return leaf(state, 3 * unit) + 2;
 }
 
-SEPARATE static uint64_t heavy(uint64_t state)
+SEPARATE static uint64_t heavy(uint64_t state, int unit)
 {
-    return leaf(state, 6000) + 3;
+    return leaf(state, 6 * unit) + 3;
 }
 
 uint64_t ecall_compute(uint64_t state)
 {
-    /* Rounds of uneven length keep the program from falling into step with the samples. */
-    for (uint64_t rounds = 4 + (state >> 20) % 8; rounds; rounds--)
-        state = heavy(medium(light(state)));
+    /* On a busy machine a thread resumes in step with the kernel's tick. Rounds of one length would
+     * then be sampled at the same point again and again. */
+    for (int round = 0; round < 8; round++) {
+        int unit = 200 + (int)((state >> 20) % 1600);
+        state = heavy(medium(light(state, unit), unit), unit);
+    }
     return state;
 }
 
