@@ -158,6 +158,27 @@ CREATE TABLE call_records (
     aex_count   INTEGER
 );
 
+-- The bytes that each ocall marshalled: its arguments and buffers, which the runtime rounds up by
+-- at most 15. Read them through the view call_costs. Earlier traces lack this table and the next.
+CREATE TABLE ocall_size_blocks (
+    id    INTEGER PRIMARY KEY, -- the block of the 128 calls from the id 128 * id on
+    width INTEGER NOT NULL,
+    -- `width` characters for each of those calls: a number, or blanks. Blanks at the end are cut.
+    sizes TEXT NOT NULL
+);
+
+-- One row each time that a call went on for 100 µs or more with no other call starting or ending on
+-- its thread. Such a stretch is part of the call's own time, never of its children's.
+CREATE TABLE long_stretches (
+    call_id     INTEGER NOT NULL REFERENCES call_records,
+    start_ns    INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL,
+    off_cpu_ns  INTEGER, -- for the rest, the thread was running
+    -- Why it was off the CPU: 0 it was not; 1 it waited for one; 2 it was blocked; 3 both. Or why
+    -- off_cpu_ns is NULL: 4 other stretches could hold that time as well; 5 a seccomp filter.
+    cause       INTEGER NOT NULL
+);
+
 -- What the runtime's synchronisation ocalls did. A sleep ends when its call does. A wake names
 -- the thread slot that it wakes, and may come before that slot's sleep.
 CREATE TABLE sync_events (
@@ -414,3 +435,17 @@ CROSS JOIN functions f ON f.id = c.function_id
 CROSS JOIN threads t ON t.id = c.thread_id
 CROSS JOIN processes p ON p.id = t.process_id
 LEFT JOIN call_sites s ON s.id = c.site_id;
+
+-- Each call's marshalled bytes, and the split of its long stretches.
+CREATE VIEW call_costs AS
+SELECT c.id, c.kind, c.name, c.duration_ns,
+       CAST(nullif(trim(substr(b.sizes, c.id % 128 * b.width + 1, b.width)), '') AS INTEGER)
+           AS marshalled_bytes,
+       s.running_ns, s.waiting_ns, s.blocked_ns, s.waiting_or_blocked_ns, c.function_id, c.thread_id
+FROM calls c
+LEFT JOIN ocall_size_blocks b ON b.id = c.id / 128
+LEFT JOIN (SELECT call_id, sum(duration_ns - off_cpu_ns) AS running_ns,
+                  sum(off_cpu_ns * (cause = 1)) AS waiting_ns,
+                  sum(off_cpu_ns * (cause = 2)) AS blocked_ns,
+                  sum(off_cpu_ns * (cause = 3)) AS waiting_or_blocked_ns
+           FROM long_stretches GROUP BY call_id) s ON s.call_id = c.id;

@@ -158,7 +158,8 @@ static void look_at(struct watched_lane *lane, struct spool *spool, uint64_t unt
         while (event.time_ns <= until_ns && lane_reader_next(&lane->reader, spool, &event)) {
             if (event.type <= RECORD_OCALL_SERVED)
                 push(lane, event);
-            else if (event.type <= RECORD_ABANDON && lane->depth)
+            else if ((event.type <= RECORD_ABANDON || event.type == RECORD_OCALL_RETURN) &&
+                     lane->depth)
                 judge_return(lane, spool, &event);
             else if (event.type == RECORD_THREAD)
                 lane->depth = 0;

@@ -178,6 +178,9 @@ enum record_type {
     RECORD_SAMPLE,         /* weight in ns    processor time since the last, in ns */
     RECORD_UNSAMPLED_TIME, /* processor time in ns, low half and high half */
     RECORD_OCALL_STACK,    /* weight          index */
+    /* These are in every recording. */
+    RECORD_OCALL_RETURN, /* status          marshalled bytes */
+    RECORD_CPU_READING,  /* a struct cpu_reading */
 };
 
 static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,
@@ -212,6 +215,32 @@ static inline struct record record_with_payload(struct record *slot, struct reco
     return record;
 }
 
+/* A call's own time is split by cause where it goes on for this long without a start or return. */
+#define LONG_STRETCH_NS 100000
+#define CPU_TIME_REFUSED (((uint64_t)1 << 56) - 1)
+#define MANY_SWITCHES 15
+
+/* The switches are those since the lane's last reading, up to MANY_SWITCHES. */
+struct cpu_reading {
+    uint64_t cpu_ns; /* the thread's processor time so far, or CPU_TIME_REFUSED */
+    uint32_t blockings;
+    uint32_t preemptions;
+};
+
+static inline struct record record_of_cpu_reading(uint64_t time_ns, struct cpu_reading reading)
+{
+    uint32_t high_bits = (uint32_t)(reading.cpu_ns >> 32) << 8;
+    return record_of(RECORD_CPU_READING, time_ns, (uint32_t)reading.cpu_ns,
+                     high_bits | reading.blockings << 4 | reading.preemptions);
+}
+
+static inline struct cpu_reading cpu_reading_of(uint32_t first, uint32_t second)
+{
+    return (struct cpu_reading){(uint64_t)(second >> 8) << 32 | first, second >> 4 & MANY_SWITCHES,
+                                second & MANY_SWITCHES};
+}
+
+#define SIZE_NOT_MEASURED UINT32_MAX
 #define AEX_NOT_MEASURED UINT32_MAX
 #define DESTROY_UNIT_NS 100 /* so that seven minutes fit */
 #define THREAD_NAME_BYTES 16

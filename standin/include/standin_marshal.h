@@ -22,8 +22,9 @@ sgx_status_t marshal_begin_ecall(struct marshal_buffer *buffers, size_t count);
 sgx_status_t marshal_finish_ecall(struct marshal_buffer *buffers, size_t count,
                                   sgx_status_t status);
 
-/* An ocall's copies are on the host's stack, until sgx_ocfree. */
-sgx_status_t marshal_begin_ocall(struct marshal_buffer *buffers, size_t count);
+/* An ocall's copies follow its structure on the host's stack, in one block, until sgx_ocfree.
+ * Returns the structure, or NULL if a buffer is refused. */
+void *marshal_begin_ocall(struct marshal_buffer *buffers, size_t count, size_t structure_size);
 void marshal_finish_ocall(const struct marshal_buffer *buffers, size_t count);
 
 #endif

@@ -185,9 +185,10 @@ def _ocall_wrapper(call: Function) -> Lines:
         return
     if count := len(_copied(call)):
         yield from _buffers(call)
-        yield f"sgx_status_t _refusal = marshal_begin_ocall(_buffers, {count});"
-        yield "if (_refusal != SGX_SUCCESS) return _refusal;"
-    yield f"ms_{call.name}_t *_ms = sgx_ocalloc(sizeof *_ms);"
+        yield f"ms_{call.name}_t *_ms = marshal_begin_ocall(_buffers, {count}, sizeof *_ms);"
+        yield "if (!_ms) return SGX_ERROR_INVALID_PARAMETER;"
+    else:
+        yield f"ms_{call.name}_t *_ms = sgx_ocalloc(sizeof *_ms);"
     for parameter, value in zip(call.parameters, _arguments(call, ""), strict=True):
         yield f"_ms->ms_{parameter.name} = {'(void *)' * parameter.is_pointer}{value};"
     yield f"sgx_status_t _status = {leave}({call.index}, _ms);"

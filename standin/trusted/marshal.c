@@ -73,17 +73,22 @@ sgx_status_t marshal_finish_ecall(struct marshal_buffer *buffers, size_t count, 
     return status;
 }
 
-sgx_status_t marshal_begin_ocall(struct marshal_buffer *buffers, size_t count)
+void *marshal_begin_ocall(struct marshal_buffer *buffers, size_t count, size_t structure_size)
 {
     if (!all_lie(sgx_is_within_enclave, buffers, count))
-        return SGX_ERROR_INVALID_PARAMETER;
+        return NULL;
+    size_t size = structure_size;
+    for (size_t i = 0; i < count; i++)
+        size += buffers[i].original ? size_of(&buffers[i]) : 0;
+    char *block = sgx_ocalloc(size), *next = block + structure_size;
     for (struct marshal_buffer *buffer = buffers; buffer < buffers + count; buffer++) {
         if (buffer->original) {
-            buffer->copy = sgx_ocalloc(size_of(buffer));
+            buffer->copy = next;
+            next += size_of(buffer);
             fill_copy(buffer);
         }
     }
-    return SGX_SUCCESS;
+    return block;
 }
 
 void marshal_finish_ocall(const struct marshal_buffer *buffers, size_t count)

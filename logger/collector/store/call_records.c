@@ -4,6 +4,8 @@
 #include "store/call_sites.h"
 #include "store/enclaves.h"
 #include "store/functions.h"
+#include "store/long_stretches.h"
+#include "store/ocall_sizes.h"
 #include "store/ocall_stacks.h"
 #include "store/threads.h"
 #include "store/turns.h"
@@ -134,6 +136,7 @@ static bool start_call(struct lane *lane, const struct event *event)
         lane->latest_ns = 0;
     }
     struct started_call call = {.start_ns = never_backwards(lane, event->time_ns)};
+    stretch_end(lane, call.start_ns);
     if (enclave.id && site.id && lane->thread_id) {
         bool is_ocall = event->type == RECORD_OCALL || event->type == RECORD_OCALL_SERVED;
         int64_t parent_id = innermost_stored_id(lane);
@@ -165,6 +168,7 @@ static bool end_call(struct lane *lane, const struct event *event)
 {
     if (!lane->depth)
         return false;
+    stretch_end(lane, event->time_ns);
     struct started_call call = lane->ended_call = lane->open_calls[--lane->depth];
     if (!call.id || event->type == RECORD_ABANDON)
         return true;
@@ -173,8 +177,11 @@ static bool end_call(struct lane *lane, const struct event *event)
                          (event->type == RECORD_RETURN || event->type == RECORD_RETURN_FALLBACK);
     uint64_t end_ns =
         never_backwards(lane, event->time_ns > call.start_ns ? event->time_ns : call.start_ns);
+    bool has_size = event->type == RECORD_OCALL_RETURN;
+    if (has_size && event->second != SIZE_NOT_MEASURED)
+        ocall_size_store(call.id, event->second);
     set_return(call.id, (int64_t)(end_ns - call.start_ns), event->first,
-               (enum dispatch)(event->type - RECORD_RETURN),
+               has_size ? DISPATCH_ORDINARY : (enum dispatch)(event->type - RECORD_RETURN),
                has_aex_count ? (int64_t)event->second : ROW_VALUE_NULL);
     return true;
 }
@@ -184,4 +191,5 @@ REGISTER_TABLE(.handlers[RECORD_ECALL] = start_call, .handlers[RECORD_ECALL_NO_S
                .handlers[RECORD_RETURN] = end_call, .handlers[RECORD_RETURN_SERVED] = end_call,
                .handlers[RECORD_RETURN_FALLBACK] = end_call,
                .handlers[RECORD_RETURN_UNDECIDED] = end_call, .handlers[RECORD_ABANDON] = end_call,
-               .open = find_next_id, .before_commit = insert_held_rows)
+               .handlers[RECORD_OCALL_RETURN] = end_call, .open = find_next_id,
+               .before_commit = insert_held_rows)

@@ -116,6 +116,7 @@ static void close_lane(struct lane *lane)
 {
     lane_reader_close(&lane->reader);
     free(lane->open_calls);
+    free(lane->stretches.pending);
 }
 
 static void discard_stored(void)

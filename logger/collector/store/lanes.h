@@ -18,12 +18,25 @@ struct ocall_stack {
     const char *quality;
 };
 
+/* What has happened since the thread's processor time was last read; see long_stretches.h. A
+ * collector that takes over begins at the next reading. */
+struct stretches {
+    uint64_t start_ns;   /* of the present stretch */
+    uint64_t reading_ns; /* 0 if there is no reading to go by */
+    uint64_t cpu_ns;
+    int64_t thread_id;
+    uint64_t shorter_ns; /* in stretches that are not long, but could hold a context switch */
+    struct long_stretch *pending;
+    size_t count;
+};
+
 struct lane {
     struct lane_reader reader;
     uint32_t key; /* in spool_lanes; those of chunks come after those of files */
     int64_t thread_id;
     uint64_t thread_start_ns;
     uint64_t latest_ns;
+    struct stretches stretches;
     struct started_call *open_calls;
     size_t depth;
     /* An ocall's stack comes right before or after it. A collector that takes over just there

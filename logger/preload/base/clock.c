@@ -65,6 +65,18 @@ uint64_t clock_set_anchor(struct fast_clock *clock)
         refine_rate(clock, tick, now_ns);
         clock->anchor_tick = tick;
         clock->anchor_ns = now_ns;
+        clock->usual_ticks = 0;
     }
     return now_ns;
+}
+
+void clock_set_deadline(struct fast_clock *clock, uint64_t deadline_ns)
+{
+    uint64_t life_ns = clock->life_ticks * clock->ns_per_tick_q32 >> 32;
+    if (deadline_ns <= clock->anchor_ns)
+        clock->usual_ticks = 0;
+    else if (deadline_ns - clock->anchor_ns >= life_ns)
+        clock->usual_ticks = clock->life_ticks;
+    else
+        clock->usual_ticks = ((deadline_ns - clock->anchor_ns) << 32) / clock->ns_per_tick_q32;
 }

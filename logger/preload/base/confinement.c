@@ -5,6 +5,12 @@
 #include <sys/prctl.h>
 
 static _Atomic bool was_seen;
+static bool was_loaded_with_filter;
+
+static __attribute__((constructor)) void look_for_inherited_filter(void)
+{
+    was_loaded_with_filter = KERNEL(SYS_prctl, PR_GET_SECCOMP) != 0;
+}
 
 /* Libraries install a filter by a raw system call, but first give up new privileges through libc.
  */
@@ -17,6 +23,11 @@ void confinement_note_prctl(int option)
 bool confinement_was_seen(void)
 {
     return was_seen;
+}
+
+bool confinement_is_the_programs_own(void)
+{
+    return was_loaded_with_filter ? was_seen : confinement_is_possible();
 }
 
 bool confinement_is_possible(void)

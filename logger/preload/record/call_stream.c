@@ -1,6 +1,7 @@
 #include "call_stream.h"
 
 #include "call_parents.h"
+#include "cpu_readings.h"
 #include "feature.h"
 
 static bool other_stacks_have_calls(struct lane *current)
@@ -19,6 +20,7 @@ static void end_slow_writing(struct lane *lane)
                        !session_is_stopped();
     lane->usual_end = is_in_order ? lane->end - (USUAL_DEPTH + 1 + SPARE_RECORDS) : NULL;
     lane->hold = session_hold;
+    clock_set_deadline(&lane->clock, lane->cpu_readings.due_ns);
     /* While another stack has calls open, the next ecall may lie inside one of them. */
     if (is_in_order)
         lane->frames[0] =
@@ -135,6 +137,8 @@ void call_begin_slowly(uintptr_t frame, struct open_call *call, enum record_type
 
     bool is_wanted = !*session_hold || lane->unwritten_count == MOST_UNWRITTEN_CALLS;
     bool is_written = is_wanted && catch_up(lane, 2);
+    if (is_written)
+        cpu_readings_keep_up(lane); /* before the start, so that it is no part of the call */
     struct record start = record_of(type, lane_now_ns(lane), enclave_entry, subject);
     if (lane->unwritten_count < MOST_UNWRITTEN_CALLS)
         lane->unwritten[lane->unwritten_count] = start;
@@ -163,6 +167,8 @@ void call_end_slowly(const struct open_call *call, enum record_type type, uint32
     while (lane->depth > call->depth)
         close_innermost(lane, record_of(RECORD_ABANDON, now_ns, 0, 0));
     close_innermost(lane, record_of(type, now_ns, status, aex_count));
+    if (lane_has_thread(lane) && !lane->unwritten_count && !lane->owed_ends && !*session_hold)
+        cpu_readings_keep_up(lane);
     end_slow_writing(lane);
     if (call->interrupted) {
         thread_lane = call->interrupted;

@@ -76,7 +76,7 @@ static ALWAYS_INLINE bool call_begin_quickly(struct lane *lane, uintptr_t frame,
         RARELY(!clock_read_quickly(&lane->clock, &now_ns)))
         return false;
     lane->frames[depth + 1] =
-        (struct open_frame){frame, slot, is_ecall(type) ? (uint32_t)both_numbers : 0};
+        (struct open_frame){frame, slot, is_ecall(type) ? (uint32_t)both_numbers : 0, 0};
     lane->depth = (uint32_t)depth + 1;
     append_at(lane, slot, record_of(type, now_ns, 0, 0).head, both_numbers);
     return true;

@@ -149,6 +149,9 @@ static struct lane *take(uintptr_t owner, enum lane_kind kind)
             return NULL;
         }
         lane->owner = owner;
+        lane->cpu_readings = (struct cpu_readings){0};
+        for (size_t i = 0; i < STACK_ALIGNMENTS; i++)
+            lane->plain_entry_distances[i] = DISTANCE_NOT_SOUGHT;
         if (!lane->clock.ns_per_tick_q32)
             lane->clock.ns_per_tick_q32 = session->ns_per_tick_q32;
         return lane;
@@ -182,7 +185,8 @@ void lane_release(struct lane *lane)
 uint64_t lane_now_ns(struct lane *lane)
 {
     uint64_t now_ns;
-    if (lane->clock.ns_per_tick_q32 && clock_read_quickly(&lane->clock, &now_ns))
+    if (lane->clock.ns_per_tick_q32 &&
+        clock_extrapolate(&lane->clock, &now_ns) < lane->clock.life_ticks)
         return now_ns;
     now_ns = clock_set_anchor(&lane->clock);
     if (session->stop_cause || session_collector_has_died())

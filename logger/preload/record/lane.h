@@ -12,6 +12,10 @@
 #define MOST_HELD_RETURNS 256
 #define SPARE_RECORDS 3 /* the end of the process, the link to the next chunk, and a zero */
 
+#define STACK_ALIGNMENTS 4
+#define DISTANCE_NOT_SOUGHT UINT32_MAX
+#define DISTANCE_NOT_FOUND (UINT32_MAX - 1)
+
 #define KNOWN_ECALLS 8
 #define KNOWN_PLACES 8
 
@@ -58,12 +62,16 @@ struct __attribute__((aligned(4096))) lane {
     bool is_writing;              /* so a signal handler has to take another lane */
     struct fast_clock clock;
     void *plain_ecall; /* the runtime's function, for the known ecalls that are plain */
+    /* The `entry_distance` of a plain ecall depends only on how its frame is aligned. */
+    uint32_t plain_entry_distances[STACK_ALIGNMENTS];
 
     /* The open calls, by depth; see `frame_slot`. */
     struct open_frame {
         uintptr_t address; /* of the hook's return address */
         const struct record *start;
         uint32_t ecall_enclave_entry; /* 0 for an ocall */
+        /* From `address` down to where the runtime enters the enclave; 0 for a plain ecall. */
+        uint32_t entry_distance;
     } frames[FRAME_SLOTS + 1];
 
     _Atomic uintptr_t owner;  /* its thread's pointer, LANE_BORROWED, or 0 */
@@ -76,6 +84,15 @@ struct __attribute__((aligned(4096))) lane {
     struct record *end; /* of the slots that are ready */
     size_t step_bytes;  /* how much was last made ready at once */
     char *windows[2];   /* a chunk is still mapped while the next is begun */
+
+    /* The last reading; see cpu_readings.h. */
+    struct cpu_readings {
+        uint64_t due_ns; /* of the next, which is `interval_ns` after it */
+        uint64_t cpu_ns;
+        uint32_t interval_ns;
+        uint32_t blockings;
+        uint32_t preemptions;
+    } cpu_readings;
 
     struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
 

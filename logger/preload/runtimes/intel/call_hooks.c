@@ -5,6 +5,7 @@
  * part therefore has a short path of its own, before the one for any call. */
 #include "aex.h"
 #include "benchmode.h"
+#include "marshalled_size.h"
 #include "ocall_stubs.h"
 #include "record/ecall_route.h"
 #include "record/feature.h"
@@ -40,13 +41,14 @@ static ALWAYS_INLINE sgx_status_t run_ocall(void *marshalled, const struct ocall
                                             const uintptr_t *return_slot, bool is_served)
 {
     ocall_bridge bridge = stub->table->original->bridges[stub->index];
+    uint32_t size_bytes = marshalled_size((uintptr_t)return_slot, marshalled);
     struct open_call call;
     call_begin((uintptr_t)return_slot, &call, is_served ? RECORD_OCALL_SERVED : RECORD_OCALL,
                stub->table->enclave_entry, stub->index);
     if (RARELY(stub->teaclave_sync != SYNC_UNNAMED))
         teaclave_note_sync(stub->teaclave_sync, marshalled);
     sgx_status_t status = bridge(marshalled);
-    call_end((uintptr_t)return_slot, &call, RECORD_RETURN, status, AEX_NOT_MEASURED);
+    call_end((uintptr_t)return_slot, &call, RECORD_OCALL_RETURN, status, size_bytes);
     return status;
 }
 
@@ -58,10 +60,10 @@ static NEVER_INLINE sgx_status_t any_ocall(void *marshalled, const struct ocall_
 }
 
 static NEVER_INLINE sgx_status_t end_plain_call_slowly(sgx_status_t status, struct lane *lane,
-                                                       uint32_t depth)
+                                                       uint32_t depth, enum record_type type,
+                                                       uint32_t detail)
 {
-    call_end_slowly(&(struct open_call){lane, depth, NULL}, RECORD_RETURN, status,
-                    AEX_NOT_MEASURED);
+    call_end_slowly(&(struct open_call){lane, depth, NULL}, type, status, detail);
     return status;
 }
 
@@ -71,11 +73,12 @@ struct plain_call {
 };
 
 static ALWAYS_INLINE sgx_status_t end_plain_call(const struct plain_call *call, uintptr_t frame,
-                                                 sgx_status_t status)
+                                                 enum record_type type, sgx_status_t status,
+                                                 uint32_t detail)
 {
-    if (USUALLY(call_end_quickly(frame, RECORD_RETURN, numbers_of(status, AEX_NOT_MEASURED))))
+    if (USUALLY(call_end_quickly(frame, type, numbers_of(status, detail))))
         return status;
-    return end_plain_call_slowly(status, call->lane, call->depth);
+    return end_plain_call_slowly(status, call->lane, call->depth, type, detail);
 }
 
 /* An ocall inside an ecall is of that ecall's enclave, and on no switchless worker. */
@@ -85,8 +88,11 @@ static HOT sgx_status_t plain_ocall_hook(void *marshalled, const struct ocall_st
     struct lane *lane = begin_writing_own_lane();
     if (RARELY(!lane))
         return any_ocall(marshalled, stub, RETURN_SLOT());
-    uint32_t enclave_entry = lane->frames[lane->depth % FRAME_SLOTS].ecall_enclave_entry;
+    const struct open_frame *ecall = &lane->frames[lane->depth % FRAME_SLOTS];
+    uint32_t enclave_entry = ecall->ecall_enclave_entry, size_bytes;
     if (RARELY(index == NOT_PLAIN) || RARELY(!enclave_entry) ||
+        RARELY(!marshalled_size_quickly(lane, ecall, (uintptr_t)RETURN_SLOT(), marshalled,
+                                        &size_bytes)) ||
         RARELY(!call_begin_quickly(lane, (uintptr_t)RETURN_SLOT(), RECORD_OCALL,
                                    numbers_of(enclave_entry, index)))) {
         end_writing(lane);
@@ -95,7 +101,7 @@ static HOT sgx_status_t plain_ocall_hook(void *marshalled, const struct ocall_st
     struct plain_call call = {lane, lane->depth};
     end_writing(lane);
     sgx_status_t status = (*bridge)(marshalled);
-    return end_plain_call(&call, (uintptr_t)RETURN_SLOT(), status);
+    return end_plain_call(&call, (uintptr_t)RETURN_SLOT(), RECORD_OCALL_RETURN, status, size_bytes);
 }
 
 struct wrapped_ocall {
@@ -169,6 +175,8 @@ static ALWAYS_INLINE sgx_status_t run_ecall(ecall_function runtime_ecall, sgx_en
     call_begin((uintptr_t)return_slot, &call,
                USUALLY(route.site_entry) ? RECORD_ECALL : RECORD_ECALL_NO_SITE, route.enclave_entry,
                USUALLY(route.site_entry) ? route.site_entry : (uint32_t)index);
+    if (USUALLY(call.lane))
+        call.lane->frames[frame_slot(call.depth)].entry_distance = DISTANCE_NOT_SOUGHT;
     bool is_switchless = unless_served != RECORD_RETURN;
     sgx_status_t status;
     if (USUALLY(!are_ecalls_wrapped)) {
@@ -214,7 +222,7 @@ EXPORTED HOT sgx_status_t sgx_ecall(sgx_enclave_id_t sgx_id, int index, const vo
     end_writing(lane);
     sgx_status_t status =
         ((ecall_function)lane->plain_ecall)(sgx_id, index, substitute, marshalled);
-    return end_plain_call(&call, (uintptr_t)RETURN_SLOT(), status);
+    return end_plain_call(&call, (uintptr_t)RETURN_SLOT(), RECORD_RETURN, status, AEX_NOT_MEASURED);
 }
 
 /* The runtime returns the same status whether a worker served the call or it fell back. */
