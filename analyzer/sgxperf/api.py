@@ -12,6 +12,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from sgxperf.analysis.calls.table import NULLABLE_NUMBERS, ROWS_AT_A_TIME, Call, CallTable
+from sgxperf.analysis.costs.each_call import costs_of_calls
+from sgxperf.analysis.costs.result import CallCosts
 from sgxperf.analysis.functions.hooked import profile_methods
 from sgxperf.analysis.functions.result import HookedProfile, SampledProfile
 from sgxperf.analysis.functions.sampled import profile_stacks
@@ -96,6 +98,10 @@ class TraceFile:
             columns[name] = library.arrays.IntegerArray(columns[name], columns[name] == NONE)
         frame: pandas.DataFrame = library.DataFrame(columns, copy=False)
         return frame
+
+    def costs(self, selection: Selection | None = None) -> Iterator[CallCosts]:
+        """Each call's marshalled bytes, and the split of its time if it was long."""
+        return costs_of_calls(SelectedTrace(self.tables, selection))
 
     def methods(self, selection: Selection | None = None) -> MethodProfile | None:
         """The program's own functions and call paths; None unless recorded with --methods."""

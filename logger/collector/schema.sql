@@ -6,7 +6,8 @@ PRAGMA user_version = 1;
 
 -- Facts about the recording and its machine: state ('recording' or 'finished'), lost_events,
 -- recorded_at, recorder_version, clock, cpu, cpu_count, microcode, kernel, session, boot_id,
--- pid_namespace, load (other tasks that wanted a CPU when recording began).
+-- pid_namespace, load (other tasks that wanted a CPU when recording began), long_stretch_ns (only
+-- where the recorder fills long_stretches and ocall_size_blocks).
 CREATE TABLE meta (
     key   TEXT PRIMARY KEY,
     value

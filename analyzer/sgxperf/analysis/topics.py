@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from sgxperf.analysis.calls.result import CallSummary
 from sgxperf.analysis.calls.topic import CallTopic
+from sgxperf.analysis.costs.result import Costs
+from sgxperf.analysis.costs.topic import CostTopic
 from sgxperf.analysis.functions.result import HookedProfile, SampledProfile
 from sgxperf.analysis.functions.topic import FunctionTopic, StackTopic, main_profile
 from sgxperf.analysis.interface.result import Interfaces
@@ -31,6 +33,7 @@ _TOPICS = (
     RunTopic,
     CallTopic,
     ThreadTopic,
+    CostTopic,
     LockTopic,
     InterfaceTopic,
     MemoryTopic,
@@ -45,6 +48,7 @@ class Analysis:
     run: Run
     calls: CallSummary
     threads: Threads
+    costs: Costs
     locks: Synchronisation
     interface: Interfaces
     memory: Memory
@@ -77,6 +81,7 @@ def analyse(
         run=results.of(RunTopic),
         calls=results.of(CallTopic),
         threads=results.of(ThreadTopic),
+        costs=results.of(CostTopic),
         locks=results.of(LockTopic),
         interface=results.of(InterfaceTopic),
         memory=results.of(MemoryTopic),

@@ -97,6 +97,7 @@ void trace_file_create(struct database *database, const char *path, const char *
     describe_machine(database);
     trace_file_set(database, "session", TEXT(session_id));
     trace_file_set(database, "recorder_version", TEXT(SGXPERF_VERSION));
+    trace_file_set(database, "long_stretch_ns", INT(LONG_STRETCH_NS));
     trace_file_set(database, "state", TEXT("recording"));
     trace_file_set(database, "lost_events", INT(0));
     database_run_script(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sgxperf.analysis.calls import edges
 from sgxperf.analysis.calls.result import CallGraph
+from sgxperf.analysis.costs.result import Costs
 from sgxperf.analysis.functions.result import SampledProfile
 from sgxperf.analysis.memory.topic import Memory
 from sgxperf.analysis.run.result import NotMeasured, Reason
@@ -43,3 +44,12 @@ def not_measured(
         yield NotMeasured(Reason.NO_EPC_IN_USE, "paging")
     if kept := graph.predecessors_kept:
         yield NotMeasured(Reason.TOO_MANY_PAIRS, details=(edges.MOST_INDIRECT_EDGES, kept))
+
+
+def costs_not_measured(costs: Costs) -> Iterator[NotMeasured]:
+    if not costs.is_recorded:
+        yield NotMeasured(Reason.NO_COSTS)
+    if any(split.refused_ns for split in costs.splits.values()):
+        yield NotMeasured(Reason.OWN_FILTER)
+    if count := sum(sizes.gaps.get("unknown-layout", 0) for sizes in costs.sizes.values()):
+        yield NotMeasured(Reason.UNKNOWN_LAYOUT, details=(count,))

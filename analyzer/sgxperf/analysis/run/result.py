@@ -50,6 +50,9 @@ class Reason(enum.Enum):
     STRIPPED = enum.auto()
     NO_EDL = enum.auto()
     TOO_MANY_PAIRS = enum.auto()
+    NO_COSTS = enum.auto()
+    OWN_FILTER = enum.auto()
+    UNKNOWN_LAYOUT = enum.auto()
 
 
 @dataclass(frozen=True)

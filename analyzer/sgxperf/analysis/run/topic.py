@@ -7,9 +7,10 @@ import numpy as np
 
 from sgxperf.analysis.calls.result import CallStats, TransitionCost
 from sgxperf.analysis.calls.topic import CallTopic
+from sgxperf.analysis.costs.topic import CostTopic
 from sgxperf.analysis.functions.topic import FunctionTopic, StackTopic
 from sgxperf.analysis.memory.topic import MemoryTopic
-from sgxperf.analysis.run.not_measured import not_measured
+from sgxperf.analysis.run.not_measured import costs_not_measured, not_measured
 from sgxperf.analysis.run.result import (
     Completeness,
     EnclaveSummary,
@@ -27,7 +28,7 @@ from sgxperf.trace.selection import SelectedTrace
 
 
 class RunTopic(Accumulator[Run]):
-    needs = (CallTopic, ThreadTopic, SlotWatcher, MemoryTopic, FunctionTopic, StackTopic)
+    needs = (CallTopic, ThreadTopic, SlotWatcher, MemoryTopic, FunctionTopic, StackTopic, CostTopic)
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -67,10 +68,11 @@ class RunTopic(Accumulator[Run]):
                 live=not trace.is_finished,
                 lost_function_calls=profile.lost_calls if profile else 0,
             ),
-            not_measured=tuple(
-                not_measured(
+            not_measured=(
+                *not_measured(
                     scope, calls.graph, self.results.of(MemoryTopic), self.results.of(StackTopic)
-                )
+                ),
+                *(costs_not_measured(self.results.of(CostTopic)) if calls.functions else ()),
             ),
             start_ns=start_ns - origin_ns,
             end_ns=end_ns - origin_ns,

@@ -15,7 +15,7 @@ from sgxperf.render.html.graphs import call_graph, thread_graph
 from sgxperf.render.html.page import render_page
 from sgxperf.render.html.timeline import timeline_data
 from sgxperf.render.html.working_set_chart import strip_cells, working_set_chart
-from sgxperf.render.text import function_words, memory_words, run_words
+from sgxperf.render.text import cost_words, function_words, memory_words, run_words
 from sgxperf.rulekit import Finding
 
 if TYPE_CHECKING:
@@ -119,6 +119,7 @@ def _render(
         "edges_to": {k: grouped((e.child_id, e) for e in each) for k, each in edges.items()},
         "edges_from": {k: grouped((e.parent_id, e) for e in each) for k, each in edges.items()},
         "busy_threads": analysis.threads.busiest,
+        "cost_words": cost_words,
         "memory_words": memory_words,
         "function_words": function_words,
         "working_set_chart": working_set_chart,

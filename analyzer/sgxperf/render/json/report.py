@@ -4,7 +4,7 @@ from sgxperf.analysis.interface.result import ImageSummary
 from sgxperf.analysis.run.result import Completeness, EnclaveSummary, Environment
 from sgxperf.analysis.threads.result import SlotPressure
 from sgxperf.diagnosis.result import Report
-from sgxperf.render.json import calls, functions, memory, threads
+from sgxperf.render.json import calls, costs, functions, memory, threads
 from sgxperf.render.json.document import Object, as_json
 from sgxperf.render.text import run_words
 from sgxperf.rulekit import Finding
@@ -40,13 +40,19 @@ def render_json(report: Report) -> str:
         "first_call_ns": run.first_call_ns,
         "transition": calls.transition(analysis.calls.transition),
         "breakdown": threads.breakdown(analysis.threads.breakdown),
+        "breakdown_split": costs.of_breakdown(analysis.costs.parts),
         "findings": [_finding(finding) for finding in report.findings],
         "combined_forecast": report.combined and _forecast(report.combined),
-        "calls": [calls.call_stats(call) for call in report.calls],
+        "calls": [
+            {**calls.call_stats(call), **costs.of_call(analysis.costs, call.id)}
+            for call in report.calls
+        ],
         "direct_edges": [calls.edge(edge, analysis.calls) for edge in graph.direct],
         "indirect_edges": [calls.edge(edge, analysis.calls) for edge in graph.indirect],
         "synchronisation": threads.synchronisation(analysis.locks),
-        "threads": [threads.thread(thread) for thread in analysis.threads.summaries],
+        "threads": [
+            threads.thread(thread, analysis.costs) for thread in analysis.threads.summaries
+        ],
         "signals": [
             {
                 "pid": s.pid,

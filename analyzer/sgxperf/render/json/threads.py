@@ -1,7 +1,9 @@
 """The threads and their locks, in the JSON report."""
 
+from sgxperf.analysis.costs.result import Costs
 from sgxperf.analysis.locks.result import Synchronisation
 from sgxperf.analysis.threads.result import Breakdown, ThreadSummary
+from sgxperf.render.json.costs import of_breakdown
 from sgxperf.render.json.document import Object
 
 
@@ -18,7 +20,7 @@ def breakdown(parts: Breakdown) -> Object:
     }
 
 
-def thread(each: ThreadSummary) -> Object:
+def thread(each: ThreadSummary, costs: Costs) -> Object:
     return {
         "id": each.row.id,
         "pid": each.pid,
@@ -31,6 +33,7 @@ def thread(each: ThreadSummary) -> Object:
         "ecalls": each.ecalls,
         "ocalls": each.ocalls,
         "breakdown": each.breakdown and breakdown(each.breakdown),
+        "breakdown_split": of_breakdown(costs.parts_by_thread.get(each.row.id)),
     }
 
 

@@ -8,11 +8,12 @@ from sgxperf.analysis.threads.result import Breakdown, Part, ThreadSummary
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Report
 from sgxperf.grouping import grouped
+from sgxperf.render.terminal.costs import show_costs
 from sgxperf.render.terminal.findings import show_findings
 from sgxperf.render.terminal.functions import show_methods
 from sgxperf.render.terminal.screen import Screen, Span
 from sgxperf.render.terminal.working_set import show_working_set
-from sgxperf.render.text import run_words
+from sgxperf.render.text import cost_words, run_words
 
 _CALLS_SHOWN = 8
 _THREADS_SHOWN = 3
@@ -44,6 +45,7 @@ def show_report(report: Report, everything: bool = False) -> None:
     show_findings(screen, report, everything)
     if everything or not analysis.memory.working_set:
         _show_calls(screen, report.calls, everything)
+        show_costs(screen, analysis.costs, report.calls, everything)
         show_methods(screen, analysis.profile, everything)
     if everything:
         _show_events(screen, analysis)
@@ -78,12 +80,17 @@ def _show_header(screen: Screen, analysis: Analysis) -> None:
 
 def _show_time(screen: Screen, analysis: Analysis, everything: bool) -> None:
     total, threads = analysis.threads.breakdown, analysis.threads.busiest
+    splits = {part: cost_words.split_rows(analysis, part, everything) for part in total.parts}
     if len(threads) > 1:
         screen.heading("Where the time went", f"(added up over {len(threads):,} threads)")
         _show_threads(screen, analysis, threads, everything)
+        for part, rows in splits.items():
+            if pieces := [f"{units.duration(time_ns)} {words}" for words, time_ns, _ in rows]:
+                screen.line(f"{run_words.PARTS[part]}: {', '.join(pieces)}.", label="  - ")
     else:
         screen.heading("Where the time went")
         width = max(len(run_words.PARTS[part]) for part in total.parts)
+        width = max([width, *(len(row[0]) + 2 for rows in splits.values() for row in rows)])
         for part, time_ns in total.parts.items():
             share = total.share(part)
             figures = f"{units.duration(time_ns):>9} {units.percent(share):>5}  "
@@ -91,6 +98,9 @@ def _show_time(screen: Screen, analysis: Analysis, everything: bool) -> None:
             if part == "creation" and not time_ns and analysis.run.is_creation_untimed:
                 figures = f"{'not measured':>15}"
             screen.line(f"{run_words.PARTS[part]:<{width}} ", figures, bar, indent=2)
+            for words, piece_ns, piece_share in splits[part]:
+                figures = f"{units.duration(piece_ns):>9} {units.percent(piece_share):>5}"
+                screen.line(f"{words:<{width - 2}} ", figures, indent=4)
     screen.line((run_words.transition_cost(analysis), "dim"), indent=2)
     if analysis.run.environment.was_busy:
         screen.line((run_words.busy_machine(analysis.run.environment), "yellow"), indent=2)

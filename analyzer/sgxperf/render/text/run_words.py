@@ -40,6 +40,12 @@ _NOT_MEASURED = {
     Reason.NOT_TIMED: ("enclave creation", "the recorder did not time it"),
     Reason.STRIPPED: ("call names", "the binary is stripped; give --edl"),
     Reason.NO_EDL: ("pointer and buffer checks", "they need --edl"),
+    Reason.NO_COSTS: ("marshalled bytes and time off the CPU", "the recorder was an earlier one"),
+    Reason.OWN_FILTER: ("time off the CPU", "the program has set a seccomp filter"),
+    Reason.UNKNOWN_LAYOUT: (
+        "some marshalled bytes",
+        "in {:,} of the ocalls, the arguments were not where Intel's runtime puts them",
+    ),
     Reason.TOO_MANY_PAIRS: (
         "rare pairs of successive calls",
         "there are over {:,} different pairs, so each function keeps at most {:,} of its "
