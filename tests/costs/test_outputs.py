@@ -5,6 +5,7 @@ import pytest
 import sgxperf
 from support.analysis import analysed
 from support.paths import sgxperf as command
+from support.reports import write_report
 from support.traces import ORIGIN_NS, TraceBuilder
 
 MS = 1_000_000
@@ -51,9 +52,7 @@ def test_a_program_that_only_runs_keeps_its_short_summary(tmp_path):
 
 
 def test_the_page_has_both(tmp_path):
-    page = tmp_path / "report.html"
-    command("analyze", busy_server(tmp_path).path, "--format", "html", "-o", page)
-    html = page.read_text()
+    html = write_report(busy_server(tmp_path).path).read_text()
     assert "<td>waiting for a CPU</td><td>40.0 ms</td>" in html
     assert 'data-v="29000000"' in html.partition('id="long-calls"')[2].partition("</table>")[0]
     assert 'data-v="4112"' in html.partition('id="marshalled"')[2].partition("</table>")[0]

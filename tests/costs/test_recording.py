@@ -28,8 +28,8 @@ def rounded(size):
     return -(-size // 16) * 16
 
 
-# Counters make every call take the hooks' general path.
-@pytest.mark.parametrize("mode", [*MODES, {"SGXPERF_METRICS": "1"}])
+# Function profiles make every call take the hooks' general path.
+@pytest.mark.parametrize("mode", [*MODES, {"SGXPERF_METHODS": "1"}])
 def test_sizes_are_right_at_any_depth_and_alignment(tmp_path, mode):
     sent = [1, 1000, 16, 100_001]
     trace, _ = record(tmp_path, "sizes", *sent, env=mode)

@@ -146,6 +146,6 @@ def recorded_basis(cost: TransitionCost) -> str:
 def busy_machine(environment: Environment) -> str:
     return (
         f"The machine was busy, with a load of {environment.load} on "
-        f"{units.counted(environment.cpu_count or 0, 'CPU')}. Waiting for one counts as work, "
+        f"{units.counted(environment.cpu_count or 0, 'CPU')}. Waiting for one lengthens calls, "
         "and lock contention differs: record on an idle machine."
     )
