@@ -31,7 +31,7 @@ LAYERS = [
 TOPICS = [
     {"topics"},
     {"run"},
-    {"timeline", "memory", "functions"},
+    {"timeline", "memory", "functions", "costs"},
     {"threads"},
     {"calls"},
     {"locks", "interface"},
