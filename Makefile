@@ -67,7 +67,7 @@ SANITIZED := $(BUILD)/sanitized
 SANITIZED_TESTS := tests/logger tests/trace tests/wse/test_estimator.py \
     tests/methods/test_process.py tests/methods/test_enclave.py \
     tests/paging/test_unmeasured.py
-SANITIZED_TESTS += tests/monitor/test_counting.py
+SANITIZED_TESTS += tests/monitor/test_counting.py tests/stacks/test_safety.py
 REPORTS := $(abspath $(SANITIZED))/reports
 
 # The collector has no stderr, so reports go to files. Signals stay the traced program's own.

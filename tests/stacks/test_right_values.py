@@ -122,8 +122,8 @@ def test_stacks_get_through_assembly_and_guesses_are_marked(tmp_path):
     }
     # After an indirect call, frames that have ended can pass for those in between.
     assert {
-        path[:3] for path in guessed if path[-1:] in leaves and "calls_directly" not in path
-    } == {(*start, "calls_indirectly")}
+        path[:4] for path in guessed if path[-1:] in leaves and "calls_directly" not in path
+    } == {(*start, "calls_indirectly", "late_rules")}
     assert {each.quality for each in inside if each.path[-1] == "without_rules"} == {"guessed"}
     assert {
         (each.quality, each.path) for each in inside if each.path[-2:] == ("callback", "leaf")

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from support.confinement import WAYS, shut_in_by
 from support.paths import NATIVE
-from support.programs import ON_INTEL_SDK, compile_c
+from support.programs import ON_INTEL_SDK, build_program, compile_c
 from support.recorded_stacks import (
+    SOURCES,
     WITH_STACKS,
     gaps,
     known_program,
@@ -26,6 +28,7 @@ from support.recording import (
     let_continue,
     meta,
     rows,
+    scenarios,
     started_scenario,
     value,
 )
@@ -60,7 +63,7 @@ def files_with(folder, patterns):
 
 def test_no_register_and_no_byte_of_stack_reaches_the_spool_or_the_trace(tmp_path, trace):
     # An address is recorded as 32 bits, and SQLite stores numbers with the high byte first.
-    halves = [half for half in divmod(SECRET, 1 << 32)]
+    halves = divmod(SECRET, 1 << 32)
     patterns = [half.to_bytes(4, order) for half in halves for order in ("little", "big")]
     # A rolling recording keeps every record in its spool until the end.
     env = {"INVERTED_SECRET": f"{~SECRET % 2**64:x}", "SGXPERF_KEEP_LAST": "8M"}
@@ -132,7 +135,7 @@ def test_a_stripped_enclave_has_whole_stacks_and_says_how_to_get_names(tmp_path)
     compile_c(
         "-shared",
         "-DNAME=other",
-        PROGRAMS.parents[1] / "stacks/programs/library.c",
+        SOURCES / "library.c",
         "-o",
         tmp_path / "enclave.so",
     )
@@ -234,3 +237,22 @@ def test_stacks_give_way_to_the_working_set(tmp_path):
     trace = tmp_path / "trace.db"
     assert samples(trace) == []
     assert "working set" in value(trace, "SELECT reason FROM measurements WHERE topic = 'stacks'")
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_stacks_are_taken_in_a_sandbox(tmp_path, way):
+    env = shut_in_by(way, "recording.md", when="Always|With stacks")
+    trace = record(tmp_path, "shut_in", 2, app=scenarios().app, env=env)
+    taken = ocall_stacks(trace)
+    assert sum(each.weight for each in taken) == pytest.approx(counts(trace)["ocall_tick"], rel=0.3)
+    assert {each.quality for each in taken} == {"complete"}
+    assert gaps(trace) == []
+
+
+@pytest.mark.skipif("asan" in PRELOAD, reason="it cannot follow a switch of stacks")
+def test_each_fibres_ocall_has_its_own_stack(tmp_path):
+    trace = record(tmp_path, "ucontext", "adjacent", app=build_program(PROGRAMS / "fibres").app)
+    assert {(each.call, each.quality, each.path[0]) for each in ocall_stacks(trace)} == {
+        ("ocall_outer", "complete", "sgx_ecall_outer"),
+        ("ocall_inner", "complete", "sgx_ecall_inner"),
+    }

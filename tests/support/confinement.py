@@ -35,14 +35,18 @@ def _numbers():
     return dict(re.findall(r"__NR_(\w+) (\d+)", macros.decode()))
 
 
-def _documented_calls(manual_page):
+def _documented_calls(manual_page, when):
     section = text_of(manual_page).partition("\n## Sandboxes\n")[2].partition("\n## ")[0]
-    return " ".join(re.findall(r"`(\w+)`", "".join(re.findall(r"^\| Always.*", section, re.M))))
+    return " ".join(
+        re.findall(r"`(\w+)`", "".join(re.findall(rf"^\| (?:{when}).*", section, re.M)))
+    )
 
 
-def shut_in_by(way, manual_page=None, denied=USING_PATHS):
-    """With "allow", the logger may make only the calls that the manual lists as always needed."""
-    names = f"{_PROGRAMS_CALLS} {_documented_calls(manual_page)}" if way == "allow" else denied
+def shut_in_by(way, manual_page=None, denied=USING_PATHS, when="Always"):
+    """With "allow", the logger may make only the calls that the manual lists under `when`."""
+    names = (
+        f"{_PROGRAMS_CALLS} {_documented_calls(manual_page, when)}" if way == "allow" else denied
+    )
     if way in ("allow", "deny") and "asan" in PRELOAD:
         pytest.skip("the sanitizer makes system calls of its own")
     return {"SHUT_IN": way, "SYSTEM_CALLS": " ".join(_numbers()[name] for name in names.split())}

@@ -6,6 +6,7 @@
 #define TOPIC "stacks"
 #define GAP_STRIPPED GAP_COUNT
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 static const char *const reasons[GAP_COUNT + 1] = {
     [GAP_TABLE_IS_LATE] = "the collector had not yet made the unwind tables",
     [GAP_NO_TABLE] = "no unwind table could be made: the file is unreadable, or the disk is full",
@@ -22,6 +23,7 @@ static const char *const reasons[GAP_COUNT + 1] = {
     [GAP_STRIPPED] = "the enclave is stripped, so its functions have no names; set SGXPERF_SYMBOLS "
                      "to the file that has its symbols",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 _Static_assert(MOST_STACK_FRAMES == 256, "a reason gives this figure");
 
 static struct id_map noted;

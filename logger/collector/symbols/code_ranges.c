@@ -12,7 +12,8 @@ Elf_Scn *code_section_after(const struct symbols *symbols, Elf_Scn *section,
         if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
             symbols_bytes_at(symbols, header.sh_addr, header.sh_size) &&
             header.sh_addr < UINT32_MAX - header.sh_size && header.sh_size < UINT32_MAX) {
-            *range = (struct code_range){header.sh_addr, header.sh_addr + header.sh_size, false};
+            *range =
+                (struct code_range){header.sh_addr, header.sh_addr + header.sh_size, false, false};
             break;
         }
     return section;
@@ -73,7 +74,8 @@ static void add_described(struct symbols *symbols, struct code_range *last_secti
         memcpy(fields, entry.fde.start, sizeof fields);
         uint64_t start = section_address + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf) +
                          (uint64_t)(int64_t)fields[0];
-        add(symbols, (struct code_range){start, start + (uint32_t)fields[1], true}, last_section);
+        add(symbols, (struct code_range){start, start + (uint32_t)fields[1], true, false},
+            last_section);
     }
 }
 
@@ -97,6 +99,8 @@ static void remove_overlaps(struct symbols *symbols)
         if (last && range.start < last->end) {
             if (last->is_described || last->start == range.start)
                 continue;
+            /* Intel's compiler describes a function only from after its ENDBR64. */
+            range.is_continuation = range.is_described && range.end == last->end;
             last->end = range.start;
         }
         symbols->ranges[kept++] = range;
@@ -113,11 +117,12 @@ const struct code_range *code_ranges_of(struct symbols *symbols, size_t *count)
             /* Assembly often gives its symbols no size. */
             const struct symbol *symbol = &symbols->by_address[i];
             uint64_t end = symbol->size_bytes ? symbol->address + symbol->size_bytes : UINT64_MAX;
-            add(symbols, (struct code_range){symbol->address, end, false}, &last_section);
+            add(symbols, (struct code_range){symbol->address, end, false, false}, &last_section);
         }
-        if (symbols->ranges)
+        if (symbols->ranges) {
             qsort(symbols->ranges, symbols->range_count, sizeof *symbols->ranges, compare_ranges);
-        remove_overlaps(symbols);
+            remove_overlaps(symbols);
+        }
         symbols->has_listed_ranges = true;
     }
     *count = symbols->range_count;

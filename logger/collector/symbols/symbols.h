@@ -15,7 +15,8 @@ struct symbol {
 struct code_range {
     uint64_t start;
     uint64_t end;
-    bool is_described; /* by .eh_frame */
+    bool is_described;    /* by .eh_frame */
+    bool is_continuation; /* of the function that the range before it begins */
 };
 
 /* Addresses are the file's own virtual addresses. */

@@ -130,7 +130,7 @@ static void add_function(struct unwind_rows *rows, const struct symbols *symbols
             row = row_of(frame, &end);
         else if (address == range.start)
             row = row_by_prologue(symbols, address);
-        row.marks |= address == range.start ? MARK_FUNCTION_START : 0;
+        row.marks |= address == range.start && !range.is_continuation ? MARK_FUNCTION_START : 0;
         append(rows, address, row);
         address = end > address ? end : range.end;
     }

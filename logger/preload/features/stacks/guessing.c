@@ -5,12 +5,13 @@
 
 #define WORD_BYTES sizeof(uintptr_t)
 #define MOST_SEARCHED_BYTES 16384
-#define MOST_GUESSES 4
+#define SEARCHED_BYTES_PER_STEP 256
+#define MOST_GUESSES 12
 /* A function that uses RBP has pushed its caller's value among the first few registers. */
 #define SAVED_REGISTER_WORDS 8
 #define LARGEST_FRAME_BYTES ((uintptr_t)1 << 20)
 /* A guess that is no exact witness must lead this far by rules before it may guess again. */
-#define FEWEST_CONFIRMING_FRAMES 3
+#define FEWEST_CONFIRMING_FRAMES 2
 
 static enum walk_end guess(struct walk *walk, const struct position *stuck, int guesses_left);
 
@@ -31,22 +32,30 @@ static bool is_disowned(const struct walk *walk, uint32_t frame)
     return target && !walk_is_in_function(walk, frame, target);
 }
 
-static enum walk_end try_caller(struct walk *walk, struct position caller, bool is_exact,
+/* How far a return address is believed, and so where a further guess may follow it. */
+enum belief {
+    IS_POSSIBLE,  /* only after some frames, at code without rules */
+    IS_EXACT,     /* at any code without rules */
+    IS_LAST_HOPE, /* also where the rules fail */
+};
+
+static enum walk_end try_caller(struct walk *walk, struct position caller, enum belief belief,
                                 int guesses_left)
 {
     uint32_t first = walk->count;
     enum walk_end end = walk_follow_rules(walk, &caller);
     const struct unwind_row *last = walk->facts[walk->count - 1].row;
-    bool is_confirmed = is_exact || (walk->count - first >= FEWEST_CONFIRMING_FRAMES && last &&
-                                     last->rule == RULE_UNKNOWN);
-    if (!is_exact && is_disowned(walk, first))
+    bool may_guess = belief == IS_LAST_HOPE ||
+                     (last && last->rule == RULE_UNKNOWN &&
+                      (belief == IS_EXACT || walk->count - first >= FEWEST_CONFIRMING_FRAMES));
+    if (belief == IS_POSSIBLE && is_disowned(walk, first))
         end = WALK_STUCK;
     else if (end == WALK_STUCK && has_bridge(walk))
         end = WALK_AT_ROOT;
-    else if (end == WALK_STUCK && is_confirmed)
+    else if (end == WALK_STUCK && may_guess)
         end = guess(walk, &caller, guesses_left - 1);
     /* Each return from an ocall leaves the address of the enclave's entry on the stack. */
-    if (end == WALK_AT_ROOT && !is_exact && walk->enclave &&
+    if (end == WALK_AT_ROOT && belief == IS_POSSIBLE && walk->enclave &&
         walk->enclave->table->header.has_bridges && !has_bridge(walk))
         end = WALK_STUCK;
     if (end == WALK_STUCK)
@@ -54,19 +63,35 @@ static enum walk_end try_caller(struct walk *walk, struct position caller, bool 
     return end;
 }
 
+/* A frame pointer lies a little further up, just below a return address. */
+static bool is_frame_pointer(struct walk *walk, uintptr_t value, uintptr_t slot)
+{
+    uintptr_t word = 0, call_target = 0;
+    return value - slot < LARGEST_FRAME_BYTES &&
+           memory_read_word(&walk->reader, value + WORD_BYTES, &word) &&
+           walk_is_return_address(walk, word, &call_target);
+}
+
 static enum walk_end try_slot(struct walk *walk, const struct position *stuck, uintptr_t slot,
                               uintptr_t return_address, bool is_exact, int guesses_left)
 {
+    enum belief belief = is_exact ? IS_EXACT : IS_POSSIBLE;
     struct position caller = {return_address - 1, slot + WORD_BYTES, stuck->bp, stuck->bx, NULL};
-    enum walk_end end = try_caller(walk, caller, is_exact, is_exact ? 1 : guesses_left);
-    for (uintptr_t saved = slot - WORD_BYTES; end == WALK_STUCK && saved >= stuck->sp &&
-                                              slot - saved <= SAVED_REGISTER_WORDS * WORD_BYTES;
+    enum walk_end end = WALK_STUCK;
+    /* If RBP is no outer frame's pointer now, the function may have pushed one. */
+    bool has_lost_bp = !is_frame_pointer(walk, stuck->bp, slot);
+    for (uintptr_t saved = slot - WORD_BYTES;
+         end == WALK_STUCK && has_lost_bp && saved >= stuck->sp &&
+         slot - saved <= SAVED_REGISTER_WORDS * WORD_BYTES;
          saved -= WORD_BYTES)
         if (memory_read_word(&walk->reader, saved, &caller.bp) &&
-            caller.bp - slot < LARGEST_FRAME_BYTES)
-            end = try_caller(walk, caller, is_exact, 1);
+            is_frame_pointer(walk, caller.bp, slot))
+            end = try_caller(walk, caller, belief, guesses_left);
     caller.bp = stuck->bp;
-    return end == WALK_STUCK && is_exact ? try_caller(walk, caller, true, guesses_left) : end;
+    if (end == WALK_STUCK)
+        end = try_caller(walk, caller, belief, guesses_left);
+    return end == WALK_STUCK && is_exact ? try_caller(walk, caller, IS_LAST_HOPE, guesses_left)
+                                         : end;
 }
 
 /* The frames from `first` on were found through a direct call of some other function. If the chain
@@ -117,10 +142,11 @@ static enum walk_end search(struct walk *walk, const struct position *stuck, boo
          end == WALK_STUCK && walk->steps_left && slot - first_slot < MOST_SEARCHED_BYTES &&
          slot != walk->last_frame && memory_read_word(&walk->reader, slot, &word);
          slot += WORD_BYTES) {
+        walk->steps_left -= slot % SEARCHED_BYTES_PER_STEP == 0;
         if (!walk_is_return_address(walk, word, &call_target) ||
             (wants_exact && !walk_is_in_function(walk, walk->count - 1, call_target)))
             continue;
-        walk->steps_left--;
+        walk->steps_left -= walk->steps_left > 0;
         end = wants_exact || !call_target
                   ? try_slot(walk, stuck, slot, word, wants_exact, guesses_left)
                   : try_with_rival(walk, stuck, slot, word, guesses_left);

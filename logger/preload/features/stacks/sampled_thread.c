@@ -9,6 +9,8 @@
 
 /* The program's own handlers may run there too. Only what they touch takes memory. */
 #define SIGNAL_STACK_BYTES (64 * PAGE_BYTES)
+/* One that is smaller is replaced: the kernel's frame and a deep guess would not fit. */
+#define SMALLEST_SIGNAL_STACK_BYTES (4 * PAGE_BYTES)
 #define SHORTEST_PERIOD_NS (2 * NS_PER_MS)
 #define SHORTEST_HARDWARE_PERIOD_NS (4 * NS_PER_MS)
 /* A timer that has run out by the time that it is set would sample its own setting. */
@@ -83,8 +85,9 @@ bool sampled_threads_start(void (*last_words)(struct sampled_thread *thread), bo
 static bool ensure_signal_stack(struct thread_memory *memory)
 {
     stack_t stack = {0};
-    if (runtime.is_hardware ||
-        (KERNEL(SYS_sigaltstack, NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE)))
+    KERNEL(SYS_sigaltstack, NULL, &stack);
+    if (stack.ss_flags & SS_DISABLE ? runtime.is_hardware
+                                    : stack.ss_size >= SMALLEST_SIGNAL_STACK_BYTES)
         return true;
     stack = (stack_t){.ss_sp = memory->signal_stack, .ss_size = SIGNAL_STACK_BYTES};
     return KERNEL(SYS_sigaltstack, &stack, NULL) == 0;

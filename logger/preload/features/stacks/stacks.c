@@ -119,18 +119,21 @@ static uint32_t wrap_ecall(struct call *call)
     return status;
 }
 
+/* A switchless ocall's caller runs on another thread, so its stack counts as taken already. */
+static inline struct crossing crossing_of_ocall(const struct call *call, uintptr_t frame,
+                                                uintptr_t outer_frame)
+{
+    return (struct crossing){
+        IN_OCALL, call->enclave_entry, frame, {call->index, frame, outer_frame}, call->is_served};
+}
+
 static uint32_t wrap_ocall(struct call *call)
 {
     struct sampled_thread *thread = thread_at_call();
     if (RARELY(!thread))
         return call_proceed(call);
     struct crossing outer = thread->crossing;
-    /* A switchless ocall's caller runs on another thread, so there is no stack to take. */
-    thread->crossing = (struct crossing){IN_OCALL,
-                                         call->enclave_entry,
-                                         OWN_FRAME(),
-                                         {call->index, OWN_FRAME(), outer.frame},
-                                         call->is_served};
+    thread->crossing = crossing_of_ocall(call, OWN_FRAME(), outer.frame);
     uint64_t start_ns = sampled_thread_now_ns(thread);
     uint32_t weight = call->is_served ? 0 : ocall_stack_draw(thread, start_ns);
     if (RARELY(weight)) {
@@ -139,10 +142,12 @@ static uint32_t wrap_ocall(struct call *call)
     }
     uint32_t status = call_proceed(call);
     thread = this_sampled_thread;
-    if (RARELY(thread && thread->crossing.taken_weight != 1 &&
-               ocall_is_slow(sampled_thread_now_ns(thread) - start_ns) &&
-               thread->crossing.frame == OWN_FRAME()))
-        ocall_stack_take(thread, AFTER_OCALL, 1);
+    if (RARELY(thread && weight != 1 && ocall_is_slow(sampled_thread_now_ns(thread) - start_ns))) {
+        if (thread->crossing.frame != OWN_FRAME()) /* other fibres have made calls meanwhile */
+            thread->crossing = crossing_of_ocall(call, OWN_FRAME(), outer.frame);
+        if (thread->crossing.taken_weight != 1)
+            ocall_stack_take(thread, AFTER_OCALL, 1);
+    }
     end_crossing(&outer);
     return status;
 }

@@ -29,6 +29,19 @@
     .cfi_endproc
     .size with_wrong_rules, . - with_wrong_rules
 
+    /* Its rules begin only after its first instruction, as Intel's compiler writes them. */
+    function late_rules
+    endbr64
+    .cfi_startproc
+    push %rax
+    .cfi_adjust_cfa_offset 8
+    call *%rsi
+    pop %rax
+    .cfi_adjust_cfa_offset -8
+    ret
+    .cfi_endproc
+    .size late_rules, . - late_rules
+
     /* It has a frame pointer, but no rules and no size. */
     function trampoline
     push %rbp

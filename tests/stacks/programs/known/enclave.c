@@ -110,6 +110,7 @@ KEPT void ecall_names(void)
 
 void without_rules(long rounds);
 void with_wrong_rules(long rounds);
+void late_rules(long rounds, void (*assembly)(long));
 void trampoline(void (*callback)(void));
 
 /* Its return addresses stay on the stack, inside the frames of the assembly that is called next. */
@@ -127,7 +128,7 @@ static KEPT void calls_directly(void)
 
 static KEPT void calls_indirectly(void (*assembly)(long))
 {
-    assembly(10 * UNIT_ROUNDS);
+    late_rules(10 * UNIT_ROUNDS, assembly);
 }
 
 static KEPT void callback(void)
