@@ -104,7 +104,9 @@ def tutorial_program(app: Path, trace: Path) -> None:
         f"the tutorial's program: {rate:,.0f} ocalls a second; {taken:,} of {ocalls:,} with stacks"
     )
     show_added("its workload", [(workload_s(a), workload_s(b)) for a, b in pairs], 10)
-    show_added("its processor time", [(a.cpu_s, b.cpu_s) for a, b in pairs], 10)
+    # On a slow disk or a busy machine the ocalls are further apart, and so more of them are taken.
+    cpu_percent = statistics.median(100 * (b.cpu_s / a.cpu_s - 1) for a, b in pairs)
+    print(f"  {'its processor time':<44}{cpu_percent:+5.1f}%")
 
 
 def write_large_source(path: Path) -> None:

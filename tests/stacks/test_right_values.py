@@ -67,13 +67,13 @@ def test_a_few_ocalls_are_all_taken_and_split_exactly(tmp_path):
 def test_many_ocalls_are_drawn_and_weighted_but_no_rare_or_slow_one_is_missed(tmp_path):
     taken = ocall_stacks(record(tmp_path, "nested", 100_000))
     weights = weights_by_path(taken)
-    often, seldom = (weights[*OCALLS, caller, *TICK] for caller in ("often", "seldom"))
+    often, seldom = (weights[(*OCALLS, caller, *TICK)] for caller in ("often", "seldom"))
     assert len(taken) < 50_000
     assert often + seldom == pytest.approx(100_000, rel=0.15)
     assert often / (often + seldom) == pytest.approx(0.75, abs=0.06)
     # Each slow one has made an ecall by the time that it turns out to be slow.
     assert [each.weight for each in taken if "slowly" in each.path] == [1] * 10
-    assert weights[*OCALLS, "ocall_once"] == 1
+    assert weights[(*OCALLS, "ocall_once")] == 1
     assert weights["sgx_ecall_nested", "ecall_nested", "ocall_once"] == 10
     assert {each.quality for each in taken} == {"complete"}
 

@@ -251,7 +251,9 @@ def test_stacks_are_taken_in_a_sandbox(tmp_path, way):
 
 @pytest.mark.skipif("asan" in PRELOAD, reason="it cannot follow a switch of stacks")
 def test_each_fibres_ocall_has_its_own_stack(tmp_path):
-    trace = record(tmp_path, "ucontext", "adjacent", app=build_program(PROGRAMS / "fibres").app)
+    trace = record(
+        tmp_path, "fibres", "ucontext", "adjacent", app=build_program(PROGRAMS / "fibres").app
+    )
     assert {(each.call, each.quality, each.path[0]) for each in ocall_stacks(trace)} == {
         ("ocall_outer", "complete", "sgx_ecall_outer"),
         ("ocall_inner", "complete", "sgx_ecall_inner"),

@@ -1,5 +1,7 @@
 /* It is built twice, with a NAME of the same length, so that the two have the same layout. */
-static __attribute__((noipa)) void NAME(void)
+#include "kept.h"
+
+static KEPT void NAME(void)
 {
     long rounds = 500000;
     __asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds));

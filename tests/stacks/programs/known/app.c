@@ -70,7 +70,8 @@ static void assembly(long ms)
 
 static void secret(long ms)
 {
-    uint64_t inverted = strtoull(getenv("INVERTED_SECRET"), NULL, 16);
+    const char *digits = getenv("INVERTED_SECRET");
+    uint64_t inverted = digits ? strtoull(digits, NULL, 16) : 0;
     FOR_CPU_MS(ms) CHECK(ecall_secret(enclave, inverted));
 }
 
@@ -78,7 +79,7 @@ static void corrupt(long ms)
 {
     const uint64_t garbage[] = {0, 1, UINT64_MAX, 0x4141414141414141, (uint64_t)&ms};
     for (size_t i = 0; i < sizeof garbage / sizeof *garbage; i++)
-        FOR_CPU_MS(ms / 5) CHECK(ecall_corrupt(enclave, garbage[i]));
+        FOR_CPU_MS((double)ms / 5) CHECK(ecall_corrupt(enclave, garbage[i]));
 }
 
 static void deep(long count)

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "../kept.h"
 #include "enclave_u.h"
 #include "host.h"
 
-#define KEPT __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 #define REQUIRE(condition) CHECK((condition) ? SGX_SUCCESS : SGX_ERROR_UNEXPECTED)
 
 /* Repeats a statement until this thread has used so much more processor time. */

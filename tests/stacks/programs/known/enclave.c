@@ -1,10 +1,9 @@
 /* Functions whose callers, and shares of the time, are known. */
+#include "../kept.h"
 #include "enclave_t.h"
 
 #include <sgx_thread.h>
 
-/* No call of these is inlined, cloned or made by a jump. */
-#define KEPT __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 #define UNIT_ROUNDS 20000L
 #define SECRET_WORDS 64
 

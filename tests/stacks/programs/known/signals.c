@@ -51,9 +51,9 @@ void blocks_everything(long ms)
     sigfillset(&all);
     sigdelset(&all, SIGILL); /* the rig for hardware mode needs it */
     pthread_sigmask(SIG_BLOCK, &all, &earlier);
-    FOR_CPU_MS(ms / 2) host_leaf();
+    FOR_CPU_MS((double)ms / 2) host_leaf();
     sigprocmask(SIG_SETMASK, &all, NULL);
-    FOR_CPU_MS(ms / 2) host_leaf();
+    FOR_CPU_MS((double)ms / 2) host_leaf();
     REQUIRE(sigtimedwait(&all, NULL, &(struct timespec){0}) < 0 && errno == EAGAIN);
     sigprocmask(SIG_SETMASK, &earlier, NULL);
 }
