@@ -7,6 +7,7 @@ import pytest
 from support.confinement import STARTING_PROGRAMS, WAYS, shut_in_by
 from support.programs import build_program
 from support.recording import (
+    PRELOAD,
     PROGRAMS,
     assert_whole,
     rows,
@@ -30,9 +31,10 @@ def test_calls_sites_threads_and_workers_keep_their_names(tmp_path, trace, way, 
         (app, "make_usual_calls"),
         (app, "scenario_shut_in"),
     ]
-    assert rows(trace, "SELECT name, start_routine FROM threads WHERE creator_tid") == [
-        ("server", "serve")
-    ]
+    [(name, routine)] = rows(trace, "SELECT name, start_routine FROM threads WHERE creator_tid")
+    assert name == "server"
+    if "asan" not in PRELOAD:  # which starts every thread at a routine of its own
+        assert routine == "serve"
 
 
 def test_a_long_run_makes_only_the_documented_calls(tmp_path, trace):
