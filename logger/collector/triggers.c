@@ -19,6 +19,7 @@
 #define MOST_WRITERS 2
 #define MOST_KNOWN_CALLS 4096
 #define DEEPEST_NESTING (1 << 20)
+#define GOLDEN_RATIO_Q64 0x9e3779b97f4a7c15
 #define NS_PER_MS 1000000
 
 static struct watched_lane {
@@ -68,8 +69,8 @@ static uint64_t look_up_slow_ns(const struct event *start)
 
 static uint64_t slow_ns_of(const struct event *start)
 {
-    uint32_t call[] = {start->type, start->first, start->second};
-    uint64_t key = hash_bytes(call, sizeof call) << 1 | 1;
+    uint64_t key =
+        (((uint64_t)start->first << 32 | start->second) * GOLDEN_RATIO_Q64 + start->type) << 1 | 1;
     const struct id_pair *known = id_map_find(&slow_ns_by_call, key);
     if (known)
         return (uint64_t)known->id;

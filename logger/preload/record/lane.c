@@ -201,7 +201,8 @@ static long make_ready(struct lane *lane, struct record *chunk, uint64_t place, 
         step_bytes += PAGE_BYTES;
     if (step_bytes > (CHUNK_SLOTS - ready_slots) * SLOT_BYTES)
         step_bytes = (CHUNK_SLOTS - ready_slots) * SLOT_BYTES;
-    if ((session->claimed_bytes += step_bytes) > session->granted_bytes) {
+    if (atomic_fetch_add(&session->claimed_bytes, step_bytes) + step_bytes >
+        session->granted_bytes) {
         session_stop(session->credit_cause);
         return -ENOSPC;
     }

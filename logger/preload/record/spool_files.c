@@ -1,5 +1,6 @@
 #include "spool_files.h"
 
+#include "base/confinement.h"
 #include "base/kernel.h"
 
 #include <errno.h>
@@ -79,7 +80,7 @@ long spool_file_view(const struct spool_file *file, uint64_t offset, size_t size
     if (offset + size_bytes <= file->near_bytes)
         return (long)(file->near + offset);
     long result = must_use_paths ? -ENOSYS : move_window(file, offset, size_bytes, window);
-    if (result == -ENOSYS || result == -EINVAL || result == -EPERM) {
+    if (result == -ENOSYS || result == -EINVAL || (result == -EPERM && !confinement_was_seen())) {
         must_use_paths = true;
         result = map_by_path(file, offset, size_bytes, *window);
         *window = result > 0 ? (char *)result : *window;
@@ -121,7 +122,11 @@ long spool_file_write(const struct spool_file *file, uint64_t offset, const void
         part_bytes = part_bytes < size_bytes - done_bytes ? part_bytes : size_bytes - done_bytes;
         long view =
             spool_file_view(file, offset + done_bytes - skipped_bytes, COPY_WINDOW_BYTES, &window);
-        error = view < 0 ? view : spool_claim_space((char *)view + skipped_bytes, part_bytes);
+        if (view <= 0) {
+            error = view ? view : -EFAULT;
+            break;
+        }
+        error = spool_claim_space((char *)view + skipped_bytes, part_bytes);
         if (!error)
             memcpy((char *)view + skipped_bytes, (const char *)bytes + done_bytes, part_bytes);
     }
