@@ -131,7 +131,7 @@ def test_a_held_moment_makes_the_collector_commit_seldom(tmp_path, trace):
         versions = set()
         for number in range(8):
             send_mark(trace, "phase", str(number))
-            time.sleep(0.02)
+            time.sleep(0.08)
             versions.add(database.execute("PRAGMA data_version").fetchall()[0])
         return len(versions) - 1
 

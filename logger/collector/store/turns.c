@@ -5,7 +5,10 @@
 
 #define FEWEST_RECORDS_PER_TURN 16
 #define USUAL_LOG_BYTES (2 << 20)
-#define LONGEST_WAIT_NS 1000000000
+#define USUAL_WAIT_NS 100000000
+#define HELD_LOG_WAIT_NS 1000000000
+/* The chunks are then free again before the logger needs ones that it has not mapped. */
+#define WORTHWHILE_BYTES (NEAR_CHUNKS * CHUNK_BYTES / 2)
 
 static size_t fair_share = RECORDS_PER_TRANSACTION; /* among the lanes that were last behind */
 static size_t allowed_count;                        /* in the present turn */
@@ -41,9 +44,10 @@ static bool log_is_held(void)
 
 bool turn_can_wait(void)
 {
+    uint64_t waited_ns = monotonic_ns() - committed_ns;
     return !store.spool->session->keep_last_bytes &&
-           monotonic_ns() - committed_ns < LONGEST_WAIT_NS && log_is_held() &&
-           lanes_unread_bytes() < (uint64_t)RECORDS_PER_TRANSACTION * SLOT_BYTES;
+           (waited_ns < USUAL_WAIT_NS || (waited_ns < HELD_LOG_WAIT_NS && log_is_held())) &&
+           lanes_unread_bytes() < WORTHWHILE_BYTES;
 }
 
 static void share_anew(void)

@@ -12,6 +12,7 @@
 size_t turn_begin(void);
 void turn_end(size_t record_count);
 
-/* While a reader holds a moment of the trace, the log cannot be emptied, and every commit adds some
- * pages to it. So this returns true until there is much to store, or a second has passed. */
+/* A transaction costs as much as a thousand calls, and adds some pages to the log. So this returns
+ * true until there is much to store, or a tenth of a second has passed; a whole second while a
+ * reader keeps the log from being emptied. */
 bool turn_can_wait(void);
