@@ -4,6 +4,7 @@
  * In one process all three meet the same noise and the same address layout, either of which moves a
  * run's speed by more than the hooks do. It is built with -Dsgx_ecall=switched_ecall. */
 #include "batches.h"
+#include "routes.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -15,8 +16,6 @@
 #define RING_SIZE 1024
 
 enum route { UNTRACED, FLOOR, TRACED, ROUTE_COUNT };
-
-typedef sgx_status_t (*ecall_function)(sgx_enclave_id_t, int, const void *, void *);
 
 struct one_ocall_table {
     size_t count;
@@ -84,14 +83,6 @@ static void *run_loop(void *context)
     return NULL;
 }
 
-static ecall_function runtime_ecall(void)
-{
-    Dl_info runtime;
-    if (!dladdr(dlsym(RTLD_DEFAULT, "sgx_oc_cpuidex"), &runtime))
-        exit(EXIT_FAILURE);
-    return (ecall_function)dlsym(dlopen(runtime.dli_fname, RTLD_LAZY), "sgx_ecall");
-}
-
 /* The machine's speed drifts by more than the hooks cost, so neighbouring batches are compared. */
 static double median_excess(const double *batches_ns, const double *neighbours_ns)
 {
@@ -112,7 +103,7 @@ int main(int argc, char **argv)
     }
     routes[UNTRACED] = runtime_ecall();
     routes[FLOOR] = floor_ecall;
-    routes[TRACED] = (ecall_function)dlsym(RTLD_DEFAULT, "sgx_ecall");
+    routes[TRACED] = logger_ecall();
 
     static struct loop loops[MOST_THREADS];
     pthread_barrier_init(&all_threads, NULL, thread_count);

@@ -1,5 +1,6 @@
 /* app ecall|ocall|long COUNT: repeats one ecall. Prints, in ns per ecall, a low percentile of the
- * batches and their mean, then the peak resident memory in KiB. */
+ * batches and their mean, then in KiB its peak resident memory, and its present and peak address
+ * space. */
 #include "batches.h"
 
 void ocall_empty(void)
@@ -7,17 +8,17 @@ void ocall_empty(void)
 }
 
 /* Not getrusage: its peak starts at that of the process which ran us. */
-static long peak_resident_kib(void)
+static long status_kib(const char *key)
 {
     char line[256];
-    long peak_kib = 0;
+    long size_kib = 0;
     FILE *status = fopen("/proc/self/status", "r");
     while (status && fgets(line, sizeof line, status))
-        if (strncmp(line, "VmHWM:", strlen("VmHWM:")) == 0)
-            peak_kib = strtol(line + strlen("VmHWM:"), NULL, 10);
+        if (strncmp(line, key, strlen(key)) == 0)
+            size_kib = strtol(line + strlen(key), NULL, 10);
     if (status)
         fclose(status);
-    return peak_kib;
+    return size_kib;
 }
 
 int main(int argc, char **argv)
@@ -34,9 +35,9 @@ int main(int argc, char **argv)
     double sum_ns = 0;
     for (size_t i = 0; i < batch_count; i++)
         sum_ns += batches_ns[i] = batch_ns_per_ecall(ecall, enclave, batch_size);
-    long peak_kib = peak_resident_kib();
-    printf("%.1f %.1f %ld\n", low_percentile(batches_ns, batch_count), sum_ns / (double)batch_count,
-           peak_kib);
+    long peak_kib = status_kib("VmHWM:");
+    printf("%.1f %.1f %ld %ld %ld\n", low_percentile(batches_ns, batch_count),
+           sum_ns / (double)batch_count, peak_kib, status_kib("VmSize:"), status_kib("VmPeak:"));
     free(batches_ns);
     return 0;
 }
