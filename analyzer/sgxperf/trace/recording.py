@@ -1,7 +1,6 @@
 """Talks to the collector about a trace that is not finished: one still live, or left by a crash."""
 
 import contextlib
-import errno
 import os
 import shutil
 import sqlite3
@@ -17,7 +16,6 @@ from sgxperf.trace import live
 from sgxperf.trace.database import connect
 
 _EXIT_DAMAGED = 3  # the collector's status when the spool or the trace is damaged
-_WORDS_FOR_NO_ROOM = ("disk is full", *map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)))
 
 
 def _run_collector(*words: str | Path) -> subprocess.CompletedProcess[bytes]:
@@ -44,14 +42,9 @@ def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
 
 
 def _remedy(result: subprocess.CompletedProcess[bytes]) -> str:
-    complaint = _complaint(result)
     if result.returncode == _EXIT_DAMAGED:
         return "Copy it again"
-    if complaint.endswith(os.strerror(errno.EMFILE)):
-        return "Allow more open files with `ulimit -n`"
-    if complaint.endswith(_WORDS_FOR_NO_ROOM):
-        return "Make room here or in $TMPDIR"
-    return "Put that right, and try again"
+    return "Put that right, and try again; it needs room here or in $TMPDIR, and a dozen open files"
 
 
 def _spool_of(trace: Path) -> Path:
