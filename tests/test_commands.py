@@ -21,6 +21,7 @@ SHELL_OPERATORS = re.compile(r"&&| [|>&]|\)(?= (?:app|-o))")
 # filtered by the kernel, not selected from a trace.
 OWN_WORDING = {
     ("record", "--output"),
+    ("snapshot", "--output"),
     ("export", "--format"),
     ("monitor", "--pid"),
     ("top", "--pid"),

@@ -15,9 +15,10 @@ from sgxperf.analysis.calls.table import NULLABLE_NUMBERS, ROWS_AT_A_TIME, Call,
 from sgxperf.analysis.functions.result import FunctionProfile
 from sgxperf.analysis.functions.topic import profile_methods
 from sgxperf.edl import Interface, load_interface
-from sgxperf.render.text import function_words
+from sgxperf.render.text import function_words, period_words
 from sgxperf.trace.columns import NONE, Calls
 from sgxperf.trace.edl_binding import bind_interfaces
+from sgxperf.trace.period import Period
 from sgxperf.trace.query import Value, run_query
 from sgxperf.trace.reading import Trace, open_trace
 from sgxperf.trace.selection import SelectedTrace, Selection
@@ -59,6 +60,10 @@ class TraceFile:
             self._close = weakref.finalize(self, stack.pop_all().close)
         self.tables: Trace = binding.trace
         self.notes: tuple[str, ...] = binding.notes
+        # None for an ordinary trace of a whole run.
+        self.period: Period | None = binding.trace.period
+        if self.period:
+            self.notes += (period_words.period(self.period),)
 
     def __repr__(self) -> str:
         return f"<TraceFile {str(self.tables.path)!r}: {self.tables.call_count:,} calls>"

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import webencodings
-
 from sgxperf.errors import InputError
 
 if sys.version_info >= (3, 11):
@@ -55,6 +53,8 @@ class SavedText:
 
 def decode(data: bytes, name: object) -> SavedText:
     """Reads UTF-8, or UTF-16 with a byte order mark. `name` is the file that an error names."""
+    import webencodings  # here, because --help reaches this module and must start fast
+
     hint = "Check that it is the right file and is whole, and save it as UTF-8."
     try:
         decoded, encoding = webencodings.decode(data, "utf-8", errors="surrogateescape")

@@ -12,6 +12,13 @@ def duration(ns: float) -> str:
     return f"{ns:.0f} ns"
 
 
+def moment(ns: int, span_ns: int) -> str:
+    """A time into the run, with the digits that place it within a span of this length."""
+    if ns <= 10 * span_ns:
+        return duration(ns)
+    return f"{ns / 1e9:.{min(max(12 - len(str(span_ns)), 0), 9)}f} s"
+
+
 def percent(share: float) -> str:
     """Never 0% or 100% unless that is exact."""
     if is_rounded_percent(share):

@@ -27,6 +27,8 @@ PREPARATIONS = {
     "baseline.json runs/": "mkdir -p runs; cp trace.db runs/1.db",
     " app.c ": "echo 'int main(void) { return 0; }' > app.c",
     "$OLD_SDK": 'OLD_SDK="${SGX_SDK-}" NEW_SDK="${SGX_SDK-}"',
+    "sgxperf snapshot": """rm trace.db; sgxperf record --keep-last 1M -- ./app 100000 &
+        until sgxperf query trace.db "SELECT name FROM calls" | grep ecall; do kill -0 $!; done""",
     "sgxperf mark": """rm trace.db; sgxperf record -- ./app 100000 &
         until sgxperf query trace.db "SELECT name FROM calls" | grep ecall; do kill -0 $!; done""",
 }

@@ -170,3 +170,27 @@ def test_marks_signals_and_threads_are_encoded_in_bulk(tmp_path):
         list(render_perfetto(selected, [], events(selected), [], [], []))
     # Encoding a row by itself takes hundreds of function calls.
     assert pstats.Stats(profile).total_calls < 30 * 3 * len(names)
+
+
+def test_a_window_is_marked_and_earlier_events_do_not_stretch_the_timeline(tmp_path):
+    with TraceBuilder(tmp_path / "trace.db") as trace:
+        creation = {"create_start_ns": ORIGIN_NS + 10, "create_duration_ns": 80}
+        trace.update("enclaves", 1, create_thread_id=1, **creation)
+        for kind, name, at_ns in [
+            ("phase", "a", 100),
+            ("pause", None, 200),
+            ("resume", None, 300),
+            ("phase", "b", 400),
+        ]:
+            trace.mark(kind, name, at_ns)
+        trace.ecall("ecall_get", 500, at_ns=9_500)
+        trace.meta(keep_last_bytes=1 << 20, window_start_ns=ORIGIN_NS + 9_000)
+        trace.insert("thread_windows", thread_id=1, start_ns=ORIGIN_NS + 9_000)
+    timeline = Timeline(trace.path)
+    period, call = timeline.slices
+    assert (period[0], *period[3:], call[2]) == ("period", 9_000, 10_000, "ecall_get")
+    assert period[2].startswith("The trace covers 1.00 µs")
+    assert timeline.instants == [
+        ("marks", "phase b", 9_000),
+        (100, "this thread's earlier calls were dropped", 9_000),
+    ]

@@ -47,6 +47,15 @@ class Analysis:
     results: Results
 
 
+def analyse_calls(
+    binding: Binding, selection: SelectedTrace, settings: Settings, advance: Advance
+) -> CallSummary:
+    """This topic alone, which costs next to nothing for each thread or mark."""
+    results = Results(Scope(binding, selection, settings, BATCH_ROWS))
+    results.feed([CallTopic], advance)
+    return results.of(CallTopic)
+
+
 def analyse(
     binding: Binding,
     selection: SelectedTrace,

@@ -28,6 +28,7 @@ COMMANDS = {
     "mark": "begin a named phase in a running recording",
     "pause": "pause a running recording",
     "resume": "resume a paused recording",
+    "snapshot": "write what a running recording holds now as a trace",
     "analyze": "say where the time went and what to fix; write report.html",
     "explain": "give the reasoning behind a rule",
     "check": "compare two runs, and fail on a regression",

@@ -168,6 +168,12 @@ def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights
     for path in traces:
         with analysed(path, arguments, weights) as analysis:
             analyses.append(analysis)
+    if window := next((analysis.run for analysis in analyses if analysis.run.is_window), None):
+        raise InputError(
+            f"{window.trace_path}: its earlier calls were dropped, so it cannot tell what the "
+            "interface needs",
+            "Record a whole run, without --keep-last.",
+        )
     if not any(analysis.calls.functions for analysis in analyses):
         raise InputError(
             f"{traces[0]}: holds no calls, so it cannot tell what the interface needs",
@@ -177,6 +183,11 @@ def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights
         f"{analysis.run.trace_path} is incomplete, so it may have missed a use"
         for analysis in analyses
         if not analysis.run.completeness.is_complete
+    ]
+    notes += [
+        f"{analysis.run.trace_path} is a snapshot, so it has missed any later use"
+        for analysis in analyses
+        if analysis.run.period and analysis.run.period.snapshot_ns
     ]
     rewrites = list(narrowed_interfaces(analyses))
     for rewrite in rewrites:

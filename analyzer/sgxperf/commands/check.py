@@ -29,7 +29,7 @@ from sgxperf.commands.options.output import (
 from sgxperf.commands.options.rules import add_rule_flags
 from sgxperf.commands.options.selection import add_edl_flags, add_selection_flags, selection_from
 from sgxperf.commands.support.analysing import analysed
-from sgxperf.commands.support.messages import close, typed
+from sgxperf.commands.support.messages import close, say, typed
 from sgxperf.commands.support.next_steps import baseline_step, repeating
 from sgxperf.errors import InputError
 
@@ -179,7 +179,7 @@ class _Loader:
     def _summarise(self, path: Path, edls: list[str]) -> Profile:
         from sgxperf.diagnosis.report import build_report
         from sgxperf.gate.summary import summarise
-        from sgxperf.render.text import run_words
+        from sgxperf.render.text import period_words, run_words
 
         arguments = argparse.Namespace(**{**vars(self._arguments), "edl": edls})
         with analysed(path, arguments, self._weights) as analysis:
@@ -189,9 +189,12 @@ class _Loader:
                 f"{path}: holds no calls, so there is nothing to compare",
                 "`sgxperf analyze` gives the likely reasons.",
             )
-        state = analysis.run.completeness
-        gap = None if state.is_complete else f"{path.name}: {run_words.completeness(state)}"
-        return summarise(report, self._policy.finding_share, gap)
+        run = analysis.run
+        gap = (
+            None if run.completeness.is_complete else f"{path.name}: {run_words.completeness(run)}"
+        )
+        period = f"{path.name}: {period_words.period(run.period)}" if run.period else None
+        return summarise(report, self._policy.finding_share, gap, period)
 
 
 def _sides(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
@@ -232,6 +235,8 @@ def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
     profile = loader.load(files_of(arguments.sides), arguments.edl)
     if profile.incomplete and not arguments.allow_incomplete:
         raise InputError(profile.incomplete[0], "Record it again, or give --allow-incomplete.")
+    for period in profile.periods:
+        say(f"note: {period}")
     if arguments.no_timings:
         profile = profile.without_timings()
     if path == STDOUT:

@@ -28,6 +28,7 @@ from sgxperf.commands.options.selection import (
     open_selected,
 )
 from sgxperf.commands.support.messages import close, say, typed
+from sgxperf.commands.support.periods import EARLIER_ROWS, say_period
 from sgxperf.errors import InputError
 
 if TYPE_CHECKING:
@@ -96,6 +97,8 @@ def run(arguments: argparse.Namespace) -> int:
             sys.stdout.buffer.writelines(
                 _export(outputs[STDOUT], binding, selected, lambda _: None)
             )
+    has_rows = {"perfetto", "csv"} & set(outputs.values())
+    say_period(selected.period, *([EARLIER_ROWS] if has_rows else []))
     for applies, note in [
         (
             not trace.call_count and not has_functions,
@@ -118,7 +121,7 @@ def _export(
     from sgxperf.analysis.calls.table import ROWS_AT_A_TIME, Call, CallTable
     from sgxperf.analysis.functions.topic import profile_methods
     from sgxperf.analysis.timeline.events import events, page_moves, wake_ups
-    from sgxperf.analysis.topics import analyse
+    from sgxperf.analysis.topics import analyse_calls
     from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
     from sgxperf.render.export.graphs import render_dot, render_folded, render_folded_methods
     from sgxperf.render.export.perfetto import render_perfetto
@@ -133,7 +136,9 @@ def _export(
         return render_folded(binding.trace, own_time_by_stack(selected, advance=advance))
     if format_name == "dot":
         settings = analysis_settings(DEFAULT_WEIGHTS)
-        return render_dot(binding.trace, analyse(binding, selected, settings, advance=advance))
+        return render_dot(
+            binding.trace, analyse_calls(binding, selected, settings, advance), selected.period
+        )
     calls = selected.calls(ROWS_AT_A_TIME, advance)
     if format_name == "csv":
         rows = map(CallTable(binding.trace, spreadsheet_safe).rows, calls)

@@ -11,12 +11,15 @@ example:
 """
 
 import argparse
+import contextlib
 import os
 import sys
 from pathlib import Path
 
 from sgxperf.commands.options.output import STDOUT, add_format_flag, add_output_flag, output_files
 from sgxperf.commands.support.messages import close, typed
+from sgxperf.commands.support.periods import EARLIER_ROWS, say_period
+from sgxperf.errors import InputError
 
 _ENDINGS = {".csv": "csv", ".json": "json"}
 
@@ -32,6 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     from sgxperf.render.export.rows import render_csv, render_json, render_table
     from sgxperf.render.output_file import protect_inputs, write_file
     from sgxperf.text_files import decode
+    from sgxperf.trace.period import period_in
     from sgxperf.trace.query import run_query
     from sgxperf.trace.snapshot import snapshot
 
@@ -51,6 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
             write_file(renderers[format_name](answer.columns, next(copies)), path, "the rows")
         if is_printed:
             sys.stdout.buffer.writelines(renderers[arguments.format](answer.columns, next(copies)))
+        with contextlib.suppress(InputError):  # a query is how a damaged trace is looked into
+            say_period(period_in(opened), EARLIER_ROWS)
     if files:
         close(f"sgxperf analyze {typed(arguments.trace)}  # what to fix", list(files))
     elif arguments.format == "text":

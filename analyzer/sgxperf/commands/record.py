@@ -1,23 +1,27 @@
 """Run a program with the logger preloaded, and exit as the program did.
 
-example:
+examples:
   sgxperf record -o store.db -- ./app --rows 1000
+  sgxperf record --keep-last 64M --snapshot-when 'ecall_handle>50ms' -- ./server
 """
 
 import argparse
 import contextlib
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from sgxperf.commands.options import paging
+from sgxperf import units
+from sgxperf.commands.options import bounds, paging
 from sgxperf.commands.options.output import STDOUT
 from sgxperf.commands.options.selection import DEFAULT_TRACE
-from sgxperf.commands.options.values import whole_number
+from sgxperf.commands.options.values import is_switched_on, whole_number
 from sgxperf.commands.support import launching
-from sgxperf.commands.support.messages import close, typed
+from sgxperf.commands.support.messages import close, say, typed
+from sgxperf.commands.support.periods import say_period_of
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.trace import recording
@@ -28,6 +32,8 @@ _PATHS = {
     "include": "include",
     "module": "kprobe-module",
 }
+_SNAPSHOTS_NAMED = 10
+_TICK_NS = 10_000_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["auto", "monotonic"],
         help="auto reads the TSC where it can be trusted [SGXPERF_CLOCK]",
     )
+    bounds.add_arguments(parser)
     _add_method_flags(parser)
     paging.add_arguments(parser)
     parser.add_argument(
@@ -131,7 +138,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError("--window-ms divides the working set", "Add --working-set.")
         environment["SGXPERF_WINDOW_MS"] = str(arguments.window_ms)
     output = Path(environment.get("SGXPERF_OUTPUT") or DEFAULT_TRACE)
-    writes_trace = environment.get("SGXPERF_METRICS_ONLY", "").lower() not in ("1", "true", "yes")
+    writes_trace = not is_switched_on(environment, "SGXPERF_METRICS_ONLY")
     if not writes_trace and (arguments.paging or arguments.paging_source):
         raise InputError(
             "--paging needs a trace, and metrics-only mode writes none",
@@ -142,17 +149,23 @@ def run(arguments: argparse.Namespace) -> int:
             "--working-set needs a trace, and metrics-only mode writes none", "Leave one out."
         )
     paging.apply(arguments, environment)
+    bounds.apply(arguments, environment)
+    paging.start(arguments, environment)
     if writes_trace:
         _check_output(output)
 
     library = _PATHS["wse" if arguments.working_set else "logger"]
+    started_ns = time.time_ns()
     with _preloadable(native_file(library)) as logger:
         # Last, because a sanitizer's runtime insists on being first.
         environment["LD_PRELOAD"] = f"{environment.get('LD_PRELOAD', '')} {logger}".strip()
         launching.let_sanitizer_start(command[0], environment)
         ending = launching.run_in_our_place(command, environment)
     if writes_trace:
-        _say_what_was_written(recording.find_trace(output, session_id), command[0], ending)
+        trace = recording.find_trace(output, session_id)
+        if trace and environment.get("SGXPERF_SNAPSHOT_WHEN"):
+            _name_snapshots(trace, started_ns)
+        _say_what_was_written(trace, command[0], ending, bounds.is_rolling(environment))
     else:
         place = ("--metrics-dir", arguments.metrics_dir) if arguments.metrics_dir else ()
         watching = typed("sgxperf", "top", *place)
@@ -186,7 +199,30 @@ def _preloadable(library: Path) -> Iterator[Path]:
         yield link
 
 
-def _say_what_was_written(trace: Path | None, program: str, ending: launching.Ending) -> None:
+def _shown(path: Path) -> str:
+    return typed(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _name_snapshots(trace: Path, started_ns: int) -> None:
+    """Those of earlier recordings may still lie there. File times lag the clock by a tick."""
+    recording.bring_up_to_date(trace)
+    own_name = re.compile(rf"{re.escape(trace.stem)}\.snapshot-(\d+){re.escape(trace.suffix)}")
+    found = {}
+    with contextlib.suppress(OSError):  # the program's status matters more than this line
+        for path in trace.parent.iterdir():
+            name = own_name.fullmatch(path.name)
+            if name and path.stat().st_mtime_ns >= started_ns - _TICK_NS:
+                found[int(name[1])] = _shown(path)
+    names = [found[number] for number in sorted(found)]
+    if names:
+        say(f"--snapshot-when wrote {units.listed(names, _SNAPSHOTS_NAMED)}")
+    else:
+        say("--snapshot-when wrote no snapshot")
+
+
+def _say_what_was_written(
+    trace: Path | None, program: str, ending: launching.Ending, is_rolling: bool
+) -> None:
     if trace is None:
         state = (
             "no trace was written, or it was deleted. The logger starts with the program's first "
@@ -195,12 +231,15 @@ def _say_what_was_written(trace: Path | None, program: str, ending: launching.En
         )
         close(typed("sgxperf", "doctor", program), state=state)
         return
-    shown = typed(trace.relative_to(Path.cwd()) if trace.is_relative_to(Path.cwd()) else trace)
+    shown = _shown(trace)
     is_stored = recording.bring_up_to_date(trace)
     if ending.status >= 0:
         recording.note_exit_of_child(trace, ending.pid, ending.status, ending.time_ns)
     if not recording.is_unfinished(trace):
         state = f"wrote {shown}"
+        if is_rolling:
+            with contextlib.suppress(InputError):  # `analyze` will say what is wrong with it
+                say_period_of(trace)
     elif is_stored:
         state = f"a process left running is still recording into {shown}"
     else:

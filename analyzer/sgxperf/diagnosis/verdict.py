@@ -1,5 +1,6 @@
 """The first thing to say about a run."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from sgxperf import units
@@ -9,6 +10,7 @@ from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.causes import costliest_function
 from sgxperf.diagnosis.forecasts import transitions_ns
 from sgxperf.diagnosis.result import Verdict
+from sgxperf.diagnosis.trigger import trigger_sentences
 from sgxperf.diagnosis.working_set import judge_working_set
 from sgxperf.rulekit import Context, Finding
 from sgxperf.rulekit.code_changes import variable_length
@@ -26,6 +28,12 @@ _PLACES: dict[Part, str] = {
 
 
 def judge(findings: Sequence[Finding], context: Context) -> Verdict:
+    verdict = _judge_figures(findings, context)
+    sentences = (*trigger_sentences(context.run), verdict.headline, *verdict.details)
+    return Verdict(sentences[0], sentences[1:])
+
+
+def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
     analysis = context.analysis
     if analysis.memory.working_set:
         return judge_working_set(analysis.memory.working_set)
@@ -109,6 +117,7 @@ def _transitions(crossing_ns: float, matter: bool, context: Context) -> str:
     fraction = min(crossing_ns / context.judged_ns, 0.995)
     share = units.percent(fraction)
     whole = "the time after the first ecall" if context.starts_late else "the run"
+    whole = "this period" if analysis.run.is_window else whole
     at_most = "at most " if cost.is_upper_bound and units.is_rounded_percent(fraction) else ""
     take = f"{'would take' if cost.is_projection else 'take'} {at_most}{share} of {whole}."
     if analysis.run.selection:
@@ -158,7 +167,7 @@ def _most_work(kind: Kind, analysis: Analysis) -> CallStats | None:
     """An ecall's own time also holds its transition, and those of its ocalls."""
     cost = analysis.calls.transition
     calls = [c for c in analysis.calls.functions if c.kind == kind and c.role not in LOCK_ROLES]
-    work_ns = {call.id: call.latency.own_ns for call in calls if call.latency}
+    work_ns = {call.id: call.own_ns for call in calls if call.latency or call.running}
     timed = [call for call in calls if call.id in work_ns]
     if kind == "ecall":
         for call in timed:
@@ -170,7 +179,8 @@ def _most_work(kind: Kind, analysis: Analysis) -> CallStats | None:
 
 
 def _cheaper_creation(analysis: Analysis) -> Iterator[str]:
-    instances = max((image.instances for image in analysis.interface.images), default=0)
+    by_image = Counter(enclave.row.image_id for enclave in analysis.run.created_enclaves)
+    instances = max(by_image.values(), default=0)
     if instances > 1:
         yield f"The same enclave was created {instances:,} times: keep one and reuse it."
     elif any((e.row.size_bytes or 0) >= _LARGE_ENCLAVE_BYTES for e in analysis.run.enclaves):
@@ -220,6 +230,8 @@ def _without_calls(analysis: Analysis) -> Verdict:
         return Verdict(sentence)
     if analysis.calls.runtime_count:
         return Verdict("The only calls are the SDK's own switchless set-up and worker ecalls.")
+    if analysis.run.is_window:
+        return Verdict("No call lies in the period that the trace covers.")
     return Verdict("The trace holds no calls.", tuple(_likely_reasons(analysis)))
 
 
@@ -234,7 +246,7 @@ def _likely_reasons(analysis: Analysis) -> Iterator[str]:
         yield "Recording was paused; calls made during a pause are not recorded."
     if completeness.lost_events:
         yield f"{units.counted(completeness.lost_events, 'event')} could not be written."
-    if completeness.live:
+    if completeness.live or (analysis.run.period and analysis.run.period.snapshot_ns):
         yield "The program is still running, and may not have made an ecall yet."
     if any(enclave.failure is None for enclave in analysis.run.enclaves):
         yield "An enclave was created, but the program may have ended before its first ecall."

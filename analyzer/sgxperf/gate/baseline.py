@@ -36,6 +36,7 @@ def encode_baseline(profile: Profile) -> bytes:
         "runs": profile.runs,
         "selection": profile.selection,
         "incomplete": list(profile.incomplete),
+        **_known(periods=list(profile.periods) or None, window=profile.is_window or None),
         "environment": profile.environment,
         "interface": {
             call.label: _known(
@@ -132,6 +133,8 @@ def _profile(document: dict[str, Any]) -> Profile:
         interface={Subject(name): _entry(_member(interface, name, dict)) for name in interface},
         findings=tuple(_findings(_member(document, "findings", list))),
         metrics=_metrics(_member(document, "metrics", dict), runs, subject_of),
+        periods=_names(document, "periods") if "periods" in document else (),
+        is_window=bool(_optional(document, "window", bool)),
     )
 
 

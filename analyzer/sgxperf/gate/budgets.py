@@ -51,4 +51,7 @@ def _judge(budget: Budget, subject: Subject, sides: Sides, new: Scaled) -> Check
     if value > budget.limit:
         message = f"{subject}: {figure}, over its budget of {limit}"
         return Check(BUDGET, (subject,), "fail", message, *facts)
+    if new.profile.is_window and measure.kind != "timing" and not per:
+        message = f"{subject}: {figure} in a rolling window; the whole run may be over {limit}"
+        return Check(BUDGET, (subject,), "warn", message, *facts)
     return Check(BUDGET, (subject,), "pass", f"{subject}: {figure}, within {limit}", *facts)

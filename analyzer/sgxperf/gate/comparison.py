@@ -16,12 +16,13 @@ from sgxperf.gate.new_findings import judge_findings
 from sgxperf.gate.policy import GATE_RULES, Acceptance, Policy
 from sgxperf.gate.profile import DISTORTION, Profile
 from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Side, Status
-from sgxperf.gate.sides import Scaled, Sides
+from sgxperf.gate.sides import FEWEST_IN_A_WINDOW, Scaled, Sides
 from sgxperf.gate.subjects import RUN, Subject
 from sgxperf.grouping import grouped
 from sgxperf.rules import RULES
 
 INCOMPLETE = "incomplete"
+WINDOW = "window"
 _STATUSES: tuple[Status, ...] = get_args(Status)
 _MACHINE = ("mode", "CPU", "CPU count", "microcode", "kernel")
 
@@ -59,6 +60,7 @@ def compare(
             for label, side in (("BASE", base), ("NEW", new))
             for gap in side.incomplete
         ),
+        *_window_checks(sides),
         *judge_budgets(sides, Scaled(measured, policy.per, "NEW")),
         *(_with_acceptance(check, policy) for check in found),
     ]
@@ -67,8 +69,8 @@ def compare(
     topics = dict.fromkeys(["SDK", *_MACHINE, *sorted({*base.environment, *new.environment})])
     has_timings = with_timings and base.has_timings() and new.has_timings()
     comparison = Comparison(
-        base=Side(labels[0], base.runs),
-        new=Side(labels[1], new.runs),
+        base=Side(labels[0], base.runs, base.periods),
+        new=Side(labels[1], new.runs, new.periods),
         selection=new.selection,
         per=policy.per,
         timings_tested=has_timings and tests_noise(sides),
@@ -76,9 +78,19 @@ def compare(
         calls=_call_changes(sides, checks),
         environment=tuple(Fact(t, base.environment.get(t), new.environment.get(t)) for t in topics),
         notes=(),
+        counts_compared=sides.counts_compared,
     )
     own_notes = (*_timing_notes(comparison, policy, has_timings), *_other_notes(sides, found))
     return replace(comparison, notes=(*own_notes, *notes))
+
+
+def _window_checks(sides: Sides) -> Iterator[Check]:
+    if not sides.counts_compared:
+        message = (
+            "counts were not compared, as a rolling window holds as many calls as fit: "
+            "give --per with a call that counts the work"
+        )
+        yield Check(WINDOW, (), "warn", message)
 
 
 def _accepts(acceptance: Acceptance, rule: str, calls: Sequence[Subject]) -> bool:
@@ -122,7 +134,8 @@ def _call_change(subject: Subject, sides: Sides, checks: Sequence[Check]) -> Cal
     base_median_ns, new_median_ns = both("median_ns", "duration_ns", "own_ns", OPERATION)
     count_effect_ns = duration_effect_ns = None
     if base_count is not None and new_count is not None:
-        if (each_ns := new_median_ns if base_median_ns is None else base_median_ns) is not None:
+        each_ns = new_median_ns if base_median_ns is None else base_median_ns
+        if each_ns is not None and sides.counts_compared:
             count_effect_ns = (new_count - base_count) * each_ns
         if base_median_ns is not None and new_median_ns is not None:
             duration_effect_ns = (new_median_ns - base_median_ns) * new_count
@@ -176,6 +189,8 @@ def _timing_notes(comparison: Comparison, policy: Policy, has_timings: bool) -> 
 def _other_notes(sides: Sides, found: Sequence[Check]) -> Iterator[str]:
     base, new, policy = sides.base.profile, sides.new.profile, sides.policy
     yield from uncompared_notes(base, new)
+    if sides.has_window and sides.counts_compared:
+        yield f"Counts under {FEWEST_IN_A_WINDOW} were not compared: in a window they are chance."
     if base.interface and new.interface and base.interface.keys().isdisjoint(new.interface):
         yield "The two sides have no ecall or ocall in common. Are they runs of one program?"
     if len({any(s.kind == "function" for s in side.subjects()) for side in (base, new)}) > 1:

@@ -119,7 +119,7 @@ def _judge(metric: _Metric, p_values: tuple[float, float] | None, sides: Sides) 
 
 def _is_batched(metric: _Metric, sides: Sides) -> bool:
     """Fewer calls each carry more. In a shorter workload, the other calls would be fewer too."""
-    if metric.name not in ("median_ns", "mean_ns"):
+    if metric.name not in ("median_ns", "mean_ns") or not sides.counts_compared:
         return False
     base, new = (side.typical("count", metric.subject) or 0 for side in (sides.base, sides.new))
     if not 0 < _BATCH * new <= base:

@@ -63,6 +63,8 @@ def _unmatched(
 
 def _could_see(other: Profile, own: Profile, finding: KnownFinding) -> bool:
     """A side without a measurement, the EDL or the symbols lacks some findings for that alone."""
+    if finding.traits.needs_whole_run and other.is_window:
+        return False
     needed = finding.traits.needs_measurement
     if needed and (measures := [m for m in MEASURES if MEASURES[m].measurement == needed]):
         return any(measure in other.metrics for measure in measures)

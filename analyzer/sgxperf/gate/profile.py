@@ -66,6 +66,8 @@ class Profile:
     interface: dict[Subject, Entry]
     findings: tuple[KnownFinding, ...]  # those of any run
     metrics: Metrics  # a measure that is absent was not measured
+    periods: tuple[str, ...] = ()  # a sentence for each run of which the trace covers a part
+    is_window: bool = False  # earlier calls of a run were dropped
 
     @property
     def is_benchmark(self) -> bool:
@@ -127,6 +129,8 @@ def joined(runs: Sequence[Profile]) -> Profile:
         interface={name: entry for run in runs for name, entry in run.interface.items()},
         findings=_joined_findings(runs),
         metrics=metrics,
+        periods=tuple(period for run in runs for period in run.periods),
+        is_window=any(run.is_window for run in runs),
     )
 
 

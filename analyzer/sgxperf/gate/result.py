@@ -47,6 +47,7 @@ class CallChange:
 class Side:
     label: str
     runs: int
+    periods: tuple[str, ...] = ()  # a sentence for each run of which the trace covers a part
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Comparison:
     calls: tuple[CallChange, ...]  # by status, then by how much their time changed
     environment: tuple[Fact, ...]
     notes: tuple[str, ...]
+    counts_compared: bool = True  # not those of a rolling window, unless they are per a call
 
     @property
     def failures(self) -> list[Check]:

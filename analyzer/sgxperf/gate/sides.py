@@ -9,6 +9,9 @@ from sgxperf.gate.policy import Policy
 from sgxperf.gate.profile import Profile
 from sgxperf.gate.subjects import RUN, Subject
 
+# Which of a few calls fall into a rolling window is chance.
+FEWEST_IN_A_WINDOW = 100
+
 
 class Scaled:
     """A profile whose counts are divided by each run's units of work."""
@@ -31,6 +34,8 @@ class Sides:
     def __init__(self, base: Profile, new: Profile, policy: Policy) -> None:
         _check_comparable(base, new)
         self.policy = policy
+        self.has_window = base.is_window or new.is_window
+        self.counts_compared = bool(policy.per) or not self.has_window
         self.subjects = sorted(base.subjects() | new.subjects())
         self.scheduled = {
             subject
@@ -55,12 +60,21 @@ class Sides:
         sides = (self.base, self.new)
         if subject.kind == "function" and not all(any(s.profile.counts(subject)) for s in sides):
             return False
+        if self.has_window and MEASURES[measure].kind != "timing":
+            return self._is_comparable_in_window(measure, subject)
         if set(self.base.units) == set(self.new.units):
             return True
         if measure != "count":
             return subject != RUN
         counts = {*self.base.profile.counts(subject), *self.new.profile.counts(subject)}
         return len(counts) > 1 or (counts.pop() or 0) >= min(*self.base.units, *self.new.units)
+
+    def _is_comparable_in_window(self, measure: str, subject: Subject) -> bool:
+        """A window holds as many calls as fit, so only proportions and first failures tell."""
+        base, new = (side.profile.values(measure, subject) for side in (self.base, self.new))
+        if measure == "failed" and not any(base):
+            return True
+        return self.counts_compared and max(n or 0 for n in (*base, *new)) >= FEWEST_IN_A_WINDOW
 
     def count_change(self, subject: Subject) -> float:
         base, new = (side.typical("count", subject) or 0 for side in (self.base, self.new))

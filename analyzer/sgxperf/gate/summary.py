@@ -21,8 +21,10 @@ _Names = dict[int, Subject]  # by function id
 _Metric = tuple[str, Subject, float]  # measure, subject, value
 
 
-def summarise(report: Report, finding_share: float, incomplete: str | None) -> Profile:
-    """`incomplete` says what the trace lacks, if anything."""
+def summarise(
+    report: Report, finding_share: float, incomplete: str | None, period: str | None = None
+) -> Profile:
+    """`incomplete` says what the trace lacks, and `period` what part of the run it covers."""
     analysis = report.analysis
     names = _subject_names(analysis)
     metrics: Metrics = {measure: {} for measure in MEASURES}
@@ -62,6 +64,8 @@ def summarise(report: Report, finding_share: float, incomplete: str | None) -> P
             for finding in report.findings
         ),
         metrics=metrics,
+        periods=(period,) if period else (),
+        is_window=analysis.run.is_window,
     )
 
 
@@ -102,9 +106,10 @@ def _of_calls(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
 
 
 def _of_run(analysis: Analysis) -> Iterator[_Metric]:
-    yield "duration_ns", RUN, analysis.run.length_ns - analysis.run.completeness.paused_ns
+    if not analysis.run.is_window:  # whose length only tells how many records were kept
+        yield "duration_ns", RUN, analysis.run.length_ns - analysis.run.completeness.paused_ns
     yield "scheduled_count", WORKERS, analysis.calls.runtime_count
-    enclaves = analysis.run.enclaves
+    enclaves = analysis.run.created_enclaves
     yield "count", CREATION, len(enclaves)
     yield "failed", CREATION, sum(enclave.failure is not None for enclave in enclaves)
     times_ns = [enclave.row.create_duration_ns for enclave in enclaves if not enclave.failure]

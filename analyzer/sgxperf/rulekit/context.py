@@ -61,6 +61,8 @@ class Context:
                 yield image, entry
 
     def workload_caveat(self) -> str:
+        if self.run.period and self.run.period.snapshot_ns:
+            return f"{WORKLOAD_CAVEAT} The run went on after this snapshot."
         if self.run.completeness.is_complete:
             return WORKLOAD_CAVEAT
         return f"{WORKLOAD_CAVEAT} The trace is incomplete, so it may have missed a use."

@@ -32,6 +32,8 @@ class Rule:
     weights: Mapping[str, Weight] = field(default_factory=dict)  # `explain` lists them
     needs_measurement: str | None = None  # a topic of the trace's table `measurements`
     needs_interface: InterfaceAspect | None = None
+    # It argues from what the run never did, so it is silent where earlier calls were dropped.
+    needs_whole_run: bool = False
     has_edl_patch: bool = False  # --fix-edl makes its change
 
     # With these, the verdict says "The main problem is ..." when the rule's finding leads.

@@ -39,7 +39,7 @@ def switchless_advice(calls: Sequence[CallStats], context: Context) -> Advice | 
     if saving_ns < weights["switchless.min_gain"] * active_ns:
         return None
 
-    work_ns = sum(call.latency.total_ns for call in calls if call.latency)
+    work_ns = sum(call.latency.covered_ns for call in calls if call.latency)
     work_ns -= count * cost.recorded_ecall_ns if kind == "ecall" else 0
     busy_ns = work_ns + count * weights["switchless.call_ns"]
     workers = max(1, min(math.ceil(busy_ns / max(active_ns - saving_ns, 1)), round(callers)))

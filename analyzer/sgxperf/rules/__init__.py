@@ -19,4 +19,5 @@ RULES: dict[str, Rule] = {module.RULE.name: module.RULE for module in _MODULES}
 
 def propose(context: Context) -> Iterator[Proposal]:
     for module in _MODULES:
-        yield from module.find(context)
+        if not (module.RULE.needs_whole_run and context.run.is_window):
+            yield from module.find(context)

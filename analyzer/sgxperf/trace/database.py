@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from sgxperf.errors import InputError
 
+MAX_NS = (1 << 62) - 1
 STEPS_BETWEEN_SIGNAL_CHECKS = 100_000
 INTERRUPTED = "interrupted"  # what becomes of Ctrl-C in a progress handler
 # SQLite's words for failures that are the machine's, not the trace's.

@@ -12,7 +12,7 @@ from sgxperf.runtimes import runtime_named
 from sgxperf.runtimes.runtime import Runtime
 from sgxperf.trace import tables
 from sgxperf.trace.columns import AexEvents, Calls, SyncEvents
-from sgxperf.trace.model import Function, Phase
+from sgxperf.trace.model import Function, Phase, Thread
 from sgxperf.trace.snapshot import Snapshot, snapshot
 from sgxperf.trace.streams import Streams, open_reader, root_page_of_calls
 
@@ -59,6 +59,12 @@ class Trace(tables.SmallTables):
         """How an optional measurement was taken; None if it was not."""
         measurement = self.measurements.get(topic)
         return measurement.method if measurement else None
+
+    def outlasts_trace(self, thread: Thread) -> bool:
+        """Whether it was running when a snapshot was taken or the recording stopped."""
+        cut_ns = self.period and self.period.cut_ns
+        end_ns = thread.end_ns or self.processes[thread.process_id].end_ns
+        return bool(cut_ns and (end_ns is None or end_ns > cut_ns))
 
     def calls(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[Calls]:
         """Every call, in chunks that are never empty. The next is read while this one is used."""

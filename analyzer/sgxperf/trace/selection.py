@@ -1,14 +1,16 @@
 """Narrows a trace by time, phase, process, thread, enclave and call name."""
 
+import copy
 import fnmatch
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from sgxperf.errors import InputError
 from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, Mask, SyncEvents, mask_by_id
+from sgxperf.trace.period import Period
 from sgxperf.trace.reading import CHUNK_ROWS, Trace
 
 # The end of a window that lasts as long as the trace.
@@ -93,6 +95,71 @@ class SelectedTrace:
         self._functions = mask_by_id(trace.functions, lambda f: f.id in self.function_ids)
         # What has no enclave or function (an AEX outside any call) stays, unless one is asked for.
         self._enclaves[NONE], self._functions[NONE] = not selection.enclaves, not selection.calls
+        self.period = self._period()
+        self._goes_on = mask_by_id(trace.threads, trace.outlasts_trace)
+        self.is_cut = False  # see `within_period`
+        self._first_ns, self._last_ns = 0, FOREVER_NS
+
+    def _period(self) -> Period | None:
+        """Threads that are chosen by name or tid bring their own windows."""
+        period = self.trace.period
+        if not (period and period.window_start_ns and self.selection.threads):
+            return period
+        own_ns = max(
+            self.trace.thread_windows.get(id_, period.origin_ns) for id_ in self.thread_ids
+        )
+        if own_ns >= period.window_start_ns:
+            return period
+        return replace(period, window_start_ns=own_ns, is_of_chosen_threads=True)
+
+    def within_period(self) -> "SelectedTrace":
+        """Without the time in which some of its threads' calls are missing, as figures need.
+
+        A call that was open when the window began belongs to that moment.
+        """
+        period = self.period
+        if self.is_cut or not (period and (period.is_window or period.stopped_ns)):
+            return self
+        cut = copy.copy(self)
+        cut.is_cut = True
+        cut._first_ns, cut._last_ns = period.window_start_ns or 0, period.stopped_ns or FOREVER_NS
+        cut.windows = _clipped(self.windows, cut._first_ns, cut._last_ns)
+        return cut
+
+    def is_outside_period(self, calls: Calls) -> Mask:
+        times_ns = self._moments(calls.start_ns, calls.duration_ns)
+        return np.asarray((times_ns < self._first_ns) | (times_ns >= self._last_ns))
+
+    def clip(self, starts_ns: Column, durations_ns: Column) -> tuple[Column, Column]:
+        """The starts and durations of the calls' parts within the period. NONE stays NONE."""
+        if not self.is_cut:
+            return starts_ns, durations_ns
+        ends_ns = np.clip(starts_ns + durations_ns, self._first_ns, self._last_ns)
+        starts_ns = np.clip(starts_ns, self._first_ns, self._last_ns)
+        return starts_ns, np.where(durations_ns == NONE, NONE, ends_ns - starts_ns)
+
+    def is_running(self, calls: Calls) -> Mask:
+        """Which calls were open when a snapshot was taken or the recording stopped."""
+        is_open = (calls.duration_ns == NONE) & (calls.parent_duration_ns == NONE)
+        return np.asarray(is_open & self._goes_on[calls.thread_id] if is_open.any() else is_open)
+
+    def has_running_parent(self, calls: Calls) -> Mask:
+        is_open = (calls.depth > 0) & (calls.parent_duration_ns == NONE)
+        return np.asarray(is_open & self._goes_on[calls.thread_id])
+
+    def covered(self, calls: Calls) -> tuple[Column, Column]:
+        """As `clip`, but a running call lasts until the trace's end."""
+        durations_ns = calls.duration_ns
+        if self.period and self.period.cut_ns:
+            so_far_ns = np.maximum(self.period.cut_ns - calls.start_ns, 0)
+            durations_ns = np.where(self.is_running(calls), so_far_ns, durations_ns)
+        return self.clip(calls.start_ns, durations_ns)
+
+    def _moments(self, starts_ns: Column, durations_ns: Column) -> Column:
+        if not self.is_cut:
+            return starts_ns
+        was_open = (durations_ns == NONE) | (starts_ns + durations_ns >= self._first_ns)
+        return np.where(was_open, np.maximum(starts_ns, self._first_ns), starts_ns)
 
     def in_windows(self, times_ns: Column) -> Mask:
         edges_ns = np.array(self.windows, np.int64).ravel()
@@ -101,7 +168,7 @@ class SelectedTrace:
 
     def mask(self, chunk: Calls | SyncEvents | AexEvents) -> Mask:
         """Which rows are selected. An event goes with its call."""
-        times_ns = chunk.start_ns
+        times_ns = self._moments(chunk.start_ns, chunk.duration_ns)
         if isinstance(chunk, AexEvents):
             times_ns = np.where(chunk.call_id == NONE, chunk.time_ns, times_ns)
         return self._mask(times_ns, chunk.thread_id, chunk.enclave_id, chunk.function_id)
@@ -109,7 +176,7 @@ class SelectedTrace:
     def parent_mask(self, calls: Calls) -> Mask:
         """Which rows have a selected direct parent. Own time needs them, selected or not."""
         return (calls.depth > 0) & self._mask(
-            calls.parent_start_ns,
+            self._moments(calls.parent_start_ns, calls.parent_duration_ns),
             calls.thread_id,
             calls.parent_enclave_id,
             calls.parent_function_id,
@@ -130,12 +197,19 @@ class SelectedTrace:
             if advance:
                 advance(len(chunk))
         if not found and self.trace.call_count:
-            origin_ns = self.trace.start_ns
             raise InputError(
                 f"{self.trace.path}: no call is selected by {self.selection.describe()}",
-                f"Its {self.trace.call_count:,} calls start between"
-                f" {_seconds(first_ns - origin_ns)} and {_seconds(last_ns - origin_ns)}.",
+                self._where_calls_are(first_ns, last_ns),
             )
+
+    def _where_calls_are(self, first_ns: int, last_ns: int) -> str:
+        first, last, window = (
+            _seconds(ns - self.trace.start_ns) for ns in (first_ns, last_ns, self._first_ns)
+        )
+        hint = f"Its {self.trace.call_count:,} calls start between {first} and {last}."
+        if first_ns < self._first_ns:
+            hint += f" Only its window from {window} on is analysed; --thread may reach further."
+        return hint
 
     def calls(
         self, chunk_rows: int = CHUNK_ROWS, advance: Advance | None = None
@@ -150,7 +224,7 @@ class SelectedTrace:
 
     def _mask(self, times_ns: Column, threads: Column, enclaves: Column, functions: Column) -> Mask:
         mask = np.ones(len(times_ns), bool)
-        if not self.is_everything:
+        if self.is_cut or not self.is_everything:
             mask &= self.in_windows(times_ns)
             mask &= self._threads[threads] & self._enclaves[enclaves] & self._functions[functions]
         return mask
@@ -179,6 +253,10 @@ def _windows(trace: Trace, selection: Selection) -> list[tuple[int, int]]:
         names = {index: [phase.name] for index, phase in enumerate(phases)}
         chosen = _matching(trace, "phase", selection.phases, names)
         spans = [(phases[i].start_ns, phases[i].end_ns or FOREVER_NS) for i in sorted(chosen)]
+    return _clipped(spans, from_ns, to_ns)
+
+
+def _clipped(spans: Iterable[tuple[int, int]], from_ns: int, to_ns: int) -> list[tuple[int, int]]:
     clipped = ((max(start_ns, from_ns), min(end_ns, to_ns)) for start_ns, end_ns in spans)
     return [(start_ns, end_ns) for start_ns, end_ns in clipped if start_ns < end_ns]
 

@@ -17,9 +17,9 @@ from sgxperf.errors import InputError
 from sgxperf.native import native_file
 from sgxperf.trace import live
 from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, Columns, SyncEvents, by_id
-from sgxperf.trace.database import Damage, decoded, reading_errors, uri
+from sgxperf.trace.database import MAX_NS, Damage, decoded, reading_errors, uri
 from sgxperf.trace.snapshot import Snapshot, changed_while_read
-from sgxperf.trace.tables import MAX_NS, SmallTables
+from sgxperf.trace.tables import SmallTables
 
 _Table = TypeVar("_Table", bound=Columns)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from sgxperf.trace.database import Damage, decoded, has_table, require_tables
+from sgxperf.trace.database import MAX_NS, Damage, decoded, has_table, require_tables
 from sgxperf.trace.model import (
     CallSite,
     Enclave,
@@ -22,10 +22,10 @@ from sgxperf.trace.model import (
     Stall,
     Thread,
 )
+from sgxperf.trace.period import Period, read_period, read_thread_windows
 
 # Ids index arrays, so a damaged one must not size them.
 MAX_ID = 10_000_000
-MAX_NS = (1 << 62) - 1
 # Earlier traces of the same format version lack these, which then read as NULL.
 _LATER_COLUMNS = {"attach_start_ns", "attach_duration_ns"}
 _BATCH_ROWS = 512
@@ -50,6 +50,8 @@ class SmallTables:
     marks: tuple[Mark, ...]  # in time order
     signals: tuple[Signal, ...]  # in time order
     stalls: tuple[Stall, ...]
+    period: Period | None  # None for an ordinary trace of a whole run
+    thread_windows: Mapping[int, int]  # by thread id: all its calls are there from then on
 
 
 def read(connection: sqlite3.Connection) -> SmallTables:
@@ -78,6 +80,8 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         marks=tuple(typed_rows(connection, "marks", Mark, "ORDER BY time_ns, rowid")),
         signals=tuple(typed_rows(connection, "signals", Signal, "ORDER BY time_ns, rowid")),
         stalls=_stalls(connection),
+        period=read_period(connection),
+        thread_windows=read_thread_windows(connection),
     )
     _check_references(tables)
     return tables

@@ -138,7 +138,7 @@ class Timeline {
     const span = event.buttons ? undefined : this.spanAt(event);
     this.tip.hidden = !span;
     if (!span) return;
-    const length = span.open ? "never returned" : Timeline.time(span.end - span.start);
+    const length = span.open ? this.data.open : Timeline.time(span.end - span.start);
     const start = Timeline.time(span.start, this.nsPerPixel);
     this.tip.replaceChildren(element("b", "name", span.name.text), `${length}, at ${start}`);
     this.tip.style.left = `${Math.min(event.clientX + 12, innerWidth - this.tip.offsetWidth - 20)}px`;
@@ -237,7 +237,7 @@ class Timeline {
     });
     pen.globalAlpha = 1;
     for (const { start, end, row, name, open } of wide) {
-      this.box(pen, start, end, top(row), name.colour, name.text + (open ? " (never returned)" : ""));
+      this.box(pen, start, end, top(row), name.colour, name.text + (open ? ` (${this.data.open})` : ""));
     }
   }
 

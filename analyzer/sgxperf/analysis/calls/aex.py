@@ -32,7 +32,8 @@ class AexCounter(Accumulator[dict[int, AexStats]]):
         is_bursty = exits >= settings.burst_exits * windows
         if len(self._bursty_call_ids):
             is_bursty |= np.isin(calls.id[rows], self._bursty_call_ids)
-        self._by_burstiness.add((functions * 2 + is_bursty)[timed], exits[timed], durations[timed])
+        covered_ns = batch.covered_ns[rows]
+        self._by_burstiness.add((functions * 2 + is_bursty)[timed], exits[timed], covered_ns[timed])
 
     def result(self) -> dict[int, AexStats]:
         groups = {key: totals for key, *totals in self._by_burstiness.rows()}

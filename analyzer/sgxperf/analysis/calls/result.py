@@ -69,7 +69,8 @@ class Latency:
 
     count: int
     total_ns: int
-    own_ns: int  # without the calls nested in them
+    covered_ns: int  # the part of that within the trace's period
+    own_ns: int  # that part, without the calls nested in them
     mean_ns: float
     stddev_ns: float
     min_ns: int
@@ -111,10 +112,12 @@ class CallStats:
     index: int
     name: str
     role: Role
-    count: int  # failed and unfinished calls too
+    count: int  # failed, unfinished and running calls too
     latency: Latency | None  # None if no call succeeded
     failures: dict[Status, int]
-    unfinished: int
+    unfinished: int  # never returned
+    running: int  # still open when a snapshot was taken or the recording stopped
+    running_own_ns: int  # their own time so far, within the trace's period
     transitions: int  # the calls that crossed the boundary
     nested: int  # the calls that have a direct parent
     switchless: Switchless | None
@@ -129,6 +132,11 @@ class CallStats:
     sites: tuple[CallSite, ...]  # the commonest first
     declaration: Declaration | None
     location: SourceLine | None  # of the declaration
+
+    @property
+    def own_ns(self) -> int:
+        """Of the successful calls and the running ones."""
+        return (self.latency.own_ns if self.latency else 0) + self.running_own_ns
 
     @property
     def failed(self) -> int:

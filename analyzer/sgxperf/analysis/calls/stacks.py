@@ -19,16 +19,20 @@ def own_time_by_stack(
     selected: SelectedTrace, chunk_rows: int = CHUNK_ROWS, advance: Advance | None = None
 ) -> Iterator[tuple[list[int], int]]:
     """Function ids from the outermost call in, and the time in selected calls with that stack,
-    less their children's. A call that never returned has no time of its own."""
+    less their children's. A call that never returned has no time of its own, unless it is
+    still running."""
+    selected = selected.within_period()
     tree = _StackTree(max(selected.trace.functions, default=0) + 1)
     own_ns = Tally(np.add)
     for calls, mask in selected.masked_calls(chunk_rows, advance):
         nodes, parents = tree.place(calls)
-        returned = calls.duration_ns != NONE
-        rows = mask & returned
-        own_ns.add(nodes[rows], calls.duration_ns[rows])
-        rows = selected.parent_mask(calls) & returned & (calls.parent_duration_ns != NONE)
-        own_ns.add(parents[rows], -calls.duration_ns[rows])
+        _, covered_ns = selected.covered(calls)
+        has_length = covered_ns != NONE
+        rows = mask & has_length
+        own_ns.add(nodes[rows], covered_ns[rows])
+        rows = selected.parent_mask(calls) & has_length
+        rows &= (calls.parent_duration_ns != NONE) | selected.has_running_parent(calls)
+        own_ns.add(parents[rows], -covered_ns[rows])
     return ((tree.stack(node), total_ns) for node, _, total_ns in own_ns.rows() if total_ns > 0)
 
 

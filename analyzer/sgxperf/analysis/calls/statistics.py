@@ -33,7 +33,10 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         self._ever_served = np.zeros(size, bool)  # selected or not
         self._nested = np.zeros(size, np.int64)
         self._unfinished = np.zeros(size, np.int64)
+        self._running = np.zeros(size, np.int64)
+        self._running_own_ns = np.zeros(size, np.int64)
         self._children_ns = np.zeros(size, np.int64)
+        self._uncovered_ns = np.zeros(size, np.int64)
         # Each function has two groups: the calls that a switchless worker served, and the rest.
         self._durations = Distributions(2 * size)
         self._failures = Tally()
@@ -48,14 +51,20 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         self._by_dispatch += np.bincount(groups, minlength=self._by_dispatch.size).reshape(size, -1)
         self._transitions += np.bincount(functions[selected & batch.crossed], minlength=size)
         self._nested += np.bincount(functions[selected & (calls.depth > 0)], minlength=size)
-        self._unfinished += np.bincount(functions[selected & ~finished], minlength=size)
+        rows = selected & (batch.covered_ns == NONE)
+        self._unfinished += np.bincount(functions[rows], minlength=size)
+        if self.trace.period and self.trace.period.cut_ns:
+            self._add_running(batch)
 
         served = calls.dispatch == Dispatch.SERVED.value
         self._ever_served[functions[served]] = True
         self._durations.add((functions * 2 + served)[batch.timed], calls.duration_ns[batch.timed])
         rows = batch.parent_selected & (calls.parent_status <= 0) & finished
         rows &= calls.parent_duration_ns != NONE
-        self._children_ns += sums(calls.parent_function_id[rows], calls.duration_ns[rows], size)
+        self._children_ns += sums(calls.parent_function_id[rows], batch.covered_ns[rows], size)
+        if self.scope.selection.is_cut:
+            uncovered_ns = (calls.duration_ns - batch.covered_ns)[batch.timed]
+            self._uncovered_ns += sums(functions[batch.timed], uncovered_ns, size)
 
         rows = selected & batch.failed
         self._failures.add(functions[rows] << _LOW_BITS | calls.status[rows] & 0xFFFF_FFFF)
@@ -63,8 +72,16 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         self._sites.add(functions[rows] << _LOW_BITS | calls.site_id[rows])
 
         keys = functions * self.scope.thread_slots + calls.thread_id
-        ends = calls.start_ns + np.maximum(calls.duration_ns, 0)
-        self._spans.add(keys[selected], calls.start_ns[selected], ends[selected])
+        ends = batch.covered_start_ns + np.maximum(batch.covered_ns, 0)
+        self._spans.add(keys[selected], batch.covered_start_ns[selected], ends[selected])
+
+    def _add_running(self, batch: Batch) -> None:
+        calls, selection, size = batch.calls, self.scope.selection, self.scope.function_slots
+        rows = batch.selected & selection.is_running(calls)
+        self._running += np.bincount(calls.function_id[rows], minlength=size)
+        self._running_own_ns += sums(calls.function_id[rows], batch.covered_ns[rows], size)
+        rows = batch.parent_selected & selection.has_running_parent(calls)
+        self._running_own_ns -= sums(calls.parent_function_id[rows], batch.covered_ns[rows], size)
 
     def result(self) -> tuple[CallStats, ...]:
         entries, roles = self.results.of(InterfaceTopic).entries, self.results.of(LockTopic).roles
@@ -97,9 +114,11 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
                     name=function.label,
                     role=roles[function_id],
                     count=int(counts[threads].sum()),
-                    latency=_latency(timed, int(self._children_ns[function_id])) if timed else None,
+                    latency=self._latency(timed, function_id) if timed else None,
                     failures=failures[function_id],
                     unfinished=int(self._unfinished[function_id]),
+                    running=int(self._running[function_id]),
+                    running_own_ns=max(int(self._running_own_ns[function_id]), 0),
                     transitions=int(self._transitions[function_id]),
                     nested=int(self._nested[function_id]),
                     switchless=self._switchless(function, entry, served, crossed),
@@ -117,7 +136,7 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
                     location=entry.location,
                 )
             )
-        return tuple(sorted(found, key=lambda c: (-(c.latency.own_ns if c.latency else 0), c.id)))
+        return tuple(sorted(found, key=lambda c: (-c.own_ns, c.id)))
 
     def _switchless(
         self,
@@ -159,23 +178,24 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
             for function_id, sites in by_place.items()
         }
 
-
-def _latency(durations: Distribution, children_ns: int) -> Latency:
-    count, total_ns = durations.count, durations.total
-    median_ns, p90_ns, p95_ns, p99_ns = durations.percentiles(50, 90, 95, 99)
-    return Latency(
-        count=count,
-        total_ns=total_ns,
-        own_ns=max(total_ns - children_ns, 0),
-        mean_ns=total_ns / count,
-        stddev_ns=durations.standard_deviation(),
-        min_ns=int(durations.values[0]),
-        median_ns=median_ns,
-        p90_ns=p90_ns,
-        p95_ns=p95_ns,
-        p99_ns=p99_ns,
-        max_ns=int(durations.values[-1]),
-    )
+    def _latency(self, durations: Distribution, function_id: int) -> Latency:
+        count, total_ns = durations.count, durations.total
+        covered_ns = total_ns - int(self._uncovered_ns[function_id])
+        median_ns, p90_ns, p95_ns, p99_ns = durations.percentiles(50, 90, 95, 99)
+        return Latency(
+            count=count,
+            total_ns=total_ns,
+            covered_ns=covered_ns,
+            own_ns=max(covered_ns - int(self._children_ns[function_id]), 0),
+            mean_ns=total_ns / count,
+            stddev_ns=durations.standard_deviation(),
+            min_ns=int(durations.values[0]),
+            median_ns=median_ns,
+            p90_ns=p90_ns,
+            p95_ns=p95_ns,
+            p99_ns=p99_ns,
+            max_ns=int(durations.values[-1]),
+        )
 
 
 def _parallelism(counts: Column, starts: Column, ends: Column) -> float:

@@ -58,6 +58,10 @@ class LockTopic(Accumulator[Synchronisation]):
         needed_ns = woken_at - starts - handovers.overlap_ns(starts, woken_at)
         is_short = np.where(was_woken, needed_ns, durations) < self.scope.settings.short_sleep_ns
 
+        # A sleep may have begun long before a rolling window.
+        covered_starts, durations = self.scope.selection.clip(starts, durations)
+        ends = covered_starts + durations
+        woken_at = np.clip(woken_at, covered_starts, ends)
         selected = self.scope.selection.mask(sleeps)
         is_short &= selected & (sleeps.duration_ns != NONE)
         was_woken = was_woken & selected

@@ -32,7 +32,13 @@ def not_measured(scope: Scope, graph: CallGraph, memory: Memory) -> Iterator[Not
         yield NotMeasured(Reason.STRIPPED)
     if functions:
         yield NotMeasured(Reason.NO_EDL)
+    if trace.period and trace.period.is_window:
+        yield NotMeasured(Reason.ONLY_A_WINDOW)
     if trace.method_of("paging") and not memory.paging:
         yield NotMeasured(Reason.NO_EPC_IN_USE, "paging")
+    yield from gaps_of_graph(graph)
+
+
+def gaps_of_graph(graph: CallGraph) -> Iterator[NotMeasured]:
     if kept := graph.predecessors_kept:
         yield NotMeasured(Reason.TOO_MANY_PAIRS, details=(edges.MOST_INDIRECT_EDGES, kept))

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 from sgxperf.analysis.threads.result import SlotPressure
 from sgxperf.runtimes.runtime import Runtime, Status
 from sgxperf.trace import model
+from sgxperf.trace.period import Period
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class Completeness:
     paused_ns: int
     live: bool  # the program was still running
     lost_function_calls: int = 0
+    stopped: bool = False  # the recording ended before the program, for want of room
 
     @property
     def is_complete(self) -> bool:
@@ -50,6 +52,7 @@ class Reason(enum.Enum):
     STRIPPED = enum.auto()
     NO_EDL = enum.auto()
     TOO_MANY_PAIRS = enum.auto()
+    ONLY_A_WINDOW = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -92,12 +95,47 @@ class EnclaveSummary:
 
 
 @dataclass(frozen=True)
+class CallsOutside:
+    """Calls of one function that the trace holds, but that lie outside its period."""
+
+    name: str
+    count: int
+    failed: int
+    first_ns: int
+
+
+@dataclass(frozen=True)
+class NestedCalls:
+    name: str
+    count: int
+    total_ns: int
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """The call that set a snapshot off."""
+
+    call_id: int
+    name: str
+    tid: int
+    start_ns: int
+    duration_ns: int
+    failure: Status | None
+    nested: tuple[NestedCalls, ...]  # made directly in it; those with the most time first
+    has_all_nested: bool  # not if it began before its thread's window
+    is_in_period: bool
+
+
+@dataclass(frozen=True)
 class Run:
     trace_path: str
     selection: str | None  # as Selection describes itself; None for the whole trace
     runtime: Runtime
     environment: Environment
     completeness: Completeness
+    period: Period | None  # None for an ordinary trace of a whole run
+    calls_outside: tuple[CallsOutside, ...]
+    trigger: Trigger | None
     not_measured: tuple[NotMeasured, ...]
     start_ns: int  # of the selection
     end_ns: int
@@ -114,6 +152,22 @@ class Run:
     def length_ns(self) -> int:
         """Of the run as recorded, with its pauses but without the recorder's own steps."""
         return self.end_ns - self.start_ns - self.attach_ns - self.stall_ns
+
+    @property
+    def is_window(self) -> bool:
+        """Whether earlier calls were dropped."""
+        return bool(self.period and self.period.is_window)
+
+    @property
+    def created_enclaves(self) -> tuple[EnclaveSummary, ...]:
+        """Without those whose creation was over before a window."""
+        from_ns = self.period.from_ns if self.period else 0
+        return tuple(
+            each
+            for each in self.enclaves
+            if not from_ns
+            or (each.create_start_ns or 0) + (each.row.create_duration_ns or 0) >= from_ns
+        )
 
     @property
     def is_creation_untimed(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from sgxperf.analysis.calls.topic import CallTopic
 from sgxperf.analysis.functions.topic import FunctionTopic
 from sgxperf.analysis.memory.topic import MemoryTopic
 from sgxperf.analysis.run.not_measured import not_measured
+from sgxperf.analysis.run.period import OutsideCounter, TriggerFinder
 from sgxperf.analysis.run.result import (
     Completeness,
     EnclaveSummary,
@@ -27,7 +29,15 @@ from sgxperf.trace.selection import SelectedTrace
 
 
 class RunTopic(Accumulator[Run]):
-    needs = (CallTopic, ThreadTopic, SlotWatcher, MemoryTopic, FunctionTopic)
+    needs = (
+        CallTopic,
+        ThreadTopic,
+        SlotWatcher,
+        MemoryTopic,
+        FunctionTopic,
+        OutsideCounter,
+        TriggerFinder,
+    )
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -37,7 +47,7 @@ class RunTopic(Accumulator[Run]):
     def add(self, batch: Batch) -> None:
         self._calls_by_enclave.add(batch.calls.enclave_id[batch.selected])
         if len(self._phase_starts):
-            starts = batch.calls.start_ns[batch.selected]
+            starts = batch.covered_start_ns[batch.selected]
             self._calls_by_phase.add(np.searchsorted(self._phase_starts, starts, "right") - 1)
 
     def result(self) -> Run:
@@ -52,6 +62,13 @@ class RunTopic(Accumulator[Run]):
         first_call_ns = min((call.span_ns[0] for call in calls.functions), default=None)
         setup_end_ns = threads.first_ns if first_call_ns is None else origin_ns + first_call_ns
         processes = [trace.processes[id_] for id_ in sorted(scope.selection.process_ids)]
+        period = scope.selection.period
+        if period and period.end_ns is None:
+            period = replace(period, end_ns=threads.last_ns)
+        if period and period.is_window:
+            setup_end_ns = threads.first_ns  # a window's first call is not the program's
+        # Only in a trace of a run that has ended does a missing exit mean anything.
+        has_ended = trace.is_finished and not (period and period.cut_ns)
         return Run(
             trace_path=str(trace.path),
             selection=scope.selection.selection.describe() or None,
@@ -60,13 +77,15 @@ class RunTopic(Accumulator[Run]):
             completeness=Completeness(
                 lost_events=trace.lost_events,
                 unfinished_calls=sum(call.unfinished for call in calls.functions),
-                killed_pids=tuple(
-                    p.pid for p in processes if p.end_ns is None and trace.is_finished
-                ),
+                killed_pids=tuple(p.pid for p in processes if p.end_ns is None and has_ended),
                 paused_ns=window_ns - observed_ns,
                 live=not trace.is_finished,
                 lost_function_calls=profile.lost_calls if profile else 0,
+                stopped=bool(period and period.stopped_ns),
             ),
+            period=period,
+            calls_outside=self.results.of(OutsideCounter),
+            trigger=self.results.of(TriggerFinder),
             not_measured=tuple(not_measured(scope, calls.graph, self.results.of(MemoryTopic))),
             start_ns=start_ns - origin_ns,
             end_ns=end_ns - origin_ns,
@@ -82,14 +101,14 @@ class RunTopic(Accumulator[Run]):
 
     def _phases(self, last_ns: int) -> tuple[PhaseSummary, ...]:
         counts, origin_ns = self._calls_by_phase.counts(), self.trace.start_ns
+        phases, starts = self.trace.phases, self._phase_starts
+        ends = np.array([p.end_ns or max(last_ns, p.start_ns) for p in phases], np.int64)
+        firsts, lengths = self.scope.selection.clip(starts, ends - starts)
+        kept = np.flatnonzero((lengths > 0) | (firsts == starts))
+        rows = np.column_stack([firsts - origin_ns, firsts + lengths - origin_ns])[kept].tolist()
         return tuple(
-            PhaseSummary(
-                phase.name,
-                phase.start_ns - origin_ns,
-                (phase.end_ns or max(last_ns, phase.start_ns)) - origin_ns,
-                counts.get(index, 0),
-            )
-            for index, phase in enumerate(self.trace.phases)
+            PhaseSummary(phases[index].name, start_ns, end_ns, counts.get(index, 0))
+            for index, (start_ns, end_ns) in zip(kept.tolist(), rows, strict=True)
         )
 
     def _enclaves(self) -> tuple[EnclaveSummary, ...]:

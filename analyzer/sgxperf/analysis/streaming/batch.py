@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sgxperf.analysis.streaming.scope import Scope
-from sgxperf.trace.columns import NONE, Calls, Mask, crosses
+from sgxperf.trace.columns import NONE, Calls, Column, Mask, crosses
 from sgxperf.trace.model import Dispatch
 
 
@@ -19,6 +19,9 @@ class Batch:
     failed: Mask
     timed: Mask  # selected, and returned success
     crossed: Mask  # made a transition: neither failed nor served by a switchless worker
+    # The part of each call within the trace's period. Shares and rates are made of these.
+    covered_start_ns: Column
+    covered_ns: Column  # NONE if the call never returned, unless it is still running
 
     @classmethod
     def of(cls, calls: Calls, in_selection: Mask, scope: Scope) -> "Batch":
@@ -28,6 +31,7 @@ class Batch:
         parent_selected = scope.selection.parent_mask(calls)
         parent_selected &= scope.functions[calls.parent_function_id]
         failed = calls.status > 0
+        covered_start_ns, covered_ns = scope.selection.covered(calls)
         return cls(
             calls=calls,
             is_ecall=scope.is_ecall[calls.function_id],
@@ -36,6 +40,8 @@ class Batch:
             failed=failed,
             timed=selected & ~failed & (calls.duration_ns != NONE),
             crossed=~failed & crosses(calls.dispatch),
+            covered_start_ns=covered_start_ns,
+            covered_ns=covered_ns,
         )
 
     @functools.cached_property

@@ -19,8 +19,8 @@ class Scope:
     def __init__(
         self, binding: Binding, selection: SelectedTrace, settings: Settings, chunk_rows: int
     ) -> None:
-        self.binding, self.selection, self.settings = binding, selection, settings
-        self.chunk_rows = chunk_rows
+        self.binding, self.selection = binding, selection.within_period()
+        self.settings, self.chunk_rows = settings, chunk_rows
         self.trace = trace = selection.trace
         self.roles_by_name: dict[int, Role] = {
             function.id: role_of(function.kind, function.label, trace.runtime)
@@ -41,7 +41,7 @@ class Scope:
         self.enclaves = mask_by_id(trace.enclaves, lambda e: e.id in selection.enclave_ids)
         self.function_slots, self.thread_slots = len(self.functions), len(self.threads)
         # Each period is the one before, less the recorder's start, then its stalls, then pauses.
-        self.chosen = Periods.of((start, min(end, FOREVER)) for start, end in selection.windows)
+        self.chosen = Periods.of((a, min(b, FOREVER)) for a, b in self.selection.windows)
         self.attached = self.chosen.without(_recorder_start(trace))
         self.window = self.attached.without(_recorder_stalls(trace))
         pauses = Periods.of(_pauses(trace))

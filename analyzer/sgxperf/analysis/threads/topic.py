@@ -17,7 +17,7 @@ from sgxperf.analysis.streaming.tally import sums
 from sgxperf.analysis.threads.result import Breakdown, Threads, ThreadSummary
 from sgxperf.runtimes.runtime import LOCK_ROLES
 from sgxperf.trace.columns import NONE, Calls, Column, by_id, mask_by_id
-from sgxperf.trace.model import Dispatch, Thread
+from sgxperf.trace.model import Dispatch, Process, Thread
 
 
 class _Part(enum.IntEnum):
@@ -55,6 +55,10 @@ class ThreadTopic(Accumulator[Threads]):
         is_main = thread.tid == process.pid
         return min(thread.start_ns, process.start_ns) if is_main else thread.start_ns
 
+    def _end_ns(self, process: Process) -> int:
+        """0 if only its last call tells."""
+        return process.end_ns or (self.trace.period and self.trace.period.cut_ns) or 0
+
     def _part_of(self, function_id: int) -> _Part:
         role = self.results.of(LockTopic).roles[function_id]
         if role == "runtime":
@@ -91,7 +95,7 @@ class ThreadTopic(Accumulator[Threads]):
         kinds = ~batch.is_ecall * (_OCALL_AND_PARENT + ~parent_in_focus + 2 * ~in_focus)
         rows = batch.crossed & (in_focus | ~batch.is_ecall & parent_in_focus)
         rows &= batch.is_ecall | ~is_runtime  # not the profiler's own ocall
-        if not scope.selection.is_everything:
+        if scope.selection.is_cut or not scope.selection.is_everything:
             rows &= scope.selection.in_windows(calls.start_ns)
         self._transitions += _counts((threads * 4 + kinds)[rows], self._transitions)
 
@@ -144,7 +148,7 @@ class ThreadTopic(Accumulator[Threads]):
         processes = [trace.processes[id_] for id_ in scope.selection.process_ids]
         first_ns = min((process.start_ns for process in processes), default=trace.start_ns)
         ends_ns = [trace.start_ns + thread.end_ns for thread in summaries]
-        ends_ns += [process.end_ns or 0 for process in processes]
+        ends_ns += map(self._end_ns, processes)
         total = Breakdown.sum_of(thread.breakdown for thread in summaries if thread.breakdown)
         return Threads(tuple(summaries), total, first_ns, max([first_ns, *ends_ns]))
 
@@ -166,7 +170,7 @@ class ThreadTopic(Accumulator[Threads]):
         trace = self.trace
         ends = np.maximum(self._last_seen, by_id(trace.threads, lambda t: t.end_ns or 0, 0))
         process_ids = by_id(trace.threads, lambda thread: thread.process_id)
-        process_ends = by_id(trace.processes, lambda process: process.end_ns or 0, 0)
+        process_ends = by_id(trace.processes, self._end_ns, 0)
         np.maximum.at(process_ends, process_ids, ends)
         outlives = mask_by_id(trace.threads, lambda thread: thread.end_ns is None)
         return np.asarray(np.where(outlives, process_ends[process_ids], ends))

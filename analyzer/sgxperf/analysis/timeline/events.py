@@ -13,7 +13,7 @@ from sgxperf.trace.selection import SelectedTrace
 
 
 class Event(NamedTuple):
-    kind: Literal["create", "destroy", "phase", "pause", "resume", "signal"]
+    kind: Literal["create", "destroy", "phase", "pause", "resume", "signal", "window"]
     subject: str | int | None  # the enclave's file, the phase's name or the signal's number
     thread_id: int | None  # None if it belongs to no recorded thread
     start_ns: int
@@ -44,8 +44,24 @@ def events(selected: SelectedTrace) -> list[Event]:
             thread_id in selected.thread_ids or not selected.selection.threads
         ):
             found.append(Event("signal", each.number, thread_id, each.time_ns))
+    if selected.period and selected.period.window_start_ns:
+        found = _of_window(found, selected, selected.period.window_start_ns)
     in_time = selected.in_windows(np.array([event.start_ns for event in found], np.int64))
     return [event for event, is_in_time in zip(found, in_time, strict=True) if is_in_time]
+
+
+def _of_window(found: list[Event], selected: SelectedTrace, start_ns: int) -> list[Event]:
+    """Earlier events would stretch a timeline over hours. The marks still in force move up."""
+    earlier = [event for event in found if event.start_ns < start_ns]
+    phases = [event for event in earlier if event.kind == "phase"][-1:]
+    switches = [event for event in earlier if event.kind in ("pause", "resume")][-1:]
+    in_force = phases + [event for event in switches if event.kind == "pause"]
+    windows = selected.trace.thread_windows
+    return [
+        *(event._replace(start_ns=start_ns) for event in in_force),
+        *(event for event in found if event.start_ns + (event.duration_ns or 0) >= start_ns),
+        *(Event("window", None, id_, windows[id_]) for id_ in selected.thread_ids & windows.keys()),
+    ]
 
 
 def wake_ups(selected: SelectedTrace, chunk_rows: int) -> Iterator[WakeUps]:

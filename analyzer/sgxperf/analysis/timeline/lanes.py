@@ -4,7 +4,7 @@ A thread's first calls are kept exactly, which for most programs is all of them.
 summarised: how much of each slice of time they fill, and which of them were the longest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -66,7 +66,15 @@ class TimelineAccumulator(Accumulator[Timeline]):
             self._longest.add(
                 spans, threads, np.where(durations == NONE, never_returned, durations)
             )
-            self._slices.add(spans)
+            self._slices.add(self._covered(spans))
+
+    def _covered(self, spans: Spans) -> Spans:
+        """One call that began hours before a window must not coarsen every slice."""
+        selection, origin_ns = self.scope.selection, self.trace.start_ns
+        if not selection.is_cut:
+            return spans
+        starts_ns, durations_ns = selection.clip(spans.start_ns + origin_ns, spans.duration_ns)
+        return replace(spans, start_ns=starts_ns - origin_ns, duration_ns=durations_ns)
 
     def result(self) -> Timeline:
         active = np.flatnonzero(self._counts)

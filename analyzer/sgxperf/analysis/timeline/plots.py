@@ -1,6 +1,6 @@
 """The data of each function's histogram and scatter plot, gathered in bounded memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,9 @@ class PlotAccumulator(Accumulator[dict[int, CallPlot]]):
 
     def add(self, batch: Batch) -> None:
         calls = batch.selected_calls
+        if self.scope.selection.is_cut:
+            # A call that began before the window is drawn at its edge.
+            calls = replace(calls, start_ns=batch.covered_start_ns[batch.selected])
         succeeded = (calls.status <= 0) & (calls.duration_ns >= 0)
         for spans in Spans.batches(calls, self.trace.start_ns, succeeded):
             functions, durations = spans.function_id, spans.duration_ns

@@ -54,9 +54,9 @@ def exit_status(report: Report, chosen: Collection[str], allow_incomplete: bool)
     ]
     if len(lines) > _LISTED:
         lines[_LISTED:] = [f"and {len(lines) - _LISTED:,} more"]
-    state = report.analysis.run.completeness
-    if not state.is_complete and not allow_incomplete:
-        lines.append(f"{run_words.completeness(state)} --allow-incomplete lets that pass.")
+    run = report.analysis.run
+    if not run.completeness.is_complete and not allow_incomplete:
+        lines.append(f"{run_words.completeness(run)} --allow-incomplete lets that pass.")
     if not report.analysis.calls.functions:
         lines.append("The trace holds no calls, so nothing was checked.")
     for gap in report.analysis.run.not_measured:
@@ -64,6 +64,9 @@ def exit_status(report: Report, chosen: Collection[str], allow_incomplete: bool)
         for name in sorted(RULES.keys() & chosen):
             if gap.measurement and RULES[name].needs_measurement == gap.measurement:
                 say(f"warning: --fail-on {name} cannot see {topic}: not measured ({reason})")
+    for name, rule in RULES.items() if run.is_window else ():
+        if rule.needs_whole_run and {name, rule.category, "any"} & set(chosen):
+            say(f"warning: {name} was not checked: it needs a whole run, not a rolling window")
     for line in lines:
         say(f"failed: {line}")
     return 1 if lines else 0

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import warnings
 
+from sgxperf.commands.options.values import is_switched_on
 from sgxperf.errors import InputError
 from sgxperf.native import native_file
 
@@ -30,12 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def apply(arguments: argparse.Namespace, environment: dict[str, str]) -> None:
-    """Adds to the program's environment. From here on this process may be another user's."""
+    """Adds to the program's environment."""
     if arguments.paging_source:
         environment["SGXPERF_PAGING_SOURCE"] = arguments.paging_source
     if arguments.paging or arguments.paging_source:
         environment["SGXPERF_PAGING"] = "1"
-    is_on = environment.get("SGXPERF_PAGING", "").lower() in ("1", "true", "yes")
+
+
+def start(arguments: argparse.Namespace, environment: dict[str, str]) -> None:
+    """From here on this process may be another user's."""
+    is_on = is_switched_on(environment, "SGXPERF_PAGING")
     sudoer = environment.get("SUDO_USER") if is_on and os.geteuid() == 0 else None
     name = arguments.user or sudoer
     user = _find_user(name) if name else None

@@ -2,10 +2,14 @@
 
 import argparse
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 _UNITS_NS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "min": 60 * 10**9, "h": 3600 * 10**9}
 _MAX_TIME_NS = 1 << 61
+
+
+def is_switched_on(environment: Mapping[str, str], variable: str) -> bool:
+    return environment.get(variable, "").lower() in ("1", "true", "yes")
 
 
 def whole_number(least: int = 0, most: int = 10**9) -> Callable[[str], int]:
@@ -55,10 +59,24 @@ def seconds(least_s: float | None = None, most_s: float = 1e300) -> Callable[[st
     return convert
 
 
-def epc_size(text: str) -> int:
-    """Units are binary however they are spelt, as memory sizes are meant."""
+def _size_bytes(text: str) -> int:
+    """Units are binary however they are spelt, as memory sizes are meant. 0 if it is no size."""
     found = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?(?:([kmgt])i?)?b?", text.strip().lower())
-    size_bytes = round(float(found[1]) * 1024 ** " kmgt".index(found[2] or " ")) if found else 0
-    if not 1 << 16 <= size_bytes <= 1 << 50:
+    return round(float(found[1]) * 1024 ** " kmgt".index(found[2] or " ")) if found else 0
+
+
+def size_between(least: str, most: str) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not _size_bytes(least) <= (size_bytes := _size_bytes(text)) <= _size_bytes(most):
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a size from {least} to {most}, such as 8M or 1.5G"
+            )
+        return size_bytes
+
+    return convert
+
+
+def epc_size(text: str) -> int:
+    if not 1 << 16 <= (size_bytes := _size_bytes(text)) <= 1 << 50:
         raise argparse.ArgumentTypeError(f"{text!r} is not an EPC size, such as 93.5M or 64G")
     return size_bytes

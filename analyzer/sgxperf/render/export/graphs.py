@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from sgxperf.analysis.calls.result import CallSummary
 from sgxperf.analysis.calls.stacks import DEEPER_CALLS
 from sgxperf.analysis.functions.result import FunctionProfile
-from sgxperf.analysis.run.result import Reason
-from sgxperf.analysis.topics import Analysis
+from sgxperf.analysis.run.not_measured import gaps_of_graph
 from sgxperf.errors import printable
 from sgxperf.grouping import grouped
-from sgxperf.render.text import run_words
+from sgxperf.render.text import period_words, run_words
+from sgxperf.trace.period import Period
 from sgxperf.trace.reading import Trace
 from sgxperf.units import counted
 
@@ -52,16 +53,17 @@ def render_folded_methods(profile: FunctionProfile) -> Iterator[bytes]:
         waiting += [(child, depth + 1) for child in children.get(path, ())]
 
 
-def render_dot(trace: Trace, analysis: Analysis) -> Iterator[bytes]:
+def render_dot(trace: Trace, calls: CallSummary, period: Period | None) -> Iterator[bytes]:
     names = _names(trace)
-    edges = [(e.parent_id, e.child_id, e.count, "solid") for e in analysis.calls.graph.direct]
-    edges += [(e.parent_id, e.child_id, e.count, "dashed") for e in analysis.calls.graph.indirect]
+    edges = [(e.parent_id, e.child_id, e.count, "solid") for e in calls.graph.direct]
+    edges += [(e.parent_id, e.child_id, e.count, "dashed") for e in calls.graph.indirect]
     yield b"digraph calls {\n"
-    for gap in analysis.run.not_measured:
-        if gap.reason is Reason.TOO_MANY_PAIRS:
-            topic, reason = run_words.not_measured(gap)
-            yield f'  label="Without {topic}: {reason}.";\n'.encode()
-    for call in analysis.calls.functions:
+    gaps = gaps_of_graph(calls.graph)
+    remarks = [f"Without {topic}: {reason}." for topic, reason in map(run_words.not_measured, gaps)]
+    remarks += [period_words.period(period)] if period else []
+    if remarks:
+        yield f'  label="{" ".join(remarks)}";\n'.encode()
+    for call in calls.functions:
         # Graphviz expands both backslash escapes and HTML entities in a plain label.
         name = names[call.id].replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
         label = f"{name}\\n{counted(call.count, 'call')}"

@@ -11,9 +11,10 @@ import numpy as np
 
 from sgxperf.analysis.timeline.events import Event, WakeUps
 from sgxperf.render.export.protobuf import Encoded, fixed64, joined, message, number, text, texts
-from sgxperf.render.text import run_words
+from sgxperf.render.text import period_words, run_words
 from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, by_id
 from sgxperf.trace.paging import PageEvents
+from sgxperf.trace.period import Period
 from sgxperf.trace.selection import SelectedTrace
 
 # Trace and TracePacket
@@ -38,6 +39,7 @@ _ANNOTATIONS = ("id", "enclave_id", "status", "dispatch", "aex_count")
 
 # 0 is neither a track nor an interned id, so ids gain an offset.
 _MARKS_TRACK, _PAGING_TRACK, _FIRST_THREAD_TRACK, _FIRST_PROCESS_TRACK = 1, 2, 3, 1 << 32
+_PERIOD_TRACK = _FIRST_PROCESS_TRACK - 1
 # Perfetto takes 0, which sgx-perf's traces can hold, for the idle task. No real pid is this high.
 _UNKNOWN_PID = 1 << 22
 _MAX_PID = (1 << 31) - 1
@@ -56,6 +58,7 @@ def render_perfetto(
     yield bytes(_packet(number(_SEQUENCE_FLAGS, _CLEARS_STATE)))
     yield from map(bytes, _tracks(selected))
     yield from map(bytes, _interned(selected))
+    yield from map(bytes, _period(selected.period))
     yield from map(bytes, _markers(events))
     categories = by_id(selected.trace.functions, lambda function: _KINDS.index(function.kind) + 1)
     for chunk in calls:
@@ -154,8 +157,19 @@ def _interned(selected: SelectedTrace) -> Iterator[Encoded]:
         yield _entries(_LOCATIONS, ids[rows], files[rows], *more)
 
 
+def _period(period: Period | None) -> Iterator[Encoded]:
+    if period:
+        yield _track(_PERIOD_TRACK, text(_TRACK_NAME, "period"))
+        name = text(_NAME, period_words.period(period))
+        yield _event(_BEGIN, _PERIOD_TRACK, period.origin_ns + period.from_ns, name)
+        if period.to_ns is not None:
+            yield _event(_END, _PERIOD_TRACK, period.origin_ns + period.to_ns)
+
+
 @functools.lru_cache(maxsize=256)
 def _marker_name(kind: str, subject: str | int | None) -> str:
+    if kind == "window":
+        return "this thread's earlier calls were dropped"
     if kind in ("pause", "resume"):
         return kind
     return run_words.signal_name(subject) if isinstance(subject, int) else f"{kind} {subject}"

@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from sgxperf import units
-from sgxperf.render.text import run_words
+from sgxperf.render.text import period_words, run_words
 
 _NAME_CHARACTERS = 100
 _TEXT_CHARACTERS = 4000
@@ -90,5 +90,6 @@ def _environment() -> jinja2.Environment:
         size=units.size,
         speedup=run_words.speedup,
         run_words=run_words,
+        period_words=period_words,
     )
     return environment

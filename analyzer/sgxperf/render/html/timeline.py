@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from sgxperf.analysis.memory.paging_result import Paging
-from sgxperf.analysis.run.result import EnclaveSummary
+from sgxperf.analysis.run.result import EnclaveSummary, Run
 from sgxperf.analysis.streaming.sampling import Spans
 from sgxperf.analysis.timeline.lanes import Density, Lane, Timeline
 from sgxperf.analysis.topics import Analysis
@@ -32,7 +32,7 @@ def timeline_data(
     lanes = timeline.lanes[: max(1, round(share * len(timeline.lanes)))]
     if not lanes:
         return None
-    enclaves = analysis.run.enclaves[: max(1, round(share * _MAX_CREATIONS))]
+    enclaves = analysis.run.created_enclaves[: max(1, round(share * _MAX_CREATIONS))]
     creations = _creations(enclaves)
     name_places: dict[int, int] = {}
     lane_data: list[dict[str, object]] = []
@@ -72,7 +72,8 @@ def timeline_data(
         lane_data.insert(0, _paging_lane(paging, names))
     return {
         "run": [analysis.run.start_ns, analysis.run.end_ns],
-        "closeUp": _close_up(max(lanes, key=lambda lane: lane.call_count)),
+        "open": "still running" if any(c.running for c in calls.values()) else "never returned",
+        "closeUp": _close_up(max(lanes, key=lambda lane: lane.call_count), analysis.run),
         "phases": [
             [short(phase.name, _NAME_CHARACTERS), phase.start_ns, phase.end_ns]
             for phase in analysis.run.phases[:_MAX_PHASES]
@@ -131,8 +132,9 @@ def _density(density: Density, exact: Spans, lane_count: int) -> dict[str, objec
     }
 
 
-def _close_up(lane: Lane) -> list[int]:
+def _close_up(lane: Lane, run: Run) -> list[int]:
     """A stretch in which single calls can be read: from the middle, past any warming up."""
     first = max(0, (min(len(lane.exact), 2000) - _CLOSE_UP_CALLS) // 2)
     calls = lane.exact.take(slice(first, first + _CLOSE_UP_CALLS))
-    return [int(calls.start_ns[0]), int(calls.start_ns[-1] + max(calls.duration_ns[-1], 0))]
+    start_ns = max(int(calls.start_ns[0]), run.start_ns)
+    return [start_ns, int(calls.start_ns[-1] + max(calls.duration_ns[-1], 0))]

@@ -66,6 +66,8 @@ def call_stats(call: CallStats) -> Object:
         "role": call.role,
         "failures": {status.name: count for status, count in call.failures.items()},
         "unfinished": call.unfinished,
+        "running": call.running,
+        "running_own_ns": call.running_own_ns,
         "transitions": call.transitions,
         "nested": call.nested,
         "switchless": call.switchless and _switchless(call.switchless),

@@ -1,6 +1,6 @@
 """The comparison as JSON. check.schema.json describes it."""
 
-from sgxperf.gate.result import CallChange, Check, Comparison
+from sgxperf.gate.result import CallChange, Check, Comparison, Side
 from sgxperf.render.json.calls import source_line
 from sgxperf.render.json.document import Object, as_json
 
@@ -13,8 +13,8 @@ def render_json(comparison: Comparison) -> str:
         {
             "schema_version": SCHEMA_VERSION,
             "passed": not comparison.failures,
-            "base": {"label": comparison.base.label, "runs": comparison.base.runs},
-            "new": {"label": comparison.new.label, "runs": comparison.new.runs},
+            "base": _side(comparison.base),
+            "new": _side(comparison.new),
             "selection": comparison.selection,
             "per": comparison.per,
             "timings_tested": comparison.timings_tested,
@@ -27,6 +27,10 @@ def render_json(comparison: Comparison) -> str:
             "notes": comparison.notes,
         }
     )
+
+
+def _side(side: Side) -> Object:
+    return {"label": side.label, "runs": side.runs, "periods": side.periods}
 
 
 def _check(check: Check) -> Object:

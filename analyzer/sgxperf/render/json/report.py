@@ -4,7 +4,7 @@ from sgxperf.analysis.interface.result import ImageSummary
 from sgxperf.analysis.run.result import Completeness, EnclaveSummary, Environment
 from sgxperf.analysis.threads.result import SlotPressure
 from sgxperf.diagnosis.result import Report
-from sgxperf.render.json import calls, functions, memory, threads
+from sgxperf.render.json import calls, functions, memory, period, threads
 from sgxperf.render.json.document import Object, as_json
 from sgxperf.render.text import run_words
 from sgxperf.rulekit import Finding
@@ -22,6 +22,7 @@ def render_json(report: Report) -> str:
         "schema_version": SCHEMA_VERSION,
         "trace": run.trace_path,
         "selection": run.selection,
+        "period": period.period(run),
         "verdict": {"headline": report.verdict.headline, "details": report.verdict.details},
         "complete": run.completeness.is_complete,
         "lost_events": run.completeness.lost_events,
@@ -78,6 +79,7 @@ def _completeness(state: Completeness) -> Object:
         "paused_ns": state.paused_ns,
         "live": state.live,
         "lost_function_calls": state.lost_function_calls,
+        "stopped": state.stopped,
     }
 
 

@@ -12,7 +12,7 @@ from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.diagnosis.result import Report
 from sgxperf.errors import printable
 from sgxperf.render.json.document import Object, as_json
-from sgxperf.render.text import run_words
+from sgxperf.render.text import period_words, run_words
 from sgxperf.rulekit import Finding, Rule
 
 _SCHEMA = (
@@ -25,8 +25,10 @@ def render_sarif(report: Report) -> str:
     analysis = report.analysis
     rules, gaps = report.rules, map(run_words.not_measured, analysis.run.not_measured)
     notices = [("note", f"Not measured: {topic} ({reason}).") for topic, reason in gaps]
+    if coverage := period_words.coverage(analysis.run):
+        notices.append(("note", coverage))
     if not analysis.run.completeness.is_complete:
-        notices.append(("warning", run_words.completeness(analysis.run.completeness)))
+        notices.append(("warning", run_words.completeness(analysis.run)))
     if not analysis.calls.functions:
         notices.append(("warning", report.verdict.headline))
     run = {

@@ -1,5 +1,6 @@
 """The summary of `sgxperf analyze`: what matters most comes first."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 from sgxperf import units
@@ -12,7 +13,7 @@ from sgxperf.render.terminal.findings import show_findings
 from sgxperf.render.terminal.functions import show_methods
 from sgxperf.render.terminal.screen import Screen, Span
 from sgxperf.render.terminal.working_set import show_working_set
-from sgxperf.render.text import run_words
+from sgxperf.render.text import period_words, run_words
 
 _CALLS_SHOWN = 8
 _THREADS_SHOWN = 3
@@ -68,8 +69,10 @@ def _show_header(screen: Screen, analysis: Analysis) -> None:
     if environment.mode:
         facts += f" ({run_words.mode(environment.mode)})"
     style = "" if analysis.run.completeness.is_complete else "yellow"
-    state = (run_words.completeness(analysis.run.completeness), style)
+    state = (run_words.completeness(analysis.run), style)
     screen.line((programs or analysis.run.trace_path, "bold"), f": {facts}. ", state)
+    if coverage := period_words.coverage(analysis.run):
+        screen.line(coverage)
     if analysis.run.selection:
         screen.line(f"Selected: {analysis.run.selection}.")
     if analysis.calls.transition.is_projection:
@@ -150,6 +153,8 @@ def _remarks(call: CallStats) -> Iterator[str]:
         yield f"{count:,} failed with {status.name}"
     if call.unfinished:
         yield f"{call.unfinished:,} never returned"
+    if call.running:
+        yield f"{call.running:,} still running, with {units.duration(call.running_own_ns)} of own time"
     if outcome := call.switchless:
         for count, what, median_ns in (
             (outcome.served, "served", outcome.served_median_ns),
@@ -188,10 +193,8 @@ def _show_events(screen: Screen, analysis: Analysis) -> None:
             screen.table(["region", "enclave", "page-ins", "pages"], rows, left=2)
     if analysis.run.phases:
         screen.heading("Phases")
-        rows = [
-            [p.name, units.duration(p.start_ns), units.duration(p.end_ns), f"{p.calls:,}"]
-            for p in analysis.run.phases
-        ]
+        at = functools.partial(period_words.moment, analysis.run)
+        rows = [[p.name, at(p.start_ns), at(p.end_ns), f"{p.calls:,}"] for p in analysis.run.phases]
         screen.table(["", "from", "to", "calls"], rows)
     if analysis.run.signals:
         screen.heading("Signals")

@@ -22,6 +22,7 @@ EFFECTS = (
     "The last two columns estimate, from the medians, how much time a call added by being made "
     "more often and by lasting longer. Nested calls are included."
 )
+_PERIODS_SHOWN = 3
 
 count = MEASURES["count"].show
 
@@ -45,6 +46,10 @@ def scope(comparison: Comparison) -> str:
         for side in (comparison.base, comparison.new)
     )
     sentences = [f"Compared {new} with {base}."]
+    for label, side in (("BASE", comparison.base), ("NEW", comparison.new)):
+        sentences += [f"{label}, {period}" for period in side.periods[:_PERIODS_SHOWN]]
+        if (more := len(side.periods) - _PERIODS_SHOWN) > 0:
+            sentences.append(f"{label} has {more:,} more such traces.")
     if comparison.selection:
         sentences.append(f"Selected: {comparison.selection}.")
     if comparison.per:
@@ -55,7 +60,7 @@ def scope(comparison: Comparison) -> str:
 def _totals(comparison: Comparison) -> Iterator[str]:
     """The figures that a change is made for, whether or not they moved enough to be a check."""
     totals: list[tuple[str, float, float, Callable[[float], str]]]
-    totals = [("All calls", *comparison.call_totals, count)]
+    totals = [("All calls", *comparison.call_totals, count)] if comparison.counts_compared else []
     # Under --per, the runs may have done different amounts of work.
     if not comparison.per and (run := comparison.run):
         totals.append(("The run", run.base_median_ns or 0, run.new_median_ns or 0, units.duration))

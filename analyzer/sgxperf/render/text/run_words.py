@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from sgxperf import units
 from sgxperf.analysis.calls.result import CallSite, Interval, TransitionCost
-from sgxperf.analysis.run.result import Completeness, Environment, NotMeasured, Reason
+from sgxperf.analysis.run.result import Completeness, Environment, NotMeasured, Reason, Run
 from sgxperf.analysis.threads.result import Part
 from sgxperf.analysis.topics import Analysis
 
@@ -40,6 +40,7 @@ _NOT_MEASURED = {
     Reason.NOT_TIMED: ("enclave creation", "the recorder did not time it"),
     Reason.STRIPPED: ("call names", "the binary is stripped; give --edl"),
     Reason.NO_EDL: ("pointer and buffer checks", "they need --edl"),
+    Reason.ONLY_A_WINDOW: ("unused parts of the interface", "earlier calls were dropped"),
     Reason.TOO_MANY_PAIRS: (
         "rare pairs of successive calls",
         "there are over {:,} different pairs, so each function keeps at most {:,} of its "
@@ -80,15 +81,18 @@ def speedup(factor: float) -> str:
     return f"{factor:.{2 if factor < 2 else 1 if factor < 10 else 0}f}×"
 
 
-def completeness(state: Completeness) -> str:
+def completeness(run: Run) -> str:
+    state = run.completeness
     if state.is_complete:
-        return "The trace is complete."
+        return "Nothing was lost." if run.period else "The trace is complete."
     return f"The trace is incomplete: {'; '.join(_gaps(state))}."
 
 
 def _gaps(state: Completeness) -> Iterator[str]:
     if state.live:
         yield "the program is still running"
+    if state.stopped:
+        yield "recording stopped early"
     if state.lost_events:
         yield f"{units.counted(state.lost_events, 'event')} lost"
     if state.lost_function_calls:

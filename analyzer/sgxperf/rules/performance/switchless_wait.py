@@ -50,7 +50,7 @@ def find(context: Context) -> Iterator[Proposal]:
             f"average; its quickest call and a transition take {units.duration(ordinary_ns)}.",
             "Unless its work varies that much, the rest is waiting for a worker.",
         )
-        waited_ns = max(call.latency.total_ns - call.latency.count * ordinary_ns, 0)
+        waited_ns = max(call.latency.covered_ns - call.latency.count * ordinary_ns, 0)
         saving_ns = waited_ns / call.parallelism
         yield Proposal(_finding(call, evidence, context), other_saving_ns=saving_ns)
 

@@ -20,6 +20,7 @@ RULE = Rule(
     depends_on_scheduling=False,
     needs_true_timings=False,
     needs_interface="public",
+    needs_whole_run=True,
     has_edl_patch=True,
 )
 

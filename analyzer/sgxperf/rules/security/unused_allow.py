@@ -21,6 +21,7 @@ RULE = Rule(
     depends_on_scheduling=False,
     needs_true_timings=False,
     needs_interface="allow",
+    needs_whole_run=True,
     has_edl_patch=True,
 )
 

@@ -13,7 +13,12 @@ from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule
 from sgxperf.rulekit.context import about_entries
 
 RULE = Rule(
-    __name__, order=180, depends_on_scheduling=False, needs_true_timings=False, gated_as="warning"
+    __name__,
+    order=180,
+    depends_on_scheduling=False,
+    needs_true_timings=False,
+    needs_whole_run=True,
+    gated_as="warning",
 )
 
 
