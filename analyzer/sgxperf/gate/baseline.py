@@ -39,6 +39,7 @@ def encode_baseline(profile: Profile) -> bytes:
         "runs": profile.runs,
         "selection": profile.selection,
         "incomplete": list(profile.incomplete),
+        **_known(periods=list(profile.periods) or None, window=profile.is_window or None),
         "environment": profile.environment,
         "interface": {
             call.label: _known(
@@ -148,6 +149,8 @@ def _profile(document: dict[str, Any]) -> Profile:
         findings=tuple(_findings(_member(document, "findings", list))),
         metrics=_metrics(_member(document, "metrics", dict), runs, subject_of),
         tree=_tree(_member(document, "profile", dict)) if "profile" in document else None,
+        periods=_names(document, "periods") if "periods" in document else (),
+        is_window=bool(_optional(document, "window", bool)),
     )
 
 

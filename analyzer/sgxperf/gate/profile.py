@@ -68,6 +68,8 @@ class Profile:
     findings: tuple[KnownFinding, ...]  # those of any run
     metrics: Metrics  # a measure that is absent was not measured
     tree: TreeSummary | None = None  # where every run has a profile of its functions
+    periods: tuple[str, ...] = ()  # a sentence for each run of which the trace covers a part
+    is_window: bool = False  # earlier calls of a run were dropped
 
     @property
     def is_benchmark(self) -> bool:
@@ -130,6 +132,8 @@ def joined(runs: Sequence[Profile]) -> Profile:
         findings=_joined_findings(runs),
         metrics=metrics,
         tree=joined_trees([run.tree for run in runs]),
+        periods=tuple(period for run in runs for period in run.periods),
+        is_window=any(run.is_window for run in runs),
     )
 
 

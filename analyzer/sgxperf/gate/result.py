@@ -48,6 +48,7 @@ class CallChange:
 class Side:
     label: str
     runs: int
+    periods: tuple[str, ...] = ()  # a sentence for each run of which the trace covers a part
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Comparison:
     environment: tuple[Fact, ...]
     notes: tuple[str, ...]
     profile: TreeDifference | None = None
+    counts_compared: bool = True  # not those of a rolling window, unless they are per a call
 
     @property
     def failures(self) -> list[Check]:

@@ -29,6 +29,7 @@ FUNCTIONS = (
     "These own times show where a change lies, and fail nothing. A function is slower or faster "
     "only if it moved by a tenth, by 1% of the profile, and by twice its uncertainty."
 )
+_PERIODS_SHOWN = 3
 
 count = MEASURES["count"].show
 
@@ -52,6 +53,10 @@ def scope(comparison: Comparison) -> str:
         for side in (comparison.base, comparison.new)
     )
     sentences = [f"Compared {new} with {base}."]
+    for label, side in (("BASE", comparison.base), ("NEW", comparison.new)):
+        sentences += [f"{label}, {period}" for period in side.periods[:_PERIODS_SHOWN]]
+        if (more := len(side.periods) - _PERIODS_SHOWN) > 0:
+            sentences.append(f"{label} has {more:,} more such traces.")
     if comparison.selection:
         sentences.append(f"Selected: {comparison.selection}.")
     if comparison.per:
@@ -62,7 +67,7 @@ def scope(comparison: Comparison) -> str:
 def _totals(comparison: Comparison) -> Iterator[str]:
     """The figures that a change is made for, whether or not they moved enough to be a check."""
     totals: list[tuple[str, float, float, Callable[[float], str]]]
-    totals = [("All calls", *comparison.call_totals, count)]
+    totals = [("All calls", *comparison.call_totals, count)] if comparison.counts_compared else []
     # Under --per, the runs may have done different amounts of work.
     if not comparison.per and (run := comparison.run):
         totals.append(("The run", run.base_median_ns or 0, run.new_median_ns or 0, units.duration))
