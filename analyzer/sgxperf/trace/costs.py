@@ -8,9 +8,8 @@ import numpy as np
 
 from sgxperf.grouping import grouped
 from sgxperf.trace.columns import NONE, Column, Columns
-from sgxperf.trace.database import Damage, has_table, reading_errors
+from sgxperf.trace.database import MAX_NS, Damage, has_table, reading_errors
 from sgxperf.trace.reading import Trace
-from sgxperf.trace.tables import MAX_NS
 
 _CALLS_PER_BLOCK = 128
 _MOST_DIGITS = 10

@@ -164,7 +164,8 @@ def _remarks(call: CallStats) -> Iterator[str]:
     if call.unfinished:
         yield f"{call.unfinished:,} never returned"
     if call.running:
-        yield f"{call.running:,} still running, with {units.duration(call.running_own_ns)} of own time"
+        own_time = units.duration(call.running_own_ns)
+        yield f"{call.running:,} still running, with {own_time} of own time"
     if outcome := call.switchless:
         for count, what, median_ns in (
             (outcome.served, "served", outcome.served_median_ns),
