@@ -7,7 +7,7 @@
 #include "record/call_stream.h"
 #include "unwinding.h"
 
-#define INTERVAL_NS 1000000
+#define INTERVAL_NS 2000000
 #define SLOW_NS 100000
 /* On hardware each word is read by the kernel. */
 #define HARDWARE_COST_FACTOR 10

@@ -10,8 +10,25 @@
 #define PLT_ENTRY_BYTES 16
 #define PLT_BYTES_BEFORE_PUSH 11
 
+static struct known_call *place_for_call(struct walk *walk, uint32_t address)
+{
+    return &walk->known_calls[address * 0x9e3779b1 >> (32 - KNOWN_CALL_BITS)];
+}
+
+static const struct known_call *recall_call(struct walk *walk, uintptr_t pc)
+{
+    if (!walk->enclave)
+        return NULL;
+    uintptr_t address = pc - walk->enclave->bias;
+    const struct known_call *known = place_for_call(walk, (uint32_t)address);
+    return known->address == address && known->table == walk->enclave->table ? known : NULL;
+}
+
 static struct frame_facts facts_at(struct walk *walk, uintptr_t pc)
 {
+    const struct known_call *known = recall_call(walk, pc);
+    if (known)
+        return (struct frame_facts){.unit = walk->enclave, .row = known->row};
     const struct code_unit *unit = walk->enclave ? walk->enclave : walk->last_unit;
     if (!unit || !code_unit_holds(unit, pc))
         unit = walk->enclave ? NULL : host_code_find(&walk->reader, pc);
@@ -41,11 +58,10 @@ static size_t indirect_call_bytes(unsigned mod_rm, unsigned next_byte)
     return 2 + has_index + (mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0);
 }
 
-bool walk_is_return_address(struct walk *walk, uintptr_t word, uintptr_t *call_target)
+static bool follows_call(struct walk *walk, struct frame_facts facts, uintptr_t word,
+                         uintptr_t *call_target)
 {
-    *call_target = 0;
-    struct frame_facts facts = facts_at(walk, word - 1);
-    /* No call comes before a signal's return, nor before a fibre's end. */
+    /* No call comes before a signal's return. */
     if (facts.row && facts.row->rule == RULE_SIGNAL)
         return true;
     uintptr_t code = 0;
@@ -64,6 +80,25 @@ bool walk_is_return_address(struct walk *walk, uintptr_t word, uintptr_t *call_t
             return true;
     }
     return false;
+}
+
+bool walk_is_return_address(struct walk *walk, uintptr_t word, uintptr_t *call_target)
+{
+    const struct code_unit *enclave = walk->enclave;
+    const struct known_call *known = recall_call(walk, word - 1);
+    *call_target = known && known->target ? enclave->bias + known->target : 0;
+    if (known)
+        return true;
+    struct frame_facts facts = facts_at(walk, word - 1);
+    if (!follows_call(walk, facts, word, call_target))
+        return false;
+    if (enclave && facts.row) {
+        uint32_t address = (uint32_t)(word - 1 - enclave->bias);
+        *place_for_call(walk, address) =
+            (struct known_call){enclave->table, facts.row, address,
+                                *call_target ? (uint32_t)(*call_target - enclave->bias) : 0};
+    }
+    return true;
 }
 
 bool walk_is_in_function(const struct walk *walk, uint32_t frame, uintptr_t address)

@@ -21,6 +21,16 @@ struct frame_facts {
     uintptr_t sp;
 };
 
+#define KNOWN_CALL_BITS 10
+
+/* A call in an enclave that was confirmed before. Looking it up again would miss every cache. */
+struct known_call {
+    const struct unwind_table *table;
+    const struct unwind_row *row;
+    uint32_t address; /* these two are in the image's own terms */
+    uint32_t target;  /* 0 for an indirect call */
+};
+
 struct walk {
     struct memory_reader reader;
     const struct code_unit *enclave; /* NULL on the host */
@@ -32,6 +42,7 @@ struct walk {
     uint32_t count;
     struct frame_facts facts[MOST_STACK_FRAMES];
     struct stack_payload stack;
+    struct known_call known_calls[1 << KNOWN_CALL_BITS];
 };
 
 enum walk_end { WALK_AT_ROOT, WALK_TOO_DEEP, WALK_STUCK };
