@@ -55,6 +55,11 @@ struct __attribute__((aligned(4096))) lane {
      * are written if recording goes on before they end, so that children keep their parents. */
     struct record unwritten[MOST_UNWRITTEN_CALLS];
 
+    /* A thread has a lane for each of its stacks that has calls open. They form a ring. */
+    struct lane *sibling;  /* NULL while there is only one */
+    uint32_t fibre_serial; /* the further lanes count as threads of their own; 0 in the first */
+    uint32_t living_depth; /* see `call_find_parent` */
+
     _Alignas(64) struct record *next;
     struct record *usual_end;     /* a call may take the usual path until here; NULL forbids it */
     const _Atomic uint32_t *hold; /* a copy of `session_hold` */
@@ -78,6 +83,7 @@ struct __attribute__((aligned(4096))) lane {
     uint32_t unwritten_count; /* the inner open calls, whose starts are not in the stream */
     uint32_t owed_ends; /* of calls that have returned, while the stream still has them open */
     uint32_t tid;
+    uint32_t known_place_count;
     struct shared_lane *shared;
     uint64_t place; /* of `chunk`, which is NULL until the lane has one */
     struct record *chunk;
@@ -96,11 +102,6 @@ struct __attribute__((aligned(4096))) lane {
 
     struct known_ecall known_ecalls[KNOWN_ECALLS]; /* by index */
 
-    /* A thread has a lane for each of its stacks that has calls open. They form a ring. */
-    struct lane *sibling;  /* NULL while there is only one */
-    uint32_t fibre_serial; /* the further lanes count as threads of their own; 0 in the first */
-    uint32_t living_depth; /* see `call_find_parent` */
-    uint32_t known_place_count;
     struct known_place known_places[KNOWN_PLACES];
 };
 

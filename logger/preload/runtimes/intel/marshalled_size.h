@@ -14,7 +14,8 @@ static ALWAYS_INLINE uint32_t *plain_entry_distance(struct lane *lane,
 
 static ALWAYS_INLINE uint32_t entry_distance(struct lane *lane, const struct open_frame *ecall)
 {
-    return ecall->entry_distance ? ecall->entry_distance : *plain_entry_distance(lane, ecall);
+    return RARELY(ecall->entry_distance) ? ecall->entry_distance
+                                         : *plain_entry_distance(lane, ecall);
 }
 
 /* Returns false unless the block lies between the hook and a known place of entry. An unknown
@@ -24,13 +25,12 @@ static ALWAYS_INLINE bool marshalled_size_quickly(struct lane *lane, const struc
                                                   uint32_t *size_bytes)
 {
     *size_bytes = 0;
-    if (!marshalled)
+    if (RARELY(!marshalled))
         return true;
     intptr_t size =
         (intptr_t)(ecall->address - entry_distance(lane, ecall) - (uintptr_t)marshalled);
     *size_bytes = (uint32_t)size;
-    return USUALLY((uintptr_t)size < SIZE_NOT_MEASURED) &&
-           USUALLY((uintptr_t)marshalled > hook_frame);
+    return USUALLY(size >= 0) && USUALLY((uintptr_t)marshalled > hook_frame);
 }
 
 /* For any ocall that has not begun yet. Returns SIZE_NOT_MEASURED if it cannot tell. */
