@@ -1,7 +1,6 @@
 /* Entering and leaving the enclave: stacks, private ecalls and allow lists. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "sgx_edger8r.h"
 #include "sgx_thread.h"
@@ -11,7 +10,6 @@
 enum { PAGE_SIZE = 4096 };
 /* These are as in the processor's structures. */
 enum { TCS_FS_BASE = 48, SSA_REGISTERS_SIZE = 184, SSA_OUTSIDE_SP = 144 };
-enum { SAVE_AREA_SIZE = 832, SAVE_AREA_ALIGNMENT = 64, SHADOW_WORDS = 4 };
 
 /* switch_stack.S defines the first, and calls the other two. */
 sgx_status_t do_ocall(struct entry *entry, unsigned index, void *ms,
@@ -86,19 +84,6 @@ static void run_constructors_once(void)
     sgx_spin_unlock(&guard);
 }
 
-/* The SDK enters with a frame on the host's stack: a pointer, the aligned and cleared area for the
- * vector registers to which it points, and four words that begin with the same pointer. Returns the
- * frame's lower end, below which ocalls put their arguments. */
-static char *add_entry_frame(char *host_stack)
-{
-    char *area = host_stack - sizeof(char *) - SAVE_AREA_SIZE;
-    area -= (uintptr_t)area % SAVE_AREA_ALIGNMENT;
-    memset(area, 0, SAVE_AREA_SIZE);
-    char **shadow = (char **)area - SHADOW_WORDS;
-    *shadow = ((char **)host_stack)[-1] = area;
-    return (char *)shadow;
-}
-
 static bool is_allowed(unsigned index, const struct ecall_frame *outer)
 {
     if (!outer)
@@ -117,7 +102,7 @@ sgx_status_t enter_enclave(struct entry *entry, char *host_stack)
     if (!is_allowed(index, outer))
         return SGX_ERROR_ECALL_NOT_ALLOWED;
 
-    struct ecall_frame frame = {.entry = entry, .host_stack = add_entry_frame(host_stack)};
+    struct ecall_frame frame = {.entry = entry, .host_stack = host_stack};
     frame.host_stack_used = frame.host_stack;
     thread->frame = &frame;
     if (!outer)

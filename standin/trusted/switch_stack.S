@@ -21,16 +21,30 @@
 
     .text
 
-/* sgx_status_t enclave_entry(struct entry *entry) */
+/* sgx_status_t enclave_entry(struct entry *entry)
+ * Leaves a frame on the host's stack as the SDK does: a pointer, the aligned and cleared area for
+ * the vector registers to which it points, and four words that begin with the same pointer. Ocalls
+ * put their arguments below it. */
+    .set SAVE_AREA_SIZE, 832
     begin_function enclave_entry
     push %rdi
     push %rdi
     call stack_for_entry
     test %rax, %rax
     jz 1f
-    mov (%rsp), %rdi
+    mov %rax, %rdx
+    sub $SAVE_AREA_SIZE, %rsp
+    and $-64, %rsp
+    mov %rsp, %rdi
+    mov %rdi, -16(%rbp)
+    sub $32, %rsp
+    mov %rdi, (%rsp)
+    mov $SAVE_AREA_SIZE / 8, %ecx
+    xor %eax, %eax
+    rep stosq
+    mov -8(%rbp), %rdi
     mov %rsp, %rsi
-    mov %rax, %rsp
+    mov %rdx, %rsp
     call enter_enclave
 1:  end_function enclave_entry
 
