@@ -1,5 +1,6 @@
 #include "budget.h"
 
+#include "spool/chunks.h"
 #include "store/lanes.h"
 
 #include <sys/statvfs.h>
@@ -60,7 +61,8 @@ void budget_begin(struct session_header *settings, const char *trace_path)
     settings->disk_reserve_bytes =
         reserve_bytes < LARGEST_RESERVE_BYTES ? reserve_bytes : LARGEST_RESERVE_BYTES;
     uint64_t largest_window_bytes =
-        excess(free_bytes, settings->disk_reserve_bytes) / 2 + 2 * CHUNK_BYTES;
+        excess(free_bytes, settings->disk_reserve_bytes) / DISK_BYTES_PER_RECORD_BYTE +
+        2 * CHUNK_BYTES;
     if (settings->keep_last_bytes > largest_window_bytes)
         settings->keep_last_bytes = largest_window_bytes;
     if (settings->keep_last_bytes)
@@ -71,17 +73,25 @@ void budget_begin(struct session_header *settings, const char *trace_path)
 
 void budget_renew(const struct spool *spool)
 {
-    if (spool->session->keep_last_bytes || !spool_has_chunks(spool))
+    struct session_header *session = spool->session;
+    if (!spool_has_chunks(spool) || database_failed(&store.database))
         return;
+    uint64_t spare_bytes = excess(free_bytes_at(spool->trace_path), session->disk_reserve_bytes);
+    /* The log grows with each commit, however little that adds. */
+    if (spare_bytes < TIGHT_DISK_BYTES)
+        sqlite3_wal_autocheckpoint(store.database.connection, TIGHT_LOG_PAGES);
+    /* A rolling recording grows with its threads, and needs room for its last window's rows. */
+    if (session->keep_last_bytes) {
+        session->is_disk_tight = chunks_taken_bytes(spool) > session->keep_last_bytes &&
+                                 spare_bytes < ROWS_OF(chunks_taken_bytes(spool));
+        return;
+    }
     /* What is claimed from here on may be counted twice, which is on the safe side. */
     uint64_t claimed_bytes = spool->session->claimed_bytes;
     uint64_t unread_bytes = lanes_unread_bytes();
     int64_t trace_bytes = STORE_SQL("PRAGMA page_count") * STORE_SQL("PRAGMA page_size");
     if (database_failed(&store.database))
         return;
-    /* The log grows with each commit, however little that adds. */
-    if (free_bytes_at(spool->trace_path) < spool->session->disk_reserve_bytes + TIGHT_DISK_BYTES)
-        sqlite3_wal_autocheckpoint(store.database.connection, TIGHT_LOG_PAGES);
     grant(spool->session, spool->trace_path, (uint64_t)trace_bytes, claimed_bytes, unread_bytes);
 }
 

@@ -11,6 +11,7 @@
 #include "store/trace_file.h"
 #include "trigger_rules.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -20,6 +21,7 @@
 #define MOST_KNOWN_CALLS 4096
 #define DEEPEST_NESTING (1 << 20)
 #define GOLDEN_RATIO_Q64 0x9e3779b97f4a7c15
+#define CALL_NAME "coalesce(name, kind || '#' || call_index)"
 #define NS_PER_MS 1000000
 
 static struct watched_lane {
@@ -36,6 +38,49 @@ static struct id_map slow_ns_by_call;
 static uint64_t quiet_until_ns;
 static uint32_t last_number;
 static pid_t writers[MOST_WRITERS];
+
+static __attribute__((format(printf, 1, 2))) void tell_user(const char *format, ...)
+{
+    struct session_header *session = store.spool->session;
+    if (session->has_notice)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(session->notice, sizeof session->notice, format, arguments);
+    va_end(arguments);
+    session->has_notice = true;
+}
+
+/* It is said once, because the cause may last and the slow calls go on. */
+static void tell_of_missed_snapshot(const char *reason)
+{
+    static bool has_told;
+    if (!has_told)
+        tell_user("a call was slow or failed, but its snapshot was not written: %s", reason);
+    has_told = true;
+}
+
+/* The names are known once an enclave has had its first call. */
+static void tell_of_unmatched_rule(void)
+{
+    static bool has_checked;
+    if (has_checked || !STORE_SQL("SELECT count(*) FROM images WHERE ocall_count NOT NULL"))
+        return;
+    has_checked = true;
+    for (const struct trigger_rule *rule = rules.rules; rule < rules.rules + rules.count; rule++) {
+        sqlite3_stmt *names =
+            database_statement(&store.database, "SELECT " CALL_NAME " FROM functions");
+        bool is_matched = !names;
+        while (!is_matched && sqlite3_step(names) == SQLITE_ROW)
+            is_matched =
+                fnmatch(rule->pattern, (const char *)sqlite3_column_text(names, 0), 0) == 0;
+        sqlite3_reset(names);
+        if (!is_matched)
+            tell_user("no ecall or ocall so far is named %.200s, which is to cause snapshots; "
+                      "check its spelling",
+                      rule->pattern);
+    }
+}
 
 char *triggers_next_path(const struct spool *spool)
 {
@@ -57,9 +102,8 @@ static uint64_t look_up_slow_ns(const struct event *start)
         start->type == RECORD_ECALL ? call_site_row(start->second).detail : start->second;
     int64_t image_id = enclave_row(start->first).detail;
     int64_t id = image_id ? function_row(image_id, is_ocall, (int32_t)index) : 0;
-    sqlite3_stmt *row = database_statement(
-        &store.database,
-        "SELECT coalesce(name, kind || '#' || call_index) FROM functions WHERE id = ?");
+    sqlite3_stmt *row =
+        database_statement(&store.database, "SELECT " CALL_NAME " FROM functions WHERE id = ?");
     uint64_t slow_ns = NO_RULE_NS;
     if (row && sqlite3_bind_int64(row, 1, id) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW)
         slow_ns = trigger_rules_slow_ns(&rules, (const char *)sqlite3_column_text(row, 0));
@@ -80,11 +124,20 @@ static uint64_t slow_ns_of(const struct event *start)
     return (uint64_t)id_map_add(&slow_ns_by_call, key, found).id;
 }
 
+static void reap(pid_t *writer, int flags)
+{
+    int status = 0;
+    if (!*writer || waitpid(*writer, &status, flags) == 0)
+        return;
+    *writer = 0;
+    if (status)
+        tell_of_missed_snapshot("writing it failed; `sgxperf snapshot` may say why");
+}
+
 static pid_t *find_idle_writer(void)
 {
     for (pid_t *writer = writers; writer < writers + MOST_WRITERS; writer++) {
-        if (*writer && waitpid(*writer, NULL, WNOHANG) != 0)
-            *writer = 0;
+        reap(writer, WNOHANG);
         if (!*writer)
             return writer;
     }
@@ -97,8 +150,10 @@ static void take_snapshot(struct spool *spool, const char *cause, uint64_t start
 {
     const struct session_header *session = spool->session;
     pid_t *writer = find_idle_writer();
-    SCOPED char *path = writer ? triggers_next_path(spool) : NULL;
-    if (!path)
+    SCOPED char *path = triggers_next_path(spool);
+    if (path && !writer)
+        tell_of_missed_snapshot("two others were still being written");
+    if (!path || !writer)
         return;
     quiet_until_ns = end_ns + (uint64_t)session->snapshots.interval_ms * NS_PER_MS;
     uint64_t window_end_ns = monotonic_ns();
@@ -110,8 +165,11 @@ static void take_snapshot(struct spool *spool, const char *cause, uint64_t start
     SCOPED char *duration = formatted("%" PRIu64, end_ns - start_ns);
     char *const command[] = {"sgxperf-collector", "snapshot", spool->trace_path, path, window_end,
                              (char *)cause,       start,      duration,          NULL};
-    if (budget_allows_file(spool, chunks_taken_bytes(spool)) &&
-        posix_spawn(writer, "/proc/self/exe", NULL, NULL, command, environ) == 0)
+    if (!budget_allows_file(spool, chunks_taken_bytes(spool)))
+        tell_of_missed_snapshot("the disk has too little room");
+    else if (posix_spawn(writer, "/proc/self/exe", NULL, NULL, command, environ) != 0)
+        tell_of_missed_snapshot("no process could be started for it");
+    else
         last_number++;
 }
 
@@ -179,6 +237,7 @@ bool triggers_look(struct spool *spool)
     find_idle_writer();
     if (!rules.count || last_number >= session->snapshots.limit)
         return false;
+    tell_of_unmatched_rule();
     for (; lane_count < shared_lane_count(session); lane_count++) {
         lanes = grown(lanes, lane_count, sizeof *lanes);
         lanes[lane_count] = (struct watched_lane){0};
@@ -196,11 +255,8 @@ bool triggers_look(struct spool *spool)
 
 void triggers_wait(void)
 {
-    for (pid_t *writer = writers; writer < writers + MOST_WRITERS; writer++) {
-        if (*writer)
-            waitpid(*writer, NULL, 0);
-        *writer = 0;
-    }
+    for (pid_t *writer = writers; writer < writers + MOST_WRITERS; writer++)
+        reap(writer, 0);
 }
 
 void triggers_close(void)

@@ -118,6 +118,13 @@ struct session_header {
         _Atomic uint64_t where;
     } known_contents[KNOWN_CONTENTS];
 
+    /* The collector has no stderr. It writes a notice while the flag is 0, and a logger prints it.
+     */
+    char notice[MESSAGE_BYTES];
+    _Atomic uint32_t has_notice;
+    _Atomic uint32_t
+        is_disk_tight; /* so rolling lanes must make do with the chunks that they have */
+
     _Atomic uint64_t taken_chunks[MOST_CHUNKS / 64]; /* a bit for each */
     uint32_t lane_capacity;                          /* the file holds this many of them */
     struct shared_lane shared_lanes[MOST_LANES];     /* this part of the file is sparse */

@@ -102,10 +102,12 @@ def test_it_rolls_on_without_a_collector(tmp_path, trace):
     assert 4000 < counts(tmp_path / "snapshot.db")["ecall_tick"] < 4608
 
 
-def test_a_pool_of_idle_threads_takes_nothing_from_a_busy_one(tmp_path, trace):
-    run_scenario(tmp_path, "busy_beside_pool", 20_000, env=SMALL)
+@pytest.mark.parametrize("calls_each", [1, 2500])
+def test_a_pool_of_idle_threads_takes_nothing_from_a_busy_one(tmp_path, trace, calls_each):
+    run_scenario(tmp_path, "busy_beside_pool", calls_each, env=SMALL)
     assert_sound(trace)
-    assert counts(trace)["ecall_empty"] == 40
+    assert value(trace, "SELECT count(DISTINCT tid) FROM calls WHERE name = 'ecall_empty'") >= 39
+    assert counts(trace)["ecall_empty"] <= 40 * 1024
     assert counts(trace)["ecall_tick"] > 4000
 
 
@@ -211,6 +213,7 @@ def test_a_failed_call_triggers_a_snapshot(tmp_path, when, expected):
         ({"SGXPERF_KEEP_LAST": "1K"}, "from 64K to 16G"),
         ({"SGXPERF_MAX_SIZE": "-1"}, "ignoring SGXPERF_MAX_SIZE=-1"),
         ({"SGXPERF_SNAPSHOT_WHEN": "ecall_tick>50"}, "use rules such as"),
+        ({"SGXPERF_SNAPSHOT_WHEN": "ecall_tik>5s"}, "no ecall or ocall so far is named ecall_tik"),
         ({**SMALL, "SGXPERF_METHODS": 1}, "they do not go with SGXPERF_KEEP_LAST"),
     ],
 )
@@ -218,6 +221,19 @@ def test_a_senseless_option_costs_one_line(tmp_path, trace, variables, words):
     [line] = run_scenario(tmp_path, "usual", env=variables).stderr.splitlines()
     assert words in line
     assert_whole(trace, usual_calls())
+
+
+def test_a_snapshot_that_cannot_be_written_costs_one_line(tmp_path):
+    output = f"{'long' * 59}.db"  # the spool's name fits, but not that of a snapshot being written
+    env = {"SGXPERF_SNAPSHOT_WHEN": "ecall_act>250ms", "SGXPERF_OUTPUT": output}
+    [line] = run_scenario(tmp_path, "stalls", 1, env=env).stderr.splitlines()
+    assert "its snapshot was not written" in line
+
+
+def test_open_calls_too_deep_to_restate_count_as_lost(tmp_path, trace):
+    run_scenario(tmp_path, "nest", 2000, env={"SGXPERF_KEEP_LAST": "64K"})
+    assert sum(counts(trace).values()) + meta(trace)["lost_events"] == 4001
+    assert meta(trace)["lost_events"] > 0
 
 
 def test_snapshots_of_an_earlier_run_are_kept(tmp_path):

@@ -69,7 +69,9 @@ static void punch_hole(const struct spool *spool, uint32_t chunk)
 void chunk_free(const struct spool *spool, uint32_t chunk)
 {
     /* A writer needs several times as long for a hole as for a chunk that is cached. */
-    if (chunk >= NEAR_CHUNKS + 2 * shared_lane_count(spool->session))
+    uint32_t cached_count =
+        NEAR_CHUNKS + (spool->session->keep_last_bytes ? 0 : 2 * shared_lane_count(spool->session));
+    if (chunk >= cached_count)
         punch_hole(spool, chunk);
     spool->session->taken_chunks[chunk / 64] &= ~((uint64_t)1 << chunk % 64);
 }

@@ -66,7 +66,9 @@ static bool begin_window(struct lane *lane, const struct event *event)
     const struct record *starts = (const struct record *)((const char *)state + fixed_bytes);
     for (size_t i = 0; i < (event->payload_bytes - fixed_bytes) / sizeof *starts; i++)
         store_restated(lane, starts[i], NULL, 0);
-    /* Deeper calls are not restated. Their children go to the deepest one that is. */
+    /* Deeper calls are not restated, and so are lost. Their children go to the deepest that is. */
+    if (lane->thread_id && event->first > lane->depth)
+        store.unreadable_events += event->first - lane->depth;
     for (; lane->depth < event->first; lane->depth++) {
         lane->open_calls = grown(lane->open_calls, lane->depth, sizeof *lane->open_calls);
         lane->open_calls[lane->depth] = (struct started_call){0};

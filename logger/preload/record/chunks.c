@@ -9,8 +9,7 @@
 #define MOST_ATTEMPTS 8
 /* The lanes that are quiet share this part of a rolling recording, which busy ones cannot take. */
 #define PROTECTED_PART 4
-/* A lane's newest chunk may be nearly empty, so it also keeps a full one. */
-#define FEWEST_PROTECTED_CHUNKS 2
+#define FEW_LANES 16
 #define CHUNKS_LEFT_FOR_FACTS 8
 
 long chunk_view(uint32_t chunk, char **window)
@@ -23,7 +22,9 @@ static bool take_free(struct shared_lane *lane)
 {
     uint64_t count = session->records_room.size_bytes / CHUNK_BYTES;
     if (lane->kind == LANE_ROLLING)
-        count = count > CHUNKS_LEFT_FOR_FACTS ? count - CHUNKS_LEFT_FOR_FACTS : 0;
+        count = count > CHUNKS_LEFT_FOR_FACTS && !session->is_disk_tight
+                    ? count - CHUNKS_LEFT_FOR_FACTS
+                    : 0;
     for (uint32_t chunk = 0; chunk < count && chunk < MOST_CHUNKS;) {
         _Atomic uint64_t *word = &session->taken_chunks[chunk / 64];
         uint64_t free_bits = ~*word, lowest_bit = free_bits & -free_bits;
@@ -39,16 +40,24 @@ static bool take_free(struct shared_lane *lane)
     return false;
 }
 
+/* A lane's newest chunk may be nearly empty, so it also keeps a full one, unless there are so many
+ * lanes that those would crowd out the busy ones. */
+static uint64_t protected_chunks(uint32_t lane_count)
+{
+    uint64_t share =
+        session->keep_last_bytes / CHUNK_BYTES / PROTECTED_PART / (lane_count | !lane_count);
+    return 1 + (share ? share : lane_count <= FEW_LANES);
+}
+
 /* Returns the lane with the oldest chunk among those that can spare one, or NULL. */
 static struct shared_lane *choose_giver(const struct shared_lane *taker, uint64_t *oldest_place)
 {
     uint32_t count = session->shared_lane_count % (MOST_LANES + 1);
-    uint64_t protected = session->keep_last_bytes / CHUNK_BYTES / PROTECTED_PART / (count | !count);
-    protected = protected > FEWEST_PROTECTED_CHUNKS ? protected : FEWEST_PROTECTED_CHUNKS;
+    uint64_t protected = protected_chunks(count);
     struct shared_lane *giver = NULL;
     for (struct shared_lane *lane = session->shared_lanes; count--; lane++) {
         uint64_t oldest = lane->oldest_place, newest = lane->newest_place;
-        if (lane->kind == LANE_ROLLING && oldest &&
+        if (lane->kind == LANE_ROLLING && oldest && sequence_at(newest) > sequence_at(oldest) &&
             sequence_at(newest) + (lane == taker) >= sequence_at(oldest) + protected &&
             (!giver || lane->oldest_ns < giver->oldest_ns)) {
             giver = lane;
@@ -109,5 +118,7 @@ long chunk_take_spare(struct shared_lane *lane, char **window)
         return chunk_view((lane->spare_chunk - 1) % MOST_CHUNKS, window);
     session_wake_collector();
     address = is_rolling ? take_oldest(lane, window) : 0;
-    return address ? address : session_lack_of_room(&session->records_room);
+    if (address)
+        return address;
+    return session->is_disk_tight ? -ENOSPC : session_lack_of_room(&session->records_room);
 }

@@ -191,6 +191,8 @@ uint64_t lane_now_ns(struct lane *lane)
     now_ns = clock_set_anchor(&lane->clock);
     if (session->stop_cause || session_collector_has_died())
         session_tell_news();
+    if (session->has_notice)
+        session_print_notice();
     return now_ns;
 }
 

@@ -105,6 +105,8 @@ struct __attribute__((aligned(4096))) lane {
     struct known_place known_places[KNOWN_PLACES];
 };
 
+_Static_assert(sizeof(struct lane) == 4096, "one more field doubles every thread's lane");
+
 #define LANE_BORROWED 1
 
 /* The first makes every lane forget its known ecalls, and raises the second. */

@@ -67,7 +67,18 @@ void session_tell_news(void)
              "; the program runs on, and the report will say how many calls were left out. "
              "`record --keep-last` can run for ever");
     else
-        warn_of_collector("the collector has stopped");
+        warn_of_collector(session->snapshots.triggers[0]
+                              ? "the collector has stopped, so slow calls cause no more snapshots"
+                              : "the collector has stopped");
+}
+
+void session_print_notice(void)
+{
+    char notice[MESSAGE_BYTES];
+    memcpy(notice, session->notice, sizeof notice);
+    notice[sizeof notice - 1] = '\0';
+    if (atomic_exchange(&session->has_notice, 0) && notice[0])
+        WARN(notice);
 }
 
 void session_stop(enum stop_cause cause)
@@ -228,6 +239,8 @@ void session_leave(void)
     uint32_t request = ++session->flushes_requested;
     session_wake_collector();
     bool answered = wait_for_flush(request);
+    if (session->has_notice)
+        session_print_notice();
     if (session->stop_cause)
         session_tell_news();
     else if ((!answered || session->collector_failing) && is_first_warning())

@@ -39,6 +39,9 @@ void session_stop(enum stop_cause cause);
 /* Tells the user, once per recording, that it has stopped or that its collector has. */
 void session_tell_news(void);
 
+/* Prints what the collector has to tell the user, if no other thread or process does. */
+void session_print_notice(void);
+
 /* Says why a file has no room, as -errno. */
 long session_lack_of_room(const struct file_room *room);
 

@@ -54,7 +54,8 @@ SCENARIO(busy_beside_quiet)
 
 static void *call_and_idle(void *unused)
 {
-    CHECK(ecall_empty(enclave));
+    for (int i = 0; i < number; i++)
+        CHECK(ecall_empty(enclave));
     pthread_barrier_wait(&barrier);
     pause();
     return unused;
@@ -68,7 +69,7 @@ SCENARIO(busy_beside_pool)
         EXPECT(pthread_create(&(pthread_t){0}, NULL, call_and_idle, NULL) == 0);
         pthread_barrier_wait(&barrier);
     }
-    for (int i = 0; i < number; i++)
+    for (int i = 0; i < 20000; i++)
         CHECK(ecall_tick(enclave, 1));
 }
 
