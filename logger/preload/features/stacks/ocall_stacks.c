@@ -14,6 +14,8 @@
 #define BURST_STACKS 256
 #define STACKS_PER_HALVING 128
 #define MOST_HALVINGS 20
+#define MOST_SHARERS 4
+#define DRAWS_BETWEEN_COUNTS 64
 
 static uint64_t cost_factor(void)
 {
@@ -23,6 +25,18 @@ static uint64_t cost_factor(void)
 bool ocall_is_slow(uint64_t duration_ns)
 {
     return (int64_t)duration_ns >= (int64_t)(SLOW_NS * cost_factor());
+}
+
+/* Past their bursts, up to a few ocalls share one ocall's allowance. Returns how many do. */
+static uint32_t sharer_count(struct sampled_thread *thread, uint64_t now_ns)
+{
+    if (thread->drawn_count++ % DRAWS_BETWEEN_COUNTS == 0) {
+        uint64_t limit_ns = now_ns + cost_factor() * INTERVAL_NS * BURST_STACKS / 2;
+        thread->indebted_count = 0;
+        for (size_t i = 0; i < PACED_OCALLS; i++)
+            thread->indebted_count += thread->paces[i].paid_until_ns > limit_ns;
+    }
+    return thread->indebted_count < MOST_SHARERS ? thread->indebted_count : MOST_SHARERS;
 }
 
 uint32_t ocall_stack_draw(struct sampled_thread *thread, uint64_t now_ns)
@@ -41,7 +55,8 @@ uint32_t ocall_stack_draw(struct sampled_thread *thread, uint64_t now_ns)
     uint32_t weight = 1U << (halvings < MOST_HALVINGS ? halvings : MOST_HALVINGS);
     if ((sampled_thread_random(thread) >> 32) & (weight - 1))
         return 0;
-    pace->paid_until_ns = now_ns + debt_ns + INTERVAL_NS * cost_factor();
+    uint32_t sharers = halvings ? sharer_count(thread, now_ns) : 1;
+    pace->paid_until_ns = now_ns + debt_ns + INTERVAL_NS * cost_factor() * (sharers ? sharers : 1);
     return weight;
 }
 

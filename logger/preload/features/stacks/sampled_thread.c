@@ -133,7 +133,7 @@ struct sampled_thread *sampled_thread_begin(void)
     }
     struct sampled_thread *thread = &memory->thread;
     thread->process_entry = process->entry;
-    thread->clock.ns_per_tick_q32 = session->ns_per_tick_q32;
+    thread->ns_per_tick_q32 = session->ns_per_tick_q32;
     thread->random = hash_bytes(&(uint64_t){monotonic_ns()}, sizeof(uint64_t)) | 1;
     thread->timer = -1;
     thread->was_sampled = false;

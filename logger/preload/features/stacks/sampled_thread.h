@@ -19,7 +19,7 @@ struct crossing {
 struct sampled_thread {
     uint32_t process_entry; /* a forked child has another, and no timer */
     struct crossing crossing;
-    struct fast_clock clock;
+    uint64_t ns_per_tick_q32; /* 0 where the TSC is not to be used */
     uint64_t random;
 
     int timer; /* -1 if there is none */
@@ -34,6 +34,8 @@ struct sampled_thread {
         uint64_t last_call_ns;
         uint64_t paid_until_ns;
     } paces[PACED_OCALLS];
+    uint32_t drawn_count;
+    uint32_t indebted_count; /* of its ocalls, when they were last counted */
     bool is_unwinding_ocall;
     uint32_t read_enclave_entry; /* whose readable pages `ocall_walk` remembers */
     uintptr_t slot_hint;
@@ -57,11 +59,12 @@ static inline struct sampled_thread *sampled_thread_own(void)
                                                                       : sampled_thread_begin();
 }
 
-static inline uint64_t sampled_thread_now_ns(struct sampled_thread *thread)
+/* Only differences are of use, so this clock is never set by the real one. */
+static inline uint64_t sampled_thread_now_ns(const struct sampled_thread *thread)
 {
-    uint64_t now_ns;
-    return USUALLY(clock_read_quickly(&thread->clock, &now_ns)) ? now_ns
-                                                                : clock_set_anchor(&thread->clock);
+    if (RARELY(!thread->ns_per_tick_q32))
+        return monotonic_ns();
+    return (uint64_t)((unsigned __int128)__builtin_ia32_rdtsc() * thread->ns_per_tick_q32 >> 32);
 }
 
 /* Marsaglia's xorshift. */
