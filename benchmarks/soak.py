@@ -80,7 +80,7 @@ def check_snapshot(snapshot: Path, log: Path, main_tid: int) -> tuple[int, int]:
 
 def report_growth(readings: list[Reading]) -> None:
     """The first quarter is left out, in which the window fills."""
-    quarter = len(readings) // 4
+    quarter = max(len(readings) // 4, 1)
     for title, field in [
         ("disk", "disk_mib"),
         ("the program's memory", "program_mib"),
