@@ -23,7 +23,7 @@ def rank(proposals: Iterable[Proposal], context: Context) -> tuple[Finding, ...]
         if rival := _covering(proposal, free, changed):
             nothing = forecast(0, 0, context)
             finding = replace(finding, forecast=nothing, minor=True, covered_by=rival.finding.title)
-        elif proposal.removes or proposal.other_saving_ns:
+        elif proposal.removes or proposal.other_saving_ns or proposal.saves_ns:
             removes = {
                 id_: min(count, free[id_], context.calls[id_].transitions - removed[id_])
                 for id_, count in proposal.removes.items()
@@ -32,7 +32,12 @@ def rank(proposals: Iterable[Proposal], context: Context) -> tuple[Finding, ...]
             for function_id in proposal.changes:
                 changed.setdefault(function_id, []).append(proposal)
             saving_ns = proposal.other_saving_ns + transitions_ns(removes, context)
+            saving_ns += context.waited_for_ns(proposal.saves_ns)
             finding = replace(finding, forecast=forecast(sum(removes.values()), saving_ns, context))
+        if proposal.stake_ns:
+            stake_ns = context.waited_for_ns(proposal.stake_ns)
+            stake_ns += transitions_ns(proposal.removes, context)
+            finding = replace(finding, stake_ns=round(stake_ns))
         findings.append(finding)
     scale = _scale(findings, context)
     findings = [_judged(finding, scale, context) for finding in findings]

@@ -138,6 +138,8 @@ def _urgent(findings: Sequence[Finding], context: Context) -> Iterator[str]:
 
 def _main_problem(first: Finding | None, analysis: Analysis) -> str | None:
     """None if it is transitions."""
+    if first and first.headline:
+        return first.headline
     if not (first and first.rule.main_problem):
         return None
     share = units.percent(analysis.threads.breakdown.share("lock-waits"))

@@ -28,6 +28,10 @@ class Proposal:
     # Where proposals change the same calls, the one with the lowest precedence gets them.
     precedence: int = 0
     other_saving_ns: float = 0  # off the length of the run, apart from transitions
+    # By function id, in thread time: the part of its own time that the pattern holds, and the part
+    # that the fix saves. The transitions in `removes` are added to both, so leave them out.
+    stake_ns: Mapping[int, float] = field(default_factory=dict)
+    saves_ns: Mapping[int, float] = field(default_factory=dict)
 
 
 class Context:
@@ -52,6 +56,10 @@ class Context:
         self.judged_ns = max(self.run.run_ns - (self.run.setup_ns if self.starts_late else 0), 1)
         self.sdk_ids = {e.id for _, e in analysis.interface.selected_entries if e.from_sdk}
         self.parents = grouped((edge.child_id, edge) for edge in analysis.calls.graph.direct)
+
+    def waited_for_ns(self, thread_ns: Mapping[int, float]) -> float:
+        """How much of this own time, by function id, the user waits for. Compare to `judged_ns`."""
+        return sum(time_ns / self.calls[id_].parallelism for id_, time_ns in thread_ns.items())
 
     def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
         """The ecalls and ocalls that the user can change, of the selected enclaves and names."""

@@ -46,7 +46,10 @@ class Finding:
     site_ecall: str | None = None  # the ecall that is made at `site`
     change: Change | None = None
     remark: str | None = None  # in place of the title, in a sentence that has named its call
-    forecast: Forecast | None = None  # None where the gain is not time
+    # The diagnosis in one sentence: the cause, not the remedy. The verdict opens with it.
+    headline: str | None = None
+    stake_ns: int | None = None  # all the waited-for time in its pattern, work included
+    forecast: Forecast | None = None  # None where the gain is not time, or cannot be told
     minor: bool = False  # folded away: worth under 1% of the run, or covered
     urgent: bool = False  # it matters more than any saving, as failures do
     covered_by: str | None = None  # the title of the finding whose fix takes in these calls
