@@ -9,6 +9,7 @@ from sgxperf.analysis.threads.result import Part
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.causes import costliest_function, drowned, hot_functions, origin_of
 from sgxperf.diagnosis.forecasts import transitions_ns
+from sgxperf.diagnosis.outcome import urgent_sentences
 from sgxperf.diagnosis.result import Verdict
 from sgxperf.diagnosis.trigger import trigger_sentences
 from sgxperf.diagnosis.working_set import judge_working_set
@@ -50,7 +51,7 @@ def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
     first = _unforecast_waits(major, top, analysis) or top
     problem = _main_problem(first, analysis)
     is_noticeable = crossing_ns >= _NOTICEABLE_SHARE * context.judged_ns
-    urgent = list(_urgent(findings, context))
+    urgent = list(urgent_sentences(findings, context))
     matter = is_noticeable or top is not None
     sentences = [*urgent, problem or _transitions(crossing_ns, matter, context)]
     if first:
@@ -123,17 +124,6 @@ def _unforecast_waits(
     return next(
         (f for f in waits if not f.function_ids or f.function_ids[0] not in explained), None
     )
-
-
-def _urgent(findings: Sequence[Finding], context: Context) -> Iterator[str]:
-    urgent = [finding for finding in findings if finding.urgent and not finding.minor]
-    if failing := [finding for finding in urgent if finding.rule.gated_as == "failures"]:
-        calls = [context.calls[id_] for id_ in {i for f in failing for i in f.function_ids}]
-        failed = sum(call.failed for call in calls)
-        made = units.counted(sum(call.count for call in calls), "call")
-        yield f"{failed:,} of {made} failed: {units.listed([f.title for f in failing], 2)}."
-    if titles := [finding.title for finding in urgent if finding.rule.gated_as != "failures"]:
-        yield f"{units.listed(titles, 2)}."
 
 
 def _main_problem(first: Finding | None, analysis: Analysis) -> str | None:
