@@ -114,9 +114,23 @@ def test_pointers_and_buffers(trace, ecall, ocall, rule):
     assert list(rules(analysed(trace, edl))) == [rule] * bool(rule)
 
 
-@pytest.mark.parametrize(("file", "is_reported"), [("sgx_tstdc.edl", False), ("mine.edl", True)])
-def test_what_the_sdk_declares_is_not_reported(trace, tmp_path, file, is_reported):
-    (tmp_path / file).write_text("enclave { untrusted { void o([user_check] void *p); }; };")
+@pytest.mark.parametrize(
+    ("file", "name", "is_reported"),
+    [
+        ("sgx_tprotected_fs.edl", "u_sgxprotectedfs_fclose", False),
+        ("vendored.edl", "u_sgxprotectedfs_fclose", False),
+        ("sgx_mem.edl", "u_free_ocall", False),
+        ("sgx_tae_service.edl", "close_session_ocall", False),
+        ("mine.edl", "close_session_ocall", True),
+        ("sgx_mine.edl", "u_free_ocall", True),
+        ("sgx_mine.edl", "ocall_mine", True),
+        ("sgx_socket.edl", "ocall_mine", True),
+    ],
+)
+def test_what_the_sdk_declares_is_not_reported(trace, tmp_path, file, name, is_reported):
+    (tmp_path / file).write_text(
+        f"enclave {{ untrusted {{ void {name}([user_check] void *p); }}; }};"
+    )
     with trace:
         trace.ecall("ecall_main", 100)
     edl = f'enclave {{ from "{file}" import *; trusted {{ public void ecall_main(void); }}; }};'

@@ -19,7 +19,23 @@ _LOCK_OCALLS: dict[str, Role] = {
     "u_thread_set_event_ocall": "wake",
     "u_thread_set_multiple_events_ocall": "wake",
 }
-_SDK_OCALL = re.compile(r"sgx_oc_cpuidex|u_sgxprotectedfs_\w+|u_sgxssl\w+|u_\w+_ocall")
+# Intel's libraries make these under these very names, whichever file declares them.
+_SDK_CALL = re.compile(
+    r"sgx_oc_cpuidex|u_sgxprotectedfs_\w+|u_sgxssl\w+"
+    r"|sgx_ra_(get_ga|proc_msg2_trusted|get_msg3_trusted)|sgx_dcap_[mu]?ra_\w+_trusted"
+    r"|sgx_tls_(get_(qe_target_info|quote|quote_size|supplemental_data_size)|verify_quote)_ocall"
+    r"|(sgx_tvl_verify_qve|tee_verify_qae)_report_and_identity"
+    r"|t_(global_init|global_exit|signal_handler)_ecall"
+)
+# Programs name their own ocalls in these styles too, so the file must be the library's as well.
+_TEACLAVE_OCALL = re.compile(r"u_\w+_ocall")
+_TEACLAVE_EDL = re.compile(
+    r"sgx_(asyncio|backtrace|cpuid|env|fd|file|fs|mem|msbuf|net|net_switchless|pipe|process"
+    r"|signal|socket|stdio|sync|sys|thread|time|tstd)\.edl"
+)
+_PLATFORM_SERVICE_OCALL = re.compile(
+    r"(create_session|exchange_report|close_session|invoke_service)_ocall"
+)
 # The bridge of one of them, whose prefix tells the name of the program's EDL.
 SDK_BRIDGE = re.compile(r"(.+?)_(sgx_oc_cpuidex|sgx_thread_\w+_untrusted_events?_ocall)")
 
@@ -36,8 +52,8 @@ def waits_on_condition(name: str) -> bool:
 
 
 def is_own_call(name: str, edl_file_name: str | None) -> bool:
-    if name in _RUNTIME_ECALLS or name in _LOCK_OCALLS:
+    if name in _RUNTIME_ECALLS or name in _LOCK_OCALLS or _SDK_CALL.fullmatch(name):
         return True
-    if edl_file_name is not None:
-        return edl_file_name.startswith("sgx_")
-    return bool(_SDK_OCALL.fullmatch(name)) or name.startswith(("sgx_ra_", "t_global_"))
+    if _TEACLAVE_OCALL.fullmatch(name):
+        return edl_file_name is None or bool(_TEACLAVE_EDL.fullmatch(edl_file_name))
+    return edl_file_name == "sgx_tae_service.edl" and bool(_PLATFORM_SERVICE_OCALL.fullmatch(name))
