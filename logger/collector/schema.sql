@@ -76,7 +76,7 @@ CREATE TABLE functions (
     image_id      INTEGER NOT NULL REFERENCES images,
     kind          TEXT NOT NULL, -- 'ecall' or 'ocall'
     call_index    INTEGER NOT NULL,
-    name          TEXT,          -- the EDL's name; NULL if the binary is stripped
+    name          TEXT,          -- the EDL's name; NULL if stripped, or folded with another
     is_private    INTEGER,       -- ecalls only
     is_switchless INTEGER,       -- ecalls only
     UNIQUE (image_id, kind, call_index)

@@ -41,6 +41,7 @@ class Finding:
     function_ids: tuple[int, ...]  # those of `calls` that the trace has
     evidence: tuple[str, ...]  # sentences
     advice: tuple[Advice, ...]  # the best first
+    enclave_files: tuple[str, ...] = ()  # of those functions; no rule needs to set it
     location: SourceLine | None = None  # in the EDL
     site: CallSite | None = None
     site_ecall: str | None = None  # the ecall that is made at `site`

@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Iterator
 
 from sgxperf.rulekit import Context, Proposal, Rule
+from sgxperf.rulekit.enclaves import with_enclaves
 
 _MODULES = sorted(
     (
@@ -20,4 +21,4 @@ RULES: dict[str, Rule] = {module.RULE.name: module.RULE for module in _MODULES}
 def propose(context: Context) -> Iterator[Proposal]:
     for module in _MODULES:
         if not (module.RULE.needs_whole_run and context.run.is_window):
-            yield from module.find(context)
+            yield from (with_enclaves(each, context) for each in module.find(context))

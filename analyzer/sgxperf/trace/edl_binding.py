@@ -15,10 +15,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sgxperf import edl
+from sgxperf import edl, units
 from sgxperf.errors import InputError
 from sgxperf.grouping import grouped
 from sgxperf.runtimes.runtime import Kind
+from sgxperf.trace.call_names import folded, without_shared_names
 from sgxperf.trace.entry_attempts import EntryAttempt, contradiction, entry_attempts
 from sgxperf.trace.model import Function, Image
 from sgxperf.trace.reading import Trace
@@ -49,6 +50,18 @@ def bind_interfaces(
     trace: Trace, edls: Sequence[edl.Interface | tuple[str, edl.Interface]]
 ) -> Binding:
     """Each EDL may come with the enclave file that it is for. Raises InputError."""
+    binding = _bound(trace, edls)
+    functions = without_shared_names(binding.trace.functions)
+    notes = binding.notes
+    if labels := [function.label for function in folded(functions, trace.images)]:
+        notes += (
+            f"the linker folded the identical bridges of {units.listed(labels)}, so their names"
+            " are lost; --edl tells them apart",
+        )
+    return dataclasses.replace(binding, trace=binding.trace.with_functions(functions), notes=notes)
+
+
+def _bound(trace: Trace, edls: Sequence[edl.Interface | tuple[str, edl.Interface]]) -> Binding:
     matcher = _Matcher(trace)
     # A trace without calls has a more useful thing to say than that an EDL does not fit.
     if not edls or not matcher.functions:
@@ -162,8 +175,12 @@ class _Matcher:
                 continue
             what = f"{function.kind} {function.call_index}"
             # A linker that folds identical bridges gives several functions one name.
-            folded = uses[function.name] > 1 and interface.find(function.name or "")
-            if function.name and not folded and not _same(function, image, declaration, interface):
+            is_folded = uses[function.name] > 1 and interface.find(function.name or "")
+            if (
+                function.name
+                and not is_folded
+                and not _same(function, image, declaration, interface)
+            ):
                 yield says(
                     declaration.location,
                     f"{what} is {declaration.name} here, but {function.name!r} in the trace",

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from sgxperf.runtimes import runtime_named
 from sgxperf.runtimes.runtime import Runtime
-from sgxperf.trace import tables
+from sgxperf.trace import call_names, tables
 from sgxperf.trace.columns import AexEvents, Calls, Columns, SyncEvents
 from sgxperf.trace.model import Function, Phase, Thread
 from sgxperf.trace.snapshot import Snapshot, snapshot
@@ -51,6 +51,16 @@ class Trace(tables.SmallTables):
     def runtime(self) -> Runtime:
         """The SDK of the first process that names one."""
         return runtime_named(next((p.runtime for p in self.processes.values() if p.runtime), None))
+
+    @functools.cached_property
+    def file_labels(self) -> dict[int, str]:
+        """By image id, each different from the others."""
+        return call_names.file_labels(self.images)
+
+    @functools.cached_property
+    def call_labels(self) -> dict[int, str]:
+        """By function id, for people: with the enclave's file where several have the name."""
+        return call_names.call_labels(self.functions, self.file_labels)
 
     @property
     def phases(self) -> list[Phase]:

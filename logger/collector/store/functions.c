@@ -30,6 +30,13 @@ void function_name_if_nameless(int64_t function_id, const char *name)
               INT(function_id));
 }
 
+void functions_drop_shared_names(int64_t image_id)
+{
+    STORE_SQL("UPDATE functions SET name = NULL WHERE image_id = ? AND name IN (SELECT name"
+              " FROM functions WHERE image_id = ? GROUP BY kind, name HAVING count(*) > 1)",
+              INT(image_id), INT(image_id));
+}
+
 void functions_add_ecalls(int64_t image_id, const struct symbols *image,
                           const struct runtime *runtime)
 {
@@ -45,6 +52,7 @@ void functions_add_ecalls(int64_t image_id, const struct symbols *image,
                   TEXT(name), INT(ecalls[index].is_private), INT(ecalls[index].is_switchless),
                   INT(function_row(image_id, false, (int32_t)index)));
     }
+    functions_drop_shared_names(image_id);
     uint64_t ocall_count = 0;
     const unsigned char *is_allowed = runtime->read_allow_lists(image, count, &ocall_count);
     for (size_t cell = 0; is_allowed && cell < ocall_count * count; cell++)

@@ -35,6 +35,7 @@ static bool add_ocalls(UNUSED struct lane *lane, const struct event *event)
         SCOPED char *name = runtime->ocall_name(code.symbols, code.address, interface);
         function_name_if_nameless(function_row(image_id, true, (int32_t)index), name);
     }
+    functions_drop_shared_names(image_id);
     return true;
 }
 

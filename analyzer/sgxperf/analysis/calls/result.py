@@ -111,6 +111,8 @@ class CallStats:
     kind: Kind
     index: int
     name: str
+    label: str  # the name for people: with its enclave's file, where several enclaves have it
+    enclave_file: str
     role: Role
     count: int  # failed, unfinished and running calls too
     latency: Latency | None  # None if no call succeeded

@@ -112,6 +112,8 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
                     kind=function.kind,
                     index=function.call_index,
                     name=function.label,
+                    label=self.trace.call_labels[function_id],
+                    enclave_file=self.trace.file_labels[function.image_id],
                     role=roles[function_id],
                     count=int(counts[threads].sum()),
                     latency=self._latency(timed, function_id) if timed else None,

@@ -95,7 +95,7 @@ class TransitionEstimator(Accumulator[TransitionCost]):
 
     def _lowest(self, *intervals: Interval) -> _Bound | None:
         bounds = (
-            _Bound(cost_ns, (interval, self.trace.functions[function_id].label))
+            _Bound(cost_ns, (interval, self.trace.call_labels[function_id]))
             for interval in intervals
             for function_id, lengths in self._samples[interval].by_group().items()
             if (cost_ns := _typical_quick_ns(lengths, self._limit_ns))

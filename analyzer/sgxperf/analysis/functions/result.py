@@ -40,6 +40,7 @@ class Frame:
     line: int | None = None
     is_named: bool = field(default=True, repr=False, compare=False)  # or known by its address
     owner: Owner = field(default="library", repr=False, compare=False)
+    label: str | None = field(default=None, repr=False, compare=False)  # a call's, for people
 
     @property
     def is_function(self) -> bool:
@@ -51,7 +52,7 @@ class Frame:
 
     @property
     def brief_name(self) -> str:
-        return cpp_names.brief(self.name)
+        return self.label or cpp_names.brief(self.name)
 
     @property
     def source(self) -> str | None:

@@ -45,7 +45,8 @@ class CallTree:
             function = self._trace.functions[function_id]
             image = self._trace.images[function.image_id]
             module = image.path or image.label
-            self._calls[function_id] = Frame(function.kind, function.label, module)
+            label = self._trace.call_labels[function_id]
+            self._calls[function_id] = Frame(function.kind, function.label, module, label=label)
         return self.path(parent, self._calls[function_id], function_id)
 
     def bridge_name(self, function_id: int) -> str:

@@ -9,6 +9,7 @@ from sgxperf.analysis.functions.result import SampledProfile
 from sgxperf.analysis.memory.topic import Memory
 from sgxperf.analysis.run.result import NotMeasured, Reason
 from sgxperf.analysis.streaming import Scope
+from sgxperf.trace.call_names import folded
 from sgxperf.trace.stacks import MEASUREMENT
 
 
@@ -36,7 +37,10 @@ def not_measured(
         yield NotMeasured(Reason.NOT_TIMED)
     unbound = {enclave.image_id for enclave in enclaves if not enclave.status} - interfaces.keys()
     functions = [f for f in trace.functions.values() if f.image_id in unbound]
-    if any(function.name is None for function in functions):
+    folded_ids = {function.id for function in folded(trace.functions, trace.images)}
+    if folded_ids:
+        yield NotMeasured(Reason.FOLDED, None, (len(folded_ids),))
+    if any(function.name is None and function.id not in folded_ids for function in functions):
         yield NotMeasured(Reason.STRIPPED)
     if functions:
         yield NotMeasured(Reason.NO_EDL)

@@ -50,6 +50,7 @@ class Reason(enum.Enum):
     DISTORTED = enum.auto()
     NOT_TIMED = enum.auto()
     STRIPPED = enum.auto()
+    FOLDED = enum.auto()
     NO_EDL = enum.auto()
     TOO_MANY_PAIRS = enum.auto()
     NO_COSTS = enum.auto()

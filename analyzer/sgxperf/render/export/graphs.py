@@ -1,6 +1,5 @@
 """Folded stacks for flame graphs, and the call graph for Graphviz."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
@@ -21,17 +20,8 @@ _Entry = TypeVar("_Entry")
 
 
 def call_names(trace: Trace) -> dict[int, str]:
-    """By function id. A name that several images have says which one is meant."""
-    uses = Counter(function.label for function in trace.functions.values())
-    files = Counter(image.label for image in trace.images.values())
-    names = {DEEPER_CALLS: "[deeper calls]"}
-    for function in trace.functions.values():
-        image = trace.images[function.image_id]
-        file = image.label if files[image.label] == 1 else f"image#{image.id}"
-        names[function.id] = printable(
-            f"{function.label} ({file})" if uses[function.label] > 1 else function.label
-        )
-    return names
+    names = {id_: printable(label) for id_, label in trace.call_labels.items()}
+    return {DEEPER_CALLS: "[deeper calls]", **names}
 
 
 def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iterator[bytes]:
@@ -43,7 +33,7 @@ def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iter
 
 def frame_name(frame: Frame) -> str:
     """A call is marked, as the function that it leads to has the same name."""
-    return printable(frame.name) + (f" [{frame.kind}]" if frame.is_call else "")
+    return printable(frame.label or frame.name) + (f" [{frame.kind}]" if frame.is_call else "")
 
 
 def with_stacks(

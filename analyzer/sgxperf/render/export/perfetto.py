@@ -151,7 +151,7 @@ def _interned(selected: SelectedTrace) -> Iterator[Encoded]:
     yield _entries(_CATEGORIES, np.arange(len(_KINDS)), _KINDS)
     yield _entries(_ANNOTATION_NAMES, np.arange(len(_ANNOTATIONS)), _ANNOTATIONS)
     functions, sites = selected.trace.functions, selected.trace.call_sites
-    ids, names = _column(functions), [function.label for function in functions.values()]
+    ids, names = _column(functions), [selected.trace.call_labels[id_] for id_ in functions]
     for rows in _batches(names):
         yield _entries(_NAMES, ids[rows], names[rows])
     ids, lines = _column(sites), _column(site.line or 0 for site in sites.values())

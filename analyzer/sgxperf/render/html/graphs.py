@@ -58,8 +58,8 @@ def call_graph(
         _Node(
             call.id,
             call.kind,
-            short(call.name),
-            short(call.name, _LABEL_CHARACTERS),
+            short(call.label),
+            short(call.label, _LABEL_CHARACTERS),
             f"[{call.index}] · {counted(call.count, 'call')}",
             f"#call-{call.id}",
         )

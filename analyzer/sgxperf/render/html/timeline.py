@@ -62,7 +62,7 @@ def timeline_data(
         {"text": "enclave creation", "colour": "creation"}
         if function_id == _CREATION
         else {
-            "text": short(calls[function_id].name, _NAME_CHARACTERS),
+            "text": short(calls[function_id].label, _NAME_CHARACTERS),
             "colour": "lock" if calls[function_id].role in LOCK_ROLES else calls[function_id].kind,
             **({"href": f"#call-{function_id}"} if function_id in paged_ids else {}),
         }

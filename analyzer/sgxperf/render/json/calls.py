@@ -62,6 +62,7 @@ def call_stats(call: CallStats) -> Object:
         "max_ns": latency and latency.max_ns,
         "id": call.id,
         "image_id": call.image_id,
+        "enclave_file": call.enclave_file,
         "index": call.index,
         "role": call.role,
         "failures": {status.name: count for status, count in call.failures.items()},

@@ -114,6 +114,7 @@ def _finding(finding: Finding) -> Object:
         "title": finding.title,
         "calls": finding.calls,
         "function_ids": finding.function_ids,
+        "enclave_files": finding.enclave_files,
         "evidence": finding.evidence,
         "advice": list(dict.fromkeys(advice.word for advice in finding.advice)),
         "location": calls.source_line(finding.location),

@@ -21,7 +21,7 @@ def show_costs(screen: Screen, costs: Costs, calls: Sequence[CallStats], everyth
 
 
 def _show_sizes(screen: Screen, costs: Costs, calls: Sequence[CallStats], everything: bool) -> None:
-    ocalls = [(call.name, costs.sizes[call.id]) for call in calls if call.id in costs.sizes]
+    ocalls = [(call.label, costs.sizes[call.id]) for call in calls if call.id in costs.sizes]
     ocalls.sort(key=lambda ocall: -(ocall[1].total_bytes or 0))
     if not everything:
         ocalls = [
@@ -48,7 +48,7 @@ def _show_splits(screen: Screen, costs: Costs, calls: Sequence[CallStats]) -> No
     for call in calls:
         if split := costs.splits.get(call.id):
             figures = [units.duration(each) if split.is_measured else "-" for each in split[:4]]
-            rows.append([call.name, *figures, units.duration(split.not_measured_ns)])
+            rows.append([call.label, *figures, units.duration(split.not_measured_ns)])
     if rows:
         screen.heading("Long calls", "(own time, where it went on for 100 µs or more)")
         screen.table(["", "running", "waiting", "blocked", "either", "not measured"], rows)

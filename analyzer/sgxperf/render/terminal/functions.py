@@ -48,7 +48,7 @@ def _row(
     method: MethodStats, profile: FunctionProfile, has_sides: bool, everything: bool
 ) -> list[Span]:
     frame, figures = method.frame, method.figures
-    name = frame.name if everything else frame.brief_name
+    name = frame.label or frame.name if everything else frame.brief_name
     if len(name) > _NAME_CHARACTERS and not everything:
         name = f"{name[: _NAME_CHARACTERS - 3]}..."
     marks = ["host"] if has_sides and frame.kind == "host" else []

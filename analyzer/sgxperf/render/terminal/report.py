@@ -144,6 +144,9 @@ def _show_calls(screen: Screen, calls: Sequence[CallStats], everything: bool) ->
         columns = ["mean", "median", "p99", "total", "own"]
     if everything and screen.width >= 100:
         columns = ["mean", "stddev", "median", "p90", "p95", "p99", "total", "own"]
+    has_several = len({call.image_id for call in calls}) > 1
+    if has_several and not everything:
+        columns = ["median", "p99", "own"]
     rows: list[list[Span]] = []
     for call in shown:
         figures = [
@@ -151,11 +154,11 @@ def _show_calls(screen: Screen, calls: Sequence[CallStats], everything: bool) ->
             for column in columns
         ]
         name = call.name if call.kind in call.name.lower() else f"{call.name} ({call.kind})"
-        rows.append([name, f"{call.count:,}", *figures])
-    screen.table(["", "count", *columns], rows)
+        rows.append([name, *[call.enclave_file] * has_several, f"{call.count:,}", *figures])
+    screen.table(["", *["enclave"] * has_several, "count", *columns], rows, left=1 + has_several)
     remarked = [(call, notes) for call in calls if (notes := list(_remarks(call)))]
     for call, notes in remarked if everything else remarked[:_CALLS_SHOWN]:
-        screen.line(f"{call.name}: {'; '.join(notes)}.", label="  - ")
+        screen.line(f"{call.label}: {'; '.join(notes)}.", label="  - ")
 
 
 def _remarks(call: CallStats) -> Iterator[str]:

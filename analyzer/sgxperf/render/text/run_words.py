@@ -39,6 +39,10 @@ _NOT_MEASURED = {
     Reason.DISTORTED: ("true timings", "the working-set estimator distorts them"),
     Reason.NOT_TIMED: ("enclave creation", "the recorder did not time it"),
     Reason.STRIPPED: ("call names", "the binary is stripped; give --edl"),
+    Reason.FOLDED: (
+        "some call names",
+        "the linker folded {:,} identical bridges; --edl tells them apart",
+    ),
     Reason.NO_EDL: ("pointer and buffer checks", "they need --edl"),
     Reason.NO_COSTS: ("marshalled bytes and time off the CPU", "the recorder was an earlier one"),
     Reason.OWN_FILTER: ("time off the CPU", "the program has set a seccomp filter"),
