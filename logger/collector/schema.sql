@@ -7,7 +7,8 @@ PRAGMA user_version = 1;
 -- Facts about the recording and its machine: state ('recording' or 'finished'), lost_events,
 -- recorded_at, recorder_version, clock, cpu, cpu_count, microcode, kernel, session, boot_id,
 -- pid_namespace, load (other tasks that wanted a CPU when recording began), long_stretch_ns (only
--- where the recorder fills long_stretches and ocall_size_blocks).
+-- where the recorder fills long_stretches and ocall_size_blocks), clock_read_ns (what one reading of
+-- the clock costs the logger).
 CREATE TABLE meta (
     key   TEXT PRIMARY KEY,
     value
@@ -177,6 +178,16 @@ CREATE TABLE long_stretches (
     off_cpu_ns  INTEGER, -- for the rest, the thread was running
     -- Why it was off the CPU: 0 it was not; 1 it waited for one; 2 it was blocked; 3 both. Or why
     -- off_cpu_ns is NULL: 4 other stretches could hold that time as well; 5 a seccomp filter.
+    cause       INTEGER NOT NULL
+);
+
+-- The same for a thread's time outside any call. Such a stretch also ends where the thread starts or
+-- joins another, or has created or destroys an enclave. Earlier traces lack this table.
+CREATE TABLE host_stretches (
+    thread_id   INTEGER NOT NULL REFERENCES threads,
+    start_ns    INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL,
+    off_cpu_ns  INTEGER,
     cause       INTEGER NOT NULL
 );
 

@@ -1,6 +1,7 @@
 /* The end of the process. No record depends on this: it only waits for the collector, so that the
  * trace is complete by the time that the program has exited. */
 #include "base/kernel.h"
+#include "record/cpu_readings.h"
 #include "record/feature.h"
 #include "record/process.h"
 #include "record/session.h"
@@ -27,6 +28,8 @@ static void end_process(int status)
         return;
     /* Without us the process would be gone now: no later signal or exit may change its status. */
     kernel_set_signal_mask(UINT64_MAX);
+    if (thread_own_lane() && !session_is_closed() && !*session_hold)
+        cpu_readings_take_last(thread_own_lane());
     if (!session_close()) {
         session_wait_while_closing();
         return;

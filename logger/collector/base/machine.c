@@ -14,6 +14,8 @@
 #define SGX2_BIT (1U << 1)
 #define FIRST_KERNEL_WITH_EDMM 6
 #define CLOCK_READING_TRIES 32
+#define CLOCK_COST_TRIES 8
+#define CLOCK_COST_READS 128
 /* Readings are good to about 10 ns, so this gives the rate to about 10 ppm. */
 #define CALIBRATION_NS 1000000
 
@@ -93,6 +95,19 @@ uint64_t monotonic_ns(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+int64_t machine_clock_read_ns(bool is_tsc)
+{
+    uint64_t least_ns = UINT64_MAX;
+    for (int i = 0; i < CLOCK_COST_TRIES; i++) {
+        uint64_t start_ns = monotonic_ns();
+        for (int read = 0; read < CLOCK_COST_READS; read++)
+            (void)(is_tsc ? __builtin_ia32_rdtsc() : monotonic_ns());
+        uint64_t time_ns = monotonic_ns() - start_ns;
+        least_ns = time_ns < least_ns ? time_ns : least_ns;
+    }
+    return (int64_t)(least_ns / CLOCK_COST_READS);
 }
 
 struct clock_reading machine_read_clocks(void)

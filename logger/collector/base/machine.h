@@ -24,6 +24,9 @@ bool machine_has_edmm(void);
 
 uint64_t monotonic_ns(void);
 
+/* What one reading of the TSC, or else of CLOCK_MONOTONIC, costs. */
+int64_t machine_clock_read_ns(bool is_tsc);
+
 struct clock_reading {
     uint64_t tick;
     uint64_t time_ns;

@@ -1,6 +1,6 @@
-/* The table `long_stretches`. Two readings of a thread's processor time tell how long it was off
- * the CPU between them. That time lies in the stretches between the readings, and usually only one
- * of those can hold it. */
+/* The tables `long_stretches` and `host_stretches`. Two readings of a thread's processor time tell
+ * how long it was off the CPU between them. That time lies in the stretches between the readings,
+ * and usually only one of those can hold it. */
 #include "store/long_stretches.h"
 
 /* The two clocks are read this far apart at worst, unless the thread is interrupted. */
@@ -119,10 +119,13 @@ static void store_pending(const struct stretches *since, uint64_t time_ns,
         enum cause cause = is_refused ? CAUSE_REFUSED : CAUSE_AMBIGUOUS;
         if (!is_refused && find_share(&interval, stretch, &off_cpu_ns))
             cause = off_cpu_ns ? cause_of(reading) : CAUSE_NONE;
+        struct sql_value off_cpu = INT_IF(cause < CAUSE_AMBIGUOUS, off_cpu_ns);
         if (stretch->call_id)
             STORE_SQL("INSERT INTO long_stretches VALUES (?, ?, ?, ?, ?)", INT(stretch->call_id),
-                      INT(stretch->start_ns), INT(stretch->duration_ns),
-                      INT_IF(cause < CAUSE_AMBIGUOUS, off_cpu_ns), INT(cause));
+                      INT(stretch->start_ns), INT(stretch->duration_ns), off_cpu, INT(cause));
+        else
+            STORE_SQL("INSERT INTO host_stretches VALUES (?, ?, ?, ?, ?)", INT(since->thread_id),
+                      INT(stretch->start_ns), INT(stretch->duration_ns), off_cpu, INT(cause));
     }
 }
 

@@ -39,6 +39,7 @@ static void begin_spool(struct database *database, const struct session_header *
     trace_file_set(database, "spool", INT(session->start_ns));
     trace_file_set(database, "state", TEXT("recording"));
     trace_file_set(database, "clock", TEXT(session->ns_per_tick_q32 ? "tsc" : "monotonic"));
+    trace_file_set(database, "clock_read_ns", INT(machine_clock_read_ns(session->ns_per_tick_q32)));
     FOR_TABLES_WITH (begin_spool)
         table->begin_spool();
 }

@@ -205,3 +205,15 @@ void call_stream_write(enum record_type type, uint32_t first, uint32_t second, c
         session_count_lost_event();
     end_slow_writing(lane);
 }
+
+void call_stream_read_cpu_time(void)
+{
+    struct lane *lane = thread_own_lane();
+    lane = lane ? lane : thread_take_lane();
+    if (!lane || lane->is_writing)
+        return;
+    begin_writing(lane);
+    if (catch_up(lane, 0))
+        cpu_readings_take(lane);
+    end_slow_writing(lane);
+}

@@ -131,3 +131,6 @@ void call_note(enum record_type type, uint32_t first, uint32_t second);
 /* Records something that happens now, inside the thread's innermost call or outside any. */
 void call_stream_write(enum record_type type, uint32_t first, uint32_t second, const void *payload,
                        uint32_t size_bytes);
+
+/* Records the thread's processor time now. It gives the thread a lane, if it has none. */
+void call_stream_read_cpu_time(void);

@@ -65,3 +65,15 @@ void cpu_readings_keep_up(struct lane *lane)
          i < MOST_READINGS_AT_ONCE && lane_now_ns(lane) >= due_ns && lane_make_room(lane, 3); i++)
         due_ns = take_reading(lane) + LONG_STRETCH_NS;
 }
+
+void cpu_readings_take(struct lane *lane)
+{
+    lane->cpu_readings.due_ns = 0;
+    cpu_readings_keep_up(lane);
+}
+
+void cpu_readings_take_last(struct lane *lane)
+{
+    if (!lane->is_writing && !lane->depth && !lane->owed_ends && lane_has_thread(lane))
+        cpu_readings_keep_up(lane);
+}

@@ -3,11 +3,11 @@
 #include "base/kernel.h"
 #include "base/unwind.h"
 #include "call_sites.h"
+#include "cpu_readings.h"
 #include "feature.h"
 #include "process.h"
 #include "session.h"
 
-#include <pthread.h>
 #include <sys/prctl.h>
 
 #define MOST_STARTING_THREADS 4096
@@ -106,6 +106,8 @@ static void end_thread(void *unused)
     (void)unused;
     struct lane *lane = thread_own_lane();
     thread_lane = NULL;
+    if (lane && !session_is_closed() && !*session_hold)
+        cpu_readings_take_last(lane);
     for (struct lane *first = lane, *next; lane; lane = next) {
         next = lane->sibling == first ? NULL : lane->sibling;
         if (lane->fibre_serial && lane_has_thread(lane))
@@ -173,11 +175,6 @@ static __attribute__((constructor)) void note_main_thread(void)
     main_thread = thread_pointer();
 }
 
-static __attribute__((constructor)) void look_up_libc(void)
-{
-    next_symbols_look_up_early((const char *const[]){"pthread_create", NULL});
-}
-
 static void *run_thread(void *context)
 {
     struct thread_start *start = context;
@@ -207,10 +204,9 @@ static struct thread_start *take_start(void)
     return NULL;
 }
 
-EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                            void *(*routine)(void *), void *argument)
+int thread_create(__typeof__(&pthread_create) create, pthread_t *thread,
+                  const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
 {
-    __typeof__(&pthread_create) create = NEXT(pthread_create);
     struct thread_start *start = process_is_announced() ? take_start() : NULL;
     if (!start)
         return create(thread, attributes, routine, argument);

@@ -3,6 +3,8 @@
 
 #include "lane.h"
 
+#include <pthread.h>
+
 extern PER_THREAD struct lane *thread_lane;
 
 static inline uintptr_t thread_pointer(void)
@@ -20,6 +22,10 @@ static inline struct lane *thread_own_lane(void)
 }
 
 void threads_start(void);
+
+/* Starts a thread through libc's `create`, and records who did so and when. */
+int thread_create(__typeof__(&pthread_create) create, pthread_t *thread,
+                  const pthread_attr_t *attributes, void *(*routine)(void *), void *argument);
 
 /* Makes a free lane this thread's. Returns NULL if there is none. */
 struct lane *thread_take_lane(void);

@@ -2,6 +2,7 @@
 #include "base/next_symbol.h"
 #include "enclave_range.h"
 #include "record/enclaves.h"
+#include "record/host_waits.h"
 #include "sgx_abi.h"
 
 static sgx_status_t end_creation(struct creation *creation, sgx_status_t status,
@@ -12,6 +13,7 @@ static sgx_status_t end_creation(struct creation *creation, sgx_status_t status,
         creation->facts.sgx_id = *sgx_id;
     enclave_range_end_watch(&creation->facts);
     enclave_end_creation(creation);
+    host_stretch_end();
     return status;
 }
 
@@ -63,9 +65,11 @@ EXPORTED sgx_status_t sgx_destroy_enclave(sgx_enclave_id_t sgx_id)
     __typeof__(&sgx_destroy_enclave) destroy = NEXT(sgx_destroy_enclave);
     if (!destroy)
         return SGX_ERROR_UNEXPECTED;
+    host_stretch_end();
     uint64_t start_ns = enclave_begin_destruction(sgx_id);
     sgx_status_t status = destroy(sgx_id);
     if (status == SGX_SUCCESS)
         enclave_end_destruction(sgx_id, start_ns);
+    host_stretch_end();
     return status;
 }
