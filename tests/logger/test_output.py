@@ -74,11 +74,20 @@ def assert_all_accounted_for(summary, call_count):
     assert stored + summary["lost_events"] == call_count
 
 
-def test_a_limit_on_file_size_loses_only_what_is_counted(tmp_path, trace):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+def limited_to(size_bytes):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size_bytes, size_bytes))
 
-    result = run_scenario(tmp_path, "many", 20_000, preexec_fn=limit_file_size)
+
+def test_a_limit_on_file_size_below_an_empty_trace_is_named(tmp_path, trace):
+    result = run_scenario(tmp_path, "many", 10, preexec_fn=limited_to(100_000))
+    [line] = result.stderr.splitlines()
+    assert "not recording" in line
+    assert "File too large" in line
+    assert not trace.exists()
+
+
+def test_a_limit_on_file_size_loses_only_what_is_counted(tmp_path, trace):
+    result = run_scenario(tmp_path, "many", 20_000, preexec_fn=limited_to(500_000))
     [line] = result.stderr.splitlines()
     assert "the limit on file size is reached" in line
     summary = json.loads(sgxperf("analyze", trace, "--format", "json").stdout)

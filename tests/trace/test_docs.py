@@ -21,7 +21,8 @@ def documented(page, heading):
 def test_queries(sample):
     with sgxperf.open(sample) as trace:
         answers = [[tuple(r.values()) for r in trace.query(sql)] for sql in blocks(FORMAT, "sql")]
-    slowest, callees, failed, per_second, asleep, unused = answers
+    in_window, slowest, callees, failed, per_second, asleep, unused = answers
+    assert sum(count for _, count in in_window) == 8
     assert slowest[0] == ("ecall_put", 100, 1_000, 1e-7)
     assert {("ecall_put", WAIT_OCALL, 1), ("ecall_serve", SET_OCALL, 1)} < set(callees)
     assert failed == [("ecall_put", "0x1003", 1), ("ecall_serve", "never returned", 1)]

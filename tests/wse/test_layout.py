@@ -29,7 +29,8 @@ def test_regions_follow_the_configuration(recorded):
     with open_trace(recorded) as trace:
         (enclave,) = trace.enclaves.values()
         layout = read_layouts(trace)[enclave.image_id]
-    assert layout.page_count * PAGE_BYTES == enclave.size_bytes
+    page_count = layout.regions[-1].end_page
+    assert page_count * PAGE_BYTES == enclave.size_bytes
     sizes = {region.label: region.page_count * PAGE_BYTES for region in layout.regions}
     assert sizes["heap"] == 0x400000
     assert {sizes[f"stack {slot}"] for slot in range(10)} == {0x40000}
@@ -42,8 +43,8 @@ def test_regions_follow_the_configuration(recorded):
     kinds = {layout.region_at(symbol.first_page).kind for symbol in layout.symbols}
     assert kinds == {"code", "data"}
     assert layout.symbol_at(layout.symbols[0].first_page) == layout.symbols[0]
-    assert layout.symbol_at(layout.page_count - 1) is None
-    assert layout.region_at(layout.page_count) is None
+    assert layout.symbol_at(page_count - 1) is None
+    assert layout.region_at(page_count) is None
 
 
 def test_a_trace_may_lack_the_tables(recorded):

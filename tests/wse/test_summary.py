@@ -179,7 +179,9 @@ def test_a_gap_rules_suggestions_out(tmp_path):
 def test_a_range_without_metadata_or_calls(tmp_path, phases):
     trace = shutil.copy(phases, tmp_path / "trace.db")
     with contextlib.closing(sqlite3.connect(trace)) as database:
-        database.executescript("DELETE FROM image_regions; DELETE FROM call_records")
+        for table in ("image_regions", "call_records", "long_stretches"):
+            database.execute(f"DELETE FROM {table}")
+        database.commit()
     assert "of range" in analyze(trace)
     assert "<h2>Page map</h2>" in (tmp_path / "report.html").read_text()
 

@@ -26,6 +26,8 @@ from sgxperf.analysis.threads.result import Threads
 from sgxperf.analysis.threads.topic import ThreadTopic
 from sgxperf.analysis.timeline.lanes import Timeline, TimelineAccumulator
 from sgxperf.analysis.timeline.plots import CallPlot, PlotAccumulator
+from sgxperf.analysis.waits.result import Waits
+from sgxperf.analysis.waits.topic import WaitTopic
 from sgxperf.trace.edl_binding import Binding
 from sgxperf.trace.selection import Advance, SelectedTrace
 
@@ -33,6 +35,7 @@ _TOPICS = (
     RunTopic,
     CallTopic,
     ThreadTopic,
+    WaitTopic,
     CostTopic,
     LockTopic,
     InterfaceTopic,
@@ -48,6 +51,7 @@ class Analysis:
     run: Run
     calls: CallSummary
     threads: Threads
+    waits: Waits
     costs: Costs
     locks: Synchronisation
     interface: Interfaces
@@ -90,6 +94,7 @@ def analyse(
         run=results.of(RunTopic),
         calls=results.of(CallTopic),
         threads=results.of(ThreadTopic),
+        waits=results.of(WaitTopic),
         costs=results.of(CostTopic),
         locks=results.of(LockTopic),
         interface=results.of(InterfaceTopic),

@@ -19,6 +19,9 @@ Role = Literal[
     "ordinary",
 ]
 LOCK_ROLES = ("sleep", "wake")
+# Why a thread sleeps in the runtime. "lock" is a mutex or a condition variable, where the trace
+# cannot tell which.
+SleepKind = Literal["mutex", "condition", "lock", "thread-start", "join"]
 Meaning = Literal["fatal", "no-free-slot", "no-device"]  # after "fatal", the enclave is gone
 Setting = Literal["heap", "stack", "slots", "slot-policy"]
 
@@ -60,6 +63,9 @@ class Runtime:
 
     own_role: Callable[[Kind, str], Role | None]  # None for a call that it does not know
     waits_on_condition: Callable[[str], bool]
+    # The ocalls with which the enclave starts threads and waits for them. They concern no lock.
+    thread_ocalls: frozenset[str]
+    sleeping_functions: Mapping[str, SleepKind]  # those that tell the kind of a sleep by its stack
     # By a call's name, and the name of the EDL that declares it where that is known.
     is_own_call: Callable[[str, str | None], bool]
     ecall_bridge_prefix: str

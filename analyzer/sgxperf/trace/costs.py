@@ -71,13 +71,20 @@ def _check(chunk: Stretches, trace: Trace) -> None:
     ):
         if not np.isin(ids, list(table)).all():
             raise Damage("a row of long_stretches refers to a missing call")
-    is_known = chunk.cause < Cause.AMBIGUOUS
-    possible = (chunk.cause >= 0) & (chunk.cause < len(Cause))
-    possible &= (chunk.start_ns >= 0) & (chunk.start_ns <= MAX_NS)
-    possible &= (chunk.duration_ns > 0) & (chunk.duration_ns <= MAX_NS)
-    possible &= ~is_known | (chunk.off_cpu_ns >= 0) & (chunk.off_cpu_ns <= chunk.duration_ns)
+    check_stretches(
+        "long_stretches", chunk.start_ns, chunk.duration_ns, chunk.off_cpu_ns, chunk.cause
+    )
+
+
+def check_stretches(
+    table: str, starts_ns: Column, durations_ns: Column, off_cpu_ns: Column, causes: Column
+) -> None:
+    possible = (causes >= 0) & (causes < len(Cause))
+    possible &= (starts_ns >= 0) & (starts_ns <= MAX_NS)
+    possible &= (durations_ns > 0) & (durations_ns <= MAX_NS)
+    possible &= (causes >= Cause.AMBIGUOUS) | (off_cpu_ns >= 0) & (off_cpu_ns <= durations_ns)
     if not possible.all():
-        raise Damage("a row of long_stretches has an impossible value")
+        raise Damage(f"a row of {table} has an impossible value")
 
 
 def read_sizes(trace: Trace, call_ids: Column) -> Column:

@@ -28,6 +28,7 @@ class Environment:
     microcode: str | None = None
     kernel: str | None = None
     load: int | None = None  # other tasks that wanted a CPU when recording began
+    clock_read_ns: int | None = None
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ def _count(meta: Mapping[str, object], key: str) -> int | None:
 def _environment(meta: Mapping[str, object]) -> Environment:
     names = (field.name for field in dataclasses.fields(Environment))
     facts: dict[str, Any] = {name: str(meta[name]) for name in names if meta.get(name) is not None}
-    facts.update(cpu_count=_count(meta, "cpu_count"), load=_count(meta, "load"))
+    facts.update({name: _count(meta, name) for name in ("cpu_count", "load", "clock_read_ns")})
     return Environment(**facts)
 
 

@@ -13,6 +13,11 @@ _WORDS: dict[Role, re.Pattern[str]] = {
 }
 # `ocall_set_time`, `ocall_free_space` and `ocall_sync_log` do something else.
 _OTHER_WORDS = {"set", "sleep", "nanosleep", "wait", "space", "read", "open", "close", "sync"}
+_LISTENING = re.compile(r"accept")
+_AWAITING = re.compile(
+    r"[ep]?poll|p?select|(u|nano)?sleep|pause|(sig)?wait|recv(from|m?msg)?|receive|dequeue"
+    r"|f?gets|getline|getchar"
+)
 
 
 def role_of(kind: Kind, name: str, runtime: Runtime) -> Role:
@@ -33,6 +38,16 @@ def role_of(kind: Kind, name: str, runtime: Runtime) -> Role:
 def frees_memory(name: str) -> bool:
     """Of the allocation ocalls, those that give memory back."""
     return any(word.startswith(("free", "dealloc")) for word in _words(name))
+
+
+def listens(name: str) -> bool:
+    """Whether an ocall that blocks is waiting for a new client, wherever it is made."""
+    return any(map(_LISTENING.fullmatch, _words(name)))
+
+
+def awaits_input(name: str) -> bool:
+    """Whether an event loop would wait in such an ocall. A `read` may as well be from a disk."""
+    return any(map(_AWAITING.fullmatch, _words(name)))
 
 
 def _words(name: str) -> list[str]:

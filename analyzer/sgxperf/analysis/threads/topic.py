@@ -16,7 +16,7 @@ from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.tally import sums
 from sgxperf.analysis.threads.result import Breakdown, Threads, ThreadSummary
 from sgxperf.runtimes.runtime import LOCK_ROLES
-from sgxperf.trace.columns import NONE, Calls, Column, by_id, mask_by_id
+from sgxperf.trace.columns import NONE, Calls, Column, Mask, by_id, mask_by_id
 from sgxperf.trace.model import Dispatch, Process, Thread
 
 
@@ -95,13 +95,27 @@ class ThreadTopic(Accumulator[Threads]):
         kinds = ~batch.is_ecall * (_OCALL_AND_PARENT + ~parent_in_focus + 2 * ~in_focus)
         rows = batch.crossed & (in_focus | ~batch.is_ecall & parent_in_focus)
         rows &= batch.is_ecall | ~is_runtime  # not the profiler's own ocall
-        if scope.selection.is_cut or not scope.selection.is_everything:
-            rows &= scope.selection.in_windows(calls.start_ns)
+        rows = self._counted(calls, rows)
         self._transitions += _counts((threads * 4 + kinds)[rows], self._transitions)
 
-    def _move(self, calls: Calls, ends: Column) -> None:
+    # These three choose the time that is split. A subclass may narrow it for each thread.
+
+    def _counted(self, calls: Calls, rows: Mask) -> Mask:
+        selection = self.scope.selection
+        is_all = selection.is_everything and not selection.is_cut
+        return rows if is_all else rows & selection.in_windows(calls.start_ns)
+
+    def _observed_ns(self, thread_ids: Column, starts: Column, ends: Column) -> Column:
+        return self.scope.observed.overlap_ns(starts, ends)
+
+    def _selected_ns(self, thread_ids: Column, starts: Column, ends: Column) -> Column:
+        """With the pauses."""
+        return self.scope.window.overlap_ns(starts, ends)
+
+    def _move(self, calls: Calls, ends: Column) -> Column:
+        """Returns the time that each call moved."""
         scope = self.scope
-        observed_ns = scope.observed.overlap_ns(calls.start_ns, ends)
+        observed_ns = self._observed_ns(calls.thread_id, calls.start_ns, ends)
         own, parents = self._parts[calls.function_id], self._parts[calls.parent_function_id]
         own[calls.status == self.trace.runtime.no_free_slot] = _Part.OUTSIDE  # it never got in
         own[~scope.enclaves[calls.enclave_id]] = _Part.UNOBSERVED
@@ -110,6 +124,7 @@ class ThreadTopic(Accumulator[Threads]):
         rows, flat = calls.thread_id * len(_Part), self._part_ns.reshape(-1)
         np.add.at(flat, rows + own, observed_ns)
         np.subtract.at(flat, rows + parents, observed_ns)
+        return observed_ns
 
     def result(self) -> Threads:
         trace, scope, cost = self.trace, self.scope, self.results.of(TransitionEstimator)
@@ -119,8 +134,8 @@ class ThreadTopic(Accumulator[Threads]):
             parent_ends = calls.parent_start_ns + calls.parent_duration_ns
             parent_is_open = calls.parent_duration_ns == NONE
             self._move(calls, np.where(parent_is_open, ends[calls.thread_id], parent_ends))
-        observed_ns = scope.observed.overlap_ns(starts, ends)
-        selected_ns = scope.window.overlap_ns(starts, ends)
+        observed_ns = self._observed_ns(np.arange(len(starts)), starts, ends)
+        selected_ns = self._selected_ns(np.arange(len(starts)), starts, ends)
         self._part_ns[:, _Part.OUTSIDE] += observed_ns - creation_ns
         self._part_ns[:, _Part.UNOBSERVED] += selected_ns - observed_ns
 
@@ -162,7 +177,7 @@ class ThreadTopic(Accumulator[Threads]):
         threads, starts, ends, selected = np.array(spans, np.int64).reshape(-1, 4).T
         np.minimum.at(self._starts, threads, starts)
         np.maximum.at(self._last_seen, threads, ends)
-        observed_ns = self.scope.observed.overlap_ns(starts, ends) * selected
+        observed_ns = self._observed_ns(threads, starts, ends) * selected
         return sums(threads, observed_ns, self.scope.thread_slots)
 
     def _life_ends(self) -> Column:

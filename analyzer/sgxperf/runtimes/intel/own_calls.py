@@ -2,7 +2,7 @@
 
 import re
 
-from sgxperf.runtimes.runtime import Kind, Role
+from sgxperf.runtimes.runtime import Kind, Role, SleepKind
 
 _RUNTIME_ECALLS = {"sl_init_switchless", "sl_run_switchless_tworker"}
 _LOCK_OCALLS: dict[str, Role] = {
@@ -36,6 +36,13 @@ _TEACLAVE_EDL = re.compile(
 _PLATFORM_SERVICE_OCALL = re.compile(
     r"(create_session|exchange_report|close_session|invoke_service)_ocall"
 )
+THREAD_OCALLS = frozenset(name for name in _LOCK_OCALLS if name.startswith("pthread_"))
+SLEEPING_FUNCTIONS: dict[str, SleepKind] = {
+    "sgx_thread_cond_wait": "condition",
+    "sgx_thread_mutex_lock": "mutex",
+    "sgx_thread_rwlock_rdlock": "mutex",
+    "sgx_thread_rwlock_wrlock": "mutex",
+}
 # The bridge of one of them, whose prefix tells the name of the program's EDL.
 SDK_BRIDGE = re.compile(r"(.+?)_(sgx_oc_cpuidex|sgx_thread_\w+_untrusted_events?_ocall)")
 

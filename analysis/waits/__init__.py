@@ -1,0 +1,1 @@
+"""What the user waits for: the critical path through the threads, without idle time."""

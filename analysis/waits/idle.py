@@ -1,0 +1,114 @@
+"""Finds the times at which a thread was blocked, and tells which of them are idle.
+
+A thread is idle while it is blocked in the host between calls, while an ecall that never leaves
+waits for input, and while it sleeps for a wake that does not come.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sgxperf.analysis.locks.topic import LockTopic
+from sgxperf.analysis.streaming import Results
+from sgxperf.analysis.streaming.periods import FOREVER
+from sgxperf.analysis.streaming.roles import awaits_input, listens
+from sgxperf.analysis.streaming.thread_periods import ThreadPeriods
+from sgxperf.analysis.threads.topic import ThreadTopic
+from sgxperf.analysis.waits.activity import ActivityFinder, Intervals
+from sgxperf.runtimes.runtime import LOCK_ROLES
+from sgxperf.trace.blocking import Blockings, read_blockings
+from sgxperf.trace.columns import NONE, Column, Mask, by_id, mask_by_id
+from sgxperf.trace.costs import Cause
+from sgxperf.trace.reading import Trace
+
+# An ecall that holds this much of its thread's life is an event loop, and not a request.
+_RESIDENT_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Blocked(Intervals):
+    function_id: Column  # NONE in the host
+    is_idle: Column  # 0 or 1
+
+
+def enclave_steps(trace: Trace, kinds: tuple[str, ...] = ("create", "destroy")) -> Intervals:
+    rows = [
+        (thread_id, start_ns, start_ns + duration_ns)
+        for enclave in trace.enclaves.values()
+        for kind, thread_id, start_ns, duration_ns in enclave.steps
+        if kind in kinds and thread_id is not None and start_ns is not None and duration_ns
+    ]
+    return Intervals(*np.array(rows, np.int64).reshape(-1, 3).T)
+
+
+class BlockedTimes:
+    """Streams them, as often as it is asked. The runtime's sleeps with a wake are left out."""
+
+    def __init__(self, results: Results) -> None:
+        self._results, self._trace = results, results.scope.trace
+        functions, roles = self._trace.functions, results.of(LockTopic).roles
+        self._is_plain_ocall = mask_by_id(
+            functions, lambda f: f.kind == "ocall" and roles[f.id] not in LOCK_ROLES
+        )
+        self._listens = mask_by_id(functions, lambda f: listens(f.label))
+        self._awaits = mask_by_id(functions, lambda f: awaits_input(f.label))
+        lives = results.of(ThreadTopic).by_id
+        self._life_ns = by_id(
+            self._trace.threads,
+            lambda t: lives[t.id].end_ns - lives[t.id].start_ns if t.id in lives else 0,
+        )
+        steps = enclave_steps(self._trace)
+        self._steps = ThreadPeriods(steps.thread_id, steps.start_ns, steps.end_ns)
+        # By thread id: from when to when the host's stretches are measured.
+        self.measured_from_ns = np.full(results.scope.thread_slots, FOREVER)
+        self.measured_to_ns = np.zeros(results.scope.thread_slots, np.int64)
+
+    def __iter__(self) -> Iterator[Blocked]:
+        yield from map(self._of_stretches, read_blockings(self._trace))
+        yield self._open_ocalls()
+        yield self._sleeps_without_wake()
+
+    def _is_idle(self, function_ids: Column, thread_ids: Column, parent_ns: Column) -> Mask:
+        is_resident = parent_ns >= _RESIDENT_SHARE * self._life_ns[thread_ids]
+        is_resident |= parent_ns == NONE
+        return np.asarray(self._listens[function_ids] | self._awaits[function_ids] & is_resident)
+
+    def _of_stretches(self, chunk: Blockings) -> Blocked:
+        in_host = chunk.function_id == NONE
+        known = chunk.take(in_host & (chunk.cause < Cause.AMBIGUOUS))
+        np.minimum.at(self.measured_from_ns, known.thread_id, known.start_ns)
+        np.maximum.at(self.measured_to_ns, known.thread_id, known.end_ns)
+        # Where in its stretch the thread was blocked is not known. What it waited for came last.
+        starts, ends = chunk.end_ns - chunk.blocked_ns, chunk.end_ns
+        is_idle = in_host | self._is_idle(
+            chunk.function_id, chunk.thread_id, chunk.parent_duration_ns
+        )
+        every = Blocked(chunk.thread_id, starts, ends, chunk.function_id, is_idle.astype(np.int64))
+        is_creating = self._steps.holds(chunk.thread_id, chunk.start_ns + chunk.duration_ns // 2)
+        is_kept = in_host & ~is_creating | self._is_plain_ocall[chunk.function_id]
+        return every.take(is_kept & (ends > starts))
+
+    def _open_ocalls(self) -> Blocked:
+        """Nothing measures a call that never returns, so its name must do."""
+        calls = self._results.of(ActivityFinder).open_ocalls
+        is_idle = self._is_idle(calls.function_id, calls.thread_id, calls.parent_duration_ns)
+        is_innermost = ~np.isin(calls.id, calls.parent_id) & (calls.parent_duration_ns == NONE)
+        calls = calls.take(is_idle & is_innermost & self._is_plain_ocall[calls.function_id])
+        ends, ones = np.full(len(calls), FOREVER), np.ones(len(calls), np.int64)
+        return Blocked(calls.thread_id, calls.start_ns, ends, calls.function_id, ones)
+
+    def _sleeps_without_wake(self) -> Blocked:
+        """One that never ends may be a deadlock, and a join is for work: neither is idle."""
+        sleeps = self._results.of(LockTopic).longest
+        sleeps = sleeps.take(sleeps.waker_thread_id == NONE)
+        names = self._trace.runtime.thread_ocalls
+        is_join = mask_by_id(self._trace.functions, lambda f: f.label in names)[sleeps.function_id]
+        is_open = sleeps.end_ns == NONE
+        return Blocked(
+            sleeps.thread_id,
+            sleeps.start_ns,
+            np.where(is_open, FOREVER, sleeps.end_ns),
+            sleeps.function_id,
+            (~is_join & ~is_open).astype(np.int64),
+        )

@@ -1,0 +1,50 @@
+"""The time that the user waits for, as plain data. Moments count from the start of the trace."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sgxperf.analysis.threads.result import Breakdown
+
+
+class Share(NamedTuple):
+    """How much of one function lies on the critical path."""
+
+    time: float  # of its own time; what is idle is not on the path
+    calls: float
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A thread that ended beside the critical path. A fix gains only until that one ends last."""
+
+    thread_id: int
+    start_ns: int
+    end_ns: int  # when the path went on without it
+    slack_ns: int  # how much later it could have finished
+    call_shares: Mapping[int, float]  # by function id: its part of all the calls
+
+
+@dataclass(frozen=True)
+class Waits:
+    """Each moment of the run is idle, or belongs to one thread: the one that is waited for."""
+
+    breakdown: Breakdown  # of the critical path
+    destruction_ns: int  # the part of its creation_ns that destroys enclaves
+    time_by_thread: Mapping[int, int]  # on the path, with idle time; the most first
+    shares: Mapping[int, Share]  # by function id
+    rivals: tuple[Rival, ...]
+
+    idle_ns: int  # nothing was asked of the program
+    idle_by_function: Mapping[int, int]  # the part of it in ocalls, the most first
+    is_host_measured: bool  # if not, the host's idle time is part of `outside`
+
+    # Of the time that is not idle.
+    before_calls_ns: int
+    after_calls_ns: int
+
+    # How long a destruction waited for other threads to leave the enclave, and the one that did last.
+    destroy_wait_ns: int
+    destroy_blocker_id: int | None
+
+    crowding: float  # busy threads for each core, or 1 if there were cores enough
