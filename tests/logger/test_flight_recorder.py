@@ -74,7 +74,7 @@ def test_record_names_its_own_snapshots_and_analyze_their_trigger(tmp_path):
     said = sgxperf("record", *flags, scenarios().app, "stalls", 2, cwd=tmp_path).stderr
     assert "--snapshot-when wrote run.snapshot-2.db and run.snapshot-3.db\n" in said
     assert "nothing had to be dropped for --keep-last 32 MiB" in said
-    screen = sgxperf("analyze", "run.snapshot-2.db", cwd=tmp_path).stdout
+    screen = sgxperf("analyze", "run.snapshot-2.db", "--no-report", cwd=tmp_path).stdout
     first_lines = " ".join(" ".join(screen.splitlines()[:8]).split())
     assert "ecall_act took" in first_lines and "in 1 call of ocall_act" in first_lines
 

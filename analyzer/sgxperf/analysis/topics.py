@@ -65,6 +65,11 @@ class Analysis:
     results: Results
 
     @property
+    def is_often_idle(self) -> bool:
+        """Whether the busy time differs enough from the run's length to be called so."""
+        return 10 * self.waits.idle_ns >= max(self.run.run_ns, 1)
+
+    @property
     def profile(self) -> HookedProfile | SampledProfile | None:
         """The one of `functions` and `stacks` that is shown."""
         return main_profile(self.functions, self.stacks)

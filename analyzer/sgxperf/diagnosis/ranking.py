@@ -1,11 +1,18 @@
 """Turns proposals into ranked findings, so that no transition is counted twice."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from sgxperf.diagnosis.forecasts import LARGEST_SHARE, forecast, transitions_ns
+from sgxperf.diagnosis.forecasts import (
+    LARGEST_SHARE,
+    Gain,
+    forecast,
+    gain,
+    transitions_ns,
+    unrecorded_ns,
+)
 from sgxperf.rulekit import Context, Finding, Proposal
 
 _Item = TypeVar("_Item")
@@ -21,7 +28,7 @@ def rank(proposals: Iterable[Proposal], context: Context) -> tuple[Finding, ...]
         finding = proposal.finding
         free = _left_by_others(proposal, changed, context)
         if rival := _covering(proposal, free, changed):
-            nothing = forecast(0, 0, context)
+            nothing = forecast(Gain(), context)
             finding = replace(finding, forecast=nothing, minor=True, covered_by=rival.finding.title)
         elif proposal.removes or proposal.other_saving_ns or proposal.saves_ns:
             removes = {
@@ -31,18 +38,21 @@ def rank(proposals: Iterable[Proposal], context: Context) -> tuple[Finding, ...]
             removed.update(removes)
             for function_id in proposal.changes:
                 changed.setdefault(function_id, []).append(proposal)
-            saving_ns = proposal.other_saving_ns + transitions_ns(removes, context)
-            saving_ns += context.waited_for_ns(proposal.saves_ns)
-            finding = replace(finding, forecast=forecast(sum(removes.values()), saving_ns, context))
-        if proposal.stake_ns:
-            stake_ns = context.waited_for_ns(proposal.stake_ns)
-            stake_ns += transitions_ns(proposal.removes, context)
-            finding = replace(finding, stake_ns=round(stake_ns))
+            gained = gain(removes, proposal.saves_ns, proposal.other_saving_ns, context)
+            finding = replace(finding, forecast=forecast(gained, context))
+        if proposal.stake_ns or proposal.other_stake_ns:
+            finding = replace(finding, stake_ns=_stake_ns(proposal, finding, context))
         findings.append(finding)
     scale = _scale(findings, context)
     findings = [_judged(finding, scale, context) for finding in findings]
     findings = few_of_each_first(findings, lambda finding: finding.rule)
     return tuple(sorted(findings, key=lambda finding: (-finding.saving_ns, finding.minor)))
+
+
+def _stake_ns(proposal: Proposal, finding: Finding, context: Context) -> int:
+    stake_ns = proposal.other_stake_ns + context.waited_for_ns(proposal.stake_ns)
+    stake_ns += transitions_ns(proposal.removes, context)
+    return round(min(max(stake_ns, finding.saving_ns), context.busy_ns))
 
 
 def _left_by_others(
@@ -72,35 +82,19 @@ def _covering(
 def _scale(findings: list[Finding], context: Context) -> float:
     """Threads that gain side by side can together seem to gain more than the run has."""
     total_ns = sum(finding.saving_ns for finding in findings)
-    return min(1.0, LARGEST_SHARE * context.run.run_ns / max(total_ns, 1))
+    return min(1.0, LARGEST_SHARE * unrecorded_ns(context) / max(total_ns, 1))
 
 
 def _judged(finding: Finding, scale: float, context: Context) -> Finding:
+    weights = context.weights
     if not finding.forecast:
-        return finding
-    scaled = forecast(finding.forecast.transitions_removed, finding.saving_ns * scale, context)
-    is_small = scaled.saving_ns / context.judged_ns < context.weights["findings.minor_share"]
-    evidence = (*finding.evidence, *_thread_time_caveat(finding, context))
-    return replace(finding, forecast=scaled, minor=finding.minor or is_small, evidence=evidence)
-
-
-def _thread_time_caveat(finding: Finding, context: Context) -> Iterator[str]:
-    """The trace does not show which thread the run waits for."""
-    calls = [context.calls[id_] for id_ in finding.function_ids]
-    if not (calls and finding.saving_ns) or finding.rule.explains_lock_waits:
-        return  # a lock holds up other threads too
-    first_ns, last_ns = min(c.span_ns[0] for c in calls), max(c.span_ns[1] for c in calls)
-    # Switchless workers have no breakdown, and nobody waits for them to end.
-    busy = sum(
-        bool(thread.breakdown and (thread.ecalls or thread.ocalls))
-        for thread in context.analysis.threads.summaries
-        if thread.start_ns < last_ns and thread.end_ns > first_ns
-    )
-    if (callers := max(call.thread_count for call in calls)) < busy:
-        yield (
-            f"The saving is thread time, on {callers:,} of {busy:,} threads: "
-            "the run shortens only if it waits for these calls."
-        )
+        least_ns = weights["findings.minor_stake"] * context.judged_ns
+        is_small = finding.stake_ns is not None and finding.stake_ns < least_ns
+        return replace(finding, minor=finding.minor or (is_small and not finding.urgent))
+    gained = Gain.sum_of([finding.forecast])._replace(saving_ns=finding.saving_ns * scale)
+    most_ns = max(gained.saving_ns, gained.spread_ns)
+    is_small = most_ns / context.judged_ns < weights["findings.minor_share"]
+    return replace(finding, forecast=forecast(gained, context), minor=finding.minor or is_small)
 
 
 def few_of_each_first(items: Iterable[_Item], kind_of: Callable[[_Item], Hashable]) -> list[_Item]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.causes import with_causes
-from sgxperf.diagnosis.forecasts import forecast
+from sgxperf.diagnosis.forecasts import Gain, forecast
 from sgxperf.diagnosis.ranking import rank
 from sgxperf.diagnosis.result import Report
 from sgxperf.diagnosis.verdict import judge
@@ -35,8 +35,7 @@ def build_report(
     findings = tuple(with_causes(finding, analysis) for finding in findings)
     combined = None
     if major := [f.forecast for f in findings if f.forecast and not f.minor]:
-        transitions = sum(one.transitions_removed for one in major)
-        combined = forecast(transitions, sum(one.saving_ns for one in major), context)
+        combined = forecast(Gain.sum_of(major), context)
     return Report(
         analysis=analysis,
         verdict=judge(findings, context),

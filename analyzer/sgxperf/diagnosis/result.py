@@ -32,7 +32,7 @@ class Report:
         """The findings that lead. Failures matter more than slow calls, but leave them room."""
         main = [f for f in self.findings if not f.minor and f.rule.category != "security"]
         urgent = [finding for finding in main if finding.urgent]
-        others = [finding for finding in main if not finding.urgent]
+        others = sorted((f for f in main if not f.urgent), key=lambda finding: -finding.worth_ns)
         return [*urgent[:_LEADING_FAILURES], *others, *urgent[_LEADING_FAILURES:]]
 
     @property

@@ -16,6 +16,9 @@ WEIGHTS = {
     "findings.minor_share": Weight(
         0.01, "a finding that saves less of the run is minor", is_share=True
     ),
+    "findings.minor_stake": Weight(
+        0.10, "so is one with no forecast, and less of the run at stake", is_share=True
+    ),
     **(SHORT_SLEEP | BURST | THRASHING | LONGEST_TRANSITION),
 }
 DEFAULT_WEIGHTS: Weights = {name: weight.default for name, weight in WEIGHTS.items()}

@@ -169,5 +169,5 @@ def _entry(entry: InterfaceEntry) -> Entry:
 
 def _is_significant(finding: Finding, finding_share: float) -> bool:
     if finding.forecast:
-        return not finding.covered_by and finding.forecast.share >= finding_share
+        return not finding.covered_by and finding.forecast.spread_share >= finding_share
     return not finding.minor

@@ -27,7 +27,9 @@ class Proposal:
     changes: Mapping[int, int] = field(default_factory=dict)
     # Where proposals change the same calls, the one with the lowest precedence gets them.
     precedence: int = 0
-    other_saving_ns: float = 0  # off the length of the run, apart from transitions
+    # Off the length of the run, and at stake in it, where that is not any function's own time.
+    other_saving_ns: float = 0
+    other_stake_ns: float = 0
     # By function id, in thread time: the part of its own time that the pattern holds, and the part
     # that the fix saves. The transitions in `removes` are added to both, so leave them out.
     stake_ns: Mapping[int, float] = field(default_factory=dict)
@@ -51,15 +53,23 @@ class Context:
         }
         self.called_image_ids = {call.image_id for call in analysis.calls.functions}
         self.switchless = [call for call in analysis.calls.functions if call.switchless]
-        # A long set-up would make every finding look small, so it is then left out.
-        self.starts_late = not self.run.selection and 2 * self.run.setup_ns > self.run.run_ns
-        self.judged_ns = max(self.run.run_ns - (self.run.setup_ns if self.starts_late else 0), 1)
+        self.waits = waits = analysis.waits
+        self.busy_ns = max(self.run.run_ns - waits.idle_ns, 1)
+        # A long set-up or wind-down would make every finding look small, so it is then left out.
+        are_margins_long = 2 * (waits.before_calls_ns + waits.after_calls_ns) > self.busy_ns
+        are_margins_long &= not (self.run.selection or self.run.is_window)
+        self.starts_late = are_margins_long and 4 * waits.before_calls_ns > self.busy_ns
+        self.ends_late = are_margins_long and 4 * waits.after_calls_ns > self.busy_ns
+        margins_ns = (
+            self.starts_late * waits.before_calls_ns + self.ends_late * waits.after_calls_ns
+        )
+        self.judged_ns = max(self.busy_ns - margins_ns, 1)
         self.sdk_ids = {e.id for _, e in analysis.interface.selected_entries if e.from_sdk}
         self.parents = grouped((edge.child_id, edge) for edge in analysis.calls.graph.direct)
 
     def waited_for_ns(self, thread_ns: Mapping[int, float]) -> float:
         """How much of this own time, by function id, the user waits for. Compare to `judged_ns`."""
-        return sum(time_ns / self.calls[id_].parallelism for id_, time_ns in thread_ns.items())
+        return sum(time_ns * self.waits.shares[id_].time for id_, time_ns in thread_ns.items())
 
     def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
         """The ecalls and ocalls that the user can change, of the selected enclaves and names."""

@@ -28,9 +28,19 @@ class Forecast:
     """What the first advice gains. No transition is counted in two findings' forecasts."""
 
     transitions_removed: int
-    saving_ns: int  # off the length of the run
-    share: float  # of the run
+    saving_ns: int  # off the time that the user waits for: the critical path, without idle time
+    share: float  # of that time
     speedup: float
+    processor_ns: int = 0  # what all threads together save, waited for or not
+    # The saving as if every thread were waited for, and its share of the whole run. Which thread
+    # ends last can differ between identical runs; these two do not.
+    spread_ns: int = 0
+    spread_share: float = 0
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it is mainly on threads that nobody waits for."""
+        return 4 * self.saving_ns < self.spread_ns
 
 
 @dataclass(frozen=True)
@@ -64,3 +74,8 @@ class Finding:
     @property
     def saving_ns(self) -> int:
         return self.forecast.saving_ns if self.forecast else 0
+
+    @property
+    def worth_ns(self) -> float:
+        """What ranks it. With no forecast, a fix is taken to gain half of what is at stake."""
+        return self.saving_ns if self.forecast else (self.stake_ns or 0) / 2

@@ -13,6 +13,9 @@ bool database_check(struct database *database, int result)
     int system_error = result == SQLITE_CANTOPEN || result == SQLITE_IOERR
                            ? sqlite3_system_errno(database->connection)
                            : 0;
+    /* After a failed commit, only the file knows why. */
+    if (result == SQLITE_IOERR && !system_error)
+        sqlite3_file_control(database->connection, "main", SQLITE_FCNTL_LAST_ERRNO, &system_error);
     if (database_failed(database))
         return false;
     database->is_damaged = result == SQLITE_CORRUPT || result == SQLITE_NOTADB;

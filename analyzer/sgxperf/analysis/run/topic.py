@@ -1,12 +1,12 @@
 """Describes the run from the trace's small tables and from the other topics."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from sgxperf.analysis.calls.result import CallStats, TransitionCost
+from sgxperf.analysis.calls.result import CallSummary
 from sgxperf.analysis.calls.topic import CallTopic
 from sgxperf.analysis.costs.topic import CostTopic
 from sgxperf.analysis.functions.topic import FunctionTopic, StackTopic
@@ -24,6 +24,8 @@ from sgxperf.analysis.run.result import (
 from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
 from sgxperf.analysis.threads.slots import SlotWatcher
 from sgxperf.analysis.threads.topic import ThreadTopic
+from sgxperf.analysis.waits.result import Waits
+from sgxperf.analysis.waits.topic import WaitTopic
 from sgxperf.runtimes.runtime import Kind
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.selection import SelectedTrace
@@ -38,6 +40,7 @@ class RunTopic(Accumulator[Run]):
         FunctionTopic,
         StackTopic,
         CostTopic,
+        WaitTopic,
         OutsideCounter,
         TriggerFinder,
     )
@@ -99,7 +102,7 @@ class RunTopic(Accumulator[Run]):
             end_ns=end_ns - origin_ns,
             attach_ns=chosen_ns - attached_ns,
             stall_ns=attached_ns - window_ns,
-            run_ns=_projected_run_ns(observed_ns, calls.functions, calls.transition),
+            run_ns=_projected_run_ns(observed_ns, calls, self.results.of(WaitTopic)),
             first_call_ns=first_call_ns,
             setup_ns=scope.observed.overlap_with(threads.first_ns, setup_end_ns),
             signals=_signals(scope.selection),
@@ -166,10 +169,14 @@ def _signals(selection: SelectedTrace) -> tuple[SignalCount, ...]:
     return tuple(SignalCount(*key, count) for key, count in counts.most_common())
 
 
-def _projected_run_ns(run_ns: int, calls: Sequence[CallStats], cost: TransitionCost) -> int:
+def _projected_run_ns(run_ns: int, calls: CallSummary, waits: Waits) -> int:
     def crossing_ns(cost_of: Callable[[Kind], int]) -> float:
-        return sum(call.transitions * cost_of(call.kind) / call.parallelism for call in calls)
+        return waits.crowding * sum(
+            call.transitions * cost_of(call.kind) * waits.shares[call.id].calls
+            for call in calls.functions
+        )
 
+    cost = calls.transition
     if not cost.is_projection:
         return run_ns
     return round(max(run_ns - crossing_ns(cost.recorded), 0) + crossing_ns(cost.of))

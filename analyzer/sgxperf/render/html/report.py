@@ -15,7 +15,7 @@ from sgxperf.render.html.graphs import call_graph, thread_graph
 from sgxperf.render.html.page import render_page
 from sgxperf.render.html.timeline import timeline_data
 from sgxperf.render.html.working_set_chart import strip_cells, working_set_chart
-from sgxperf.render.text import cost_words, function_words, memory_words, run_words
+from sgxperf.render.text import cost_words, function_words, memory_words, run_words, wait_words
 from sgxperf.rulekit import Finding
 
 if TYPE_CHECKING:
@@ -120,6 +120,7 @@ def _render(
         "edges_from": {k: grouped((e.parent_id, e) for e in each) for k, each in edges.items()},
         "busy_threads": analysis.threads.busiest,
         "cost_words": cost_words,
+        "wait_words": wait_words,
         "memory_words": memory_words,
         "function_words": function_words,
         "working_set_chart": working_set_chart,

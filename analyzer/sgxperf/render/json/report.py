@@ -42,6 +42,7 @@ def render_json(report: Report) -> str:
         "transition": calls.transition(analysis.calls.transition),
         "breakdown": threads.breakdown(analysis.threads.breakdown),
         "breakdown_split": costs.of_breakdown(analysis.costs.parts),
+        "critical_path": threads.waits(analysis.waits),
         "findings": [_finding(finding) for finding in report.findings],
         "combined_forecast": report.combined and _forecast(report.combined),
         "calls": [
@@ -133,6 +134,8 @@ def _finding(finding: Finding) -> Object:
             {"word": a.word, "text": a.text, "caveat": a.caveat} for a in finding.advice
         ],
         "saving_ns": finding.saving_ns,
+        "stake_ns": finding.stake_ns,
+        "headline": finding.headline,
     }
 
 
@@ -142,6 +145,7 @@ def _forecast(forecast: Forecast) -> Object:
         "saving_ns": forecast.saving_ns,
         "share": forecast.share,
         "speedup": forecast.speedup,
+        "processor_ns": forecast.processor_ns,
     }
 
 

@@ -72,7 +72,7 @@ def _result(finding: Finding, rule_index: int, trace_path: str) -> Object:
         sentences += filter(None, [advice.text, advice.caveat])
     if finding.forecast and finding.saving_ns:
         share = units.percent(finding.forecast.share)
-        sentences.append(f"Saves {units.duration(finding.saving_ns)}, {share} of the run.")
+        sentences.append(f"Saves {units.duration(finding.saving_ns)}, {share} of the busy time.")
     lines = (
         (finding.location, "The declaration."),
         (finding.site and finding.site.source, "The ecall is made here."),

@@ -3,6 +3,7 @@
 from sgxperf.analysis.costs.result import Costs
 from sgxperf.analysis.locks.result import Synchronisation
 from sgxperf.analysis.threads.result import Breakdown, ThreadSummary
+from sgxperf.analysis.waits.result import Waits
 from sgxperf.render.json.costs import of_breakdown
 from sgxperf.render.json.document import Object
 
@@ -59,4 +60,23 @@ def synchronisation(locks: Synchronisation) -> Object:
         ],
         "long_sleeps_by_ecall": locks.long_sleeps_by_ecall,
         "long_slept_ns_by_ecall": locks.long_slept_ns_by_ecall,
+    }
+
+
+def waits(path: Waits) -> Object:
+    return {
+        "breakdown": breakdown(path.breakdown),
+        "breakdown_split": of_breakdown(path.splits),
+        "destruction_ns": path.destruction_ns,
+        "idle_ns": path.idle_ns,
+        "idle_in_ocalls": [
+            {"function_id": id_, "idle_ns": ns} for id_, ns in path.idle_by_function.items()
+        ],
+        "host_waits_measured": path.is_host_measured,
+        "threads": [{"thread_id": id_, "time_ns": ns} for id_, ns in path.time_by_thread.items()],
+        "destroy_wait_ns": path.destroy_wait_ns,
+        "sleeps": [
+            {"kind": g.kind, "ecall_id": g.ecall_id, "count": g.count, "slept_ns": g.slept_ns}
+            for g in path.sleeps
+        ],
     }

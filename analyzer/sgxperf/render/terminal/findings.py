@@ -5,40 +5,44 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sgxperf import units
+from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Report
+from sgxperf.render.terminal.detail import Detail
 from sgxperf.render.terminal.screen import Screen, Span
-from sgxperf.render.text import run_words
+from sgxperf.render.text import run_words, wait_words
 from sgxperf.rulekit import Finding
-from sgxperf.rulekit.finding import Forecast
 
-_IN_FULL = 2
-_LISTED = 6
 _INDENT = 5
 
 
-def show_findings(screen: Screen, report: Report, everything: bool) -> None:
-    main, minor = report.to_fix, report.minor
+def show_findings(screen: Screen, report: Report, detail: Detail) -> None:
+    main, minor, analysis = report.to_fix, report.minor, report.analysis
     note = ""
-    if report.combined and sum(finding.forecast is not None for finding in main) > 1:
-        note = f"(together they save {_gain(report.combined)})"
-    is_timed = not report.analysis.memory.working_set
+    if report.combined and sum(finding.saving_ns > 0 for finding in main) > 1:
+        note = f"(together they save {wait_words.gain(report.combined, analysis)})"
+    is_timed = not analysis.memory.working_set
     if main or is_timed:
         screen.heading("What to fix", note)
-    for number, finding in enumerate(main if everything else main[:_LISTED], 1):
-        _show(screen, finding, f"{number:>3}. ", everything or number <= _IN_FULL)
+    listed, in_full = main[: detail.findings_listed], len(main[: detail.findings_in_full])
+    for number, finding in enumerate(listed, 1):
+        _show_title(screen, finding, f"{number:>3}. ", analysis)
+        if number <= in_full:
+            _show_body(screen, finding, detail)
     has_accepted_gain = any(finding.accepted and finding.saving_ns for finding in minor)
     if is_timed and not main and not has_accepted_gain:
         screen.line("No single change to the calls would gain much.", indent=2)
-    if not everything and (folded := _folded(len(main) - _LISTED, minor)):
+    if not detail.is_everything and (folded := _folded(len(main) - len(listed), minor)):
         screen.line((f"{folded}: see --all.", "dim"), indent=2)
 
     if report.security:
         screen.heading("Interface")
-        _show_interface(screen, report.security, everything)
-    if everything and minor:
+        _show_interface(screen, report, detail)
+    if detail.is_everything and minor:
         screen.heading("Minor findings")
         for finding in minor:
-            _show(screen, finding, "   - ", not finding.covered_by)
+            _show_title(screen, finding, "   - ", analysis)
+            if not finding.covered_by:
+                _show_body(screen, finding, detail)
 
 
 def _folded(further: int, minor: Sequence[Finding]) -> str:
@@ -49,13 +53,15 @@ def _folded(further: int, minor: Sequence[Finding]) -> str:
     return units.listed(parts)
 
 
-def _show_interface(screen: Screen, findings: Sequence[Finding], everything: bool) -> None:
+def _show_interface(screen: Screen, report: Report, detail: Detail) -> None:
+    findings = report.security
     totals = Counter(finding.rule for finding in findings)
     for rule, total in totals.items():
         own = [finding for finding in findings if finding.rule == rule]
-        if everything or len(findings) <= _LISTED - 2:
+        if findings[: detail.interface_in_full] == findings:
             for finding in own:
-                _show(screen, finding, "   - ", in_full=True)
+                _show_title(screen, finding, "   - ", report.analysis)
+                _show_body(screen, finding, detail)
             continue
         more = f", and {total - 1:,} more like it" if total > 1 else ""
         screen.line(own[0].title, more, " ", (f"[{rule.name}]", "dim"), label="   - ")
@@ -64,23 +70,29 @@ def _show_interface(screen: Screen, findings: Sequence[Finding], everything: boo
         screen.line((hint, "dim"), indent=2)
 
 
-def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
+def _show_title(screen: Screen, finding: Finding, label: str, analysis: Analysis) -> None:
     screen.line((finding.title, "bold"), " ", (f"[{finding.rule.name}]", "dim"), label=label)
     if finding.accepted:
         screen.line((f"Accepted: {finding.accepted}", "dim"), indent=_INDENT)
     if finding.covered_by:
         screen.line((f"Part of: {finding.covered_by}.", "dim"), indent=_INDENT)
-    elif finding.forecast and finding.forecast.saving_ns:
-        removed = finding.forecast.transitions_removed
-        fewer = f", with {removed:,} fewer transitions" if removed else ""
-        screen.line((f"Saves {_gain(finding.forecast)}", "green"), f"{fewer}.", indent=_INDENT)
-    if not in_full:
-        return
+    saving, stake = wait_words.saving(finding, analysis), wait_words.stake(finding)
+    removed = finding.forecast.transitions_removed if finding.forecast else 0
+    worth: list[Span] = (
+        [(saving, "green"), f", with {removed:,} fewer transitions" * bool(removed), ". "]
+        if saving
+        else []
+    )
+    if worth := [*worth, f"{stake}."] if stake else worth:
+        screen.line(*worth, indent=_INDENT)
+
+
+def _show_body(screen: Screen, finding: Finding, detail: Detail) -> None:
     # The last sentences are one for each ocall whose origin is known.
     end = len(finding.evidence) - len({origin.path.function_id for origin in finding.origins})
     for paragraph in (" ".join(finding.evidence[:end]), *finding.evidence[end:]):
         screen.line(paragraph, indent=_INDENT)
-    for index, advice in enumerate(finding.advice):
+    for index, advice in enumerate(finding.advice[: None if detail.has_other_advice else 1]):
         caveat: Span = (f" {advice.caveat}" if advice.caveat else "", "dim")
         screen.line(
             advice.text, caveat, indent=_INDENT, label=("Or:  " if index else "Fix: ", "cyan")
@@ -90,17 +102,10 @@ def _show(screen: Screen, finding: Finding, label: str, in_full: bool) -> None:
         screen.place(f"{finding.site_ecall} is called at {site}", _INDENT)
     if finding.location:
         screen.place(str(finding.location), _INDENT)
-    if finding.change:
+    if finding.change and detail.has_change:
         for sign, style, lines in (
             ("- ", "red", finding.change.before),
             ("+ ", "green", finding.change.after),
         ):
             for line in lines.split("\n"):
                 screen.line((line, style), indent=_INDENT, label=(sign, style))
-
-
-def _gain(forecast: Forecast) -> str:
-    return (
-        f"{units.duration(forecast.saving_ns)}, {units.percent(forecast.share)} of the run: "
-        f"{run_words.speedup(forecast.speedup)} as fast"
-    )

@@ -2,10 +2,10 @@
 
 from sgxperf import units
 from sgxperf.analysis.functions.result import FunctionProfile, HookedProfile, MethodStats
+from sgxperf.render.terminal.detail import Detail
 from sgxperf.render.terminal.screen import Screen, Span
 from sgxperf.render.text import function_words
 
-_SHOWN = 8
 _OCALLS_SHOWN = 3
 _LINES_SHOWN = 3
 _WITH_LINES = 2  # functions
@@ -13,12 +13,25 @@ _NOTABLE_SHARE = 0.01
 _NAME_CHARACTERS = 120
 
 
-def show_methods(screen: Screen, profile: FunctionProfile | None, everything: bool) -> None:
+def show_methods(screen: Screen, profile: FunctionProfile | None, detail: Detail) -> None:
     if not profile:
         return
-    # Most of the functions on the stacks have no sample of their own.
-    shown = [m for m in profile.methods[:_SHOWN] if m.figures.own_ns or not profile.is_sampled]
-    shown = list(profile.methods) if everything else shown
+    if detail.functions != 0:
+        _show_table(screen, profile, detail)
+    if isinstance(profile, HookedProfile) and profile.drowning:
+        problem, command = function_words.drowning(profile.drowning)
+        screen.line((problem, "yellow"), indent=2)
+        if command:
+            screen.place(command, 4)
+    for sentence in function_words.caveats(profile):
+        screen.line((sentence, "yellow"), indent=2)
+
+
+def _show_table(screen: Screen, profile: FunctionProfile, detail: Detail) -> None:
+    everything, shown = detail.is_everything, list(profile.methods[: detail.functions])
+    if profile.is_sampled and not everything:
+        # Most of the functions on the stacks have no sample of their own.
+        shown = [method for method in shown if method.figures.own_ns]
     note = (
         "" if len(shown) == len(profile.methods) else f"{len(shown)} of {len(profile.methods):,}, "
     )
@@ -29,19 +42,14 @@ def show_methods(screen: Screen, profile: FunctionProfile | None, everything: bo
         # Better to lose a column than to fold names.
         columns = len(headers) - (not screen.fits(headers, rows) and not everything)
         screen.table(headers[:columns], [row[:columns] for row in rows], left=2)
+    if not detail.has_function_notes:
+        return
     own = [method for method in shown if method.frame.owner == "user"]
     for method in shown if everything else own[:_WITH_LINES]:
         _show_lines(screen, method, profile, everything)
     if rows or profile.is_sampled:
         _show_ocalls(screen, profile, everything)
         screen.line((function_words.basis(profile), "dim"), indent=2)
-    if isinstance(profile, HookedProfile) and profile.drowning:
-        problem, command = function_words.drowning(profile.drowning)
-        screen.line((problem, "yellow"), indent=2)
-        if command:
-            screen.place(command, 4)
-    for sentence in function_words.caveats(profile):
-        screen.line((sentence, "yellow"), indent=2)
 
 
 def _row(

@@ -5,58 +5,72 @@ from collections.abc import Iterator, Sequence
 
 from sgxperf import units
 from sgxperf.analysis.calls.result import CallStats
-from sgxperf.analysis.threads.result import Breakdown, Part, ThreadSummary
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Report
 from sgxperf.grouping import grouped
 from sgxperf.render.terminal.costs import show_costs
+from sgxperf.render.terminal.detail import EVERYTHING, SCREEN_LINES, Detail, ever_shorter
 from sgxperf.render.terminal.findings import show_findings
 from sgxperf.render.terminal.functions import show_methods
 from sgxperf.render.terminal.screen import Screen, Span
+from sgxperf.render.terminal.time_spent import show_threads, show_time
 from sgxperf.render.terminal.working_set import show_working_set
-from sgxperf.render.text import cost_words, period_words, run_words
-
-_CALLS_SHOWN = 8
-_THREADS_SHOWN = 3
-_BAR_WIDTH = 30
-_COLUMN_HEADS: dict[Part, str] = {
-    "creation": "creation",
-    "inside": "inside",
-    "ocall-work": "ocalls",
-    "lock-waits": "locks",
-    "unobserved": "other",
-}
+from sgxperf.render.text import period_words, run_words
 
 
 def show_report(report: Report, everything: bool = False) -> None:
-    screen, analysis = Screen(), report.analysis
+    screen, detail = Screen(), EVERYTHING
+    if not everything:
+        # The working set is a view of its own, with no verdict to keep in sight.
+        for detail in ever_shorter():
+            show = functools.partial(_show, screen, report, detail)
+            if report.analysis.memory.working_set or screen.lines_of(show) <= SCREEN_LINES:
+                break
+    _show(screen, report, detail)
+    if report.analysis.calls.functions or report.analysis.memory.working_set:
+        verdict = report.verdict
+        screen.recap((verdict.headline, "bold"), *(f" {each}" for each in verdict.details[:1]))
+
+
+def _show(screen: Screen, report: Report, detail: Detail) -> None:
+    analysis, everything = report.analysis, detail.is_everything
     _show_header(screen, analysis)
     screen.line()
     screen.line((report.verdict.headline, "bold"))
-    bullet = "" if analysis.calls.functions or analysis.memory.working_set else "  - "
-    for sentence in report.verdict.details:
-        screen.line(sentence, label=bullet)
+    if analysis.calls.functions or analysis.memory.working_set:
+        for sentence in report.verdict.details:
+            screen.line(sentence)
+    else:
+        for sentence in report.verdict.details:
+            screen.line(sentence, label="  - ")
+        show_methods(screen, analysis.profile, detail)
+        return
     if analysis.memory.working_set:
         show_working_set(screen, analysis.memory.working_set, everything)
-    elif analysis.calls.functions:
-        _show_time(screen, analysis, everything)
     else:
-        show_methods(screen, analysis.profile, everything)
-        return
-    show_findings(screen, report, everything)
+        show_time(screen, analysis, detail)
+    show_findings(screen, report, detail)
     if everything or not analysis.memory.working_set:
-        _show_calls(screen, report.calls, everything)
-        show_costs(screen, analysis.costs, report.calls, everything)
-        show_methods(screen, analysis.profile, everything)
+        _show_calls(screen, report.calls, detail)
+        if detail.has_sizes:
+            show_costs(screen, analysis.costs, report.calls, everything)
+        show_methods(screen, analysis.profile, detail)
     if everything:
+        if not analysis.memory.working_set:
+            show_threads(screen, analysis)
         _show_events(screen, analysis)
-    if analysis.run.not_measured:
-        gaps = map(run_words.not_measured, analysis.run.not_measured)
-        topics = grouped((reason, topic) for topic, reason in gaps)
-        words = "; ".join(f"{units.listed(each)} ({reason})" for reason, each in topics.items())
-        screen.line()
-        screen.line((f"Not measured: {words}.", "dim"))
-    screen.recap((report.verdict.headline, "bold"), *(f" {s}" for s in report.verdict.details[:1]))
+    _show_not_measured(screen, analysis, detail)
+
+
+def _show_not_measured(screen: Screen, analysis: Analysis, detail: Detail) -> None:
+    if not (gaps := list(map(run_words.not_measured, analysis.run.not_measured))):
+        return
+    topics = grouped((reason, topic) for topic, reason in gaps)
+    words = "; ".join(f"{units.listed(each)} ({reason})" for reason, each in topics.items())
+    if not detail.has_reasons:
+        words = f"{', '.join(topic for topic, _ in gaps)}; --all says why"
+    screen.line()
+    screen.line((f"Not measured: {words}.", "dim"))
 
 
 def _show_header(screen: Screen, analysis: Analysis) -> None:
@@ -81,60 +95,8 @@ def _show_header(screen: Screen, analysis: Analysis) -> None:
         screen.line((run_words.projection(analysis), "yellow"))
 
 
-def _show_time(screen: Screen, analysis: Analysis, everything: bool) -> None:
-    total, threads = analysis.threads.breakdown, analysis.threads.busiest
-    splits = {part: cost_words.split_rows(analysis, part, everything) for part in total.parts}
-    if len(threads) > 1:
-        screen.heading("Where the time went", f"(added up over {len(threads):,} threads)")
-        _show_threads(screen, analysis, threads, everything)
-        for part, rows in splits.items():
-            if pieces := [f"{units.duration(time_ns)} {words}" for words, time_ns, _ in rows]:
-                screen.line(f"{run_words.PARTS[part]}: {', '.join(pieces)}.", label="  - ")
-    else:
-        screen.heading("Where the time went")
-        width = max(len(run_words.PARTS[part]) for part in total.parts)
-        width = max([width, *(len(row[0]) + 2 for rows in splits.values() for row in rows)])
-        for part, time_ns in total.parts.items():
-            share = total.share(part)
-            figures = f"{units.duration(time_ns):>9} {units.percent(share):>5}  "
-            bar = ("█" * round(share * _BAR_WIDTH), "red" if part == "transitions" else "cyan")
-            if part == "creation" and not time_ns and analysis.run.is_creation_untimed:
-                figures = f"{'not measured':>15}"
-            screen.line(f"{run_words.PARTS[part]:<{width}} ", figures, bar, indent=2)
-            for words, piece_ns, piece_share in splits[part]:
-                figures = f"{units.duration(piece_ns):>9} {units.percent(piece_share):>5}"
-                screen.line(f"{words:<{width - 2}} ", figures, indent=4)
-    screen.line((run_words.transition_cost(analysis), "dim"), indent=2)
-    if analysis.run.environment.was_busy:
-        screen.line((run_words.busy_machine(analysis.run.environment), "yellow"), indent=2)
-
-
-def _show_threads(
-    screen: Screen, analysis: Analysis, threads: Sequence[ThreadSummary], everything: bool
-) -> None:
-    parts = list(analysis.threads.breakdown.parts)
-    if not analysis.threads.breakdown.creation_ns and analysis.run.is_creation_untimed:
-        parts.remove("creation")  # the summary lists it as not measured
-
-    def shares(name: str, members: Sequence[ThreadSummary], style: str = "") -> list[Span]:
-        whole = Breakdown.sum_of(thread.breakdown for thread in members if thread.breakdown)
-        cells = (units.percent(whole.share(part)) for part in parts)
-        return [(cell, style) for cell in (name, units.duration(whole.total_ns), *cells)]
-
-    shown = len(threads) if everything or len(threads) <= _THREADS_SHOWN + 1 else _THREADS_SHOWN
-    rows = [shares("all", threads, "bold"), *(shares(t.label, [t]) for t in threads[:shown])]
-    if rest := threads[shown:]:
-        rows.append(shares(f"{len(rest):,} others", rest))
-    headers = ["thread", "time", *(_COLUMN_HEADS.get(p, run_words.PARTS[p]) for p in parts)]
-    names = {thread.row.name for thread in analysis.threads.summaries}
-    if not screen.fits(headers, rows) and len(names) == 1:
-        # A name that all threads share tells nothing, and would fold every row.
-        rows[1 : shown + 1] = [shares(thread.number, [thread]) for thread in threads[:shown]]
-    screen.table(headers, rows)
-
-
-def _show_calls(screen: Screen, calls: Sequence[CallStats], everything: bool) -> None:
-    shown = calls if everything else calls[:_CALLS_SHOWN]
+def _show_calls(screen: Screen, calls: Sequence[CallStats], detail: Detail) -> None:
+    shown, everything = calls[: detail.calls], detail.is_everything
     if not shown:
         return
     note = "" if len(shown) == len(calls) else f"{len(shown)} of {len(calls):,}, "
@@ -157,7 +119,7 @@ def _show_calls(screen: Screen, calls: Sequence[CallStats], everything: bool) ->
         rows.append([name, *[call.enclave_file] * has_several, f"{call.count:,}", *figures])
     screen.table(["", *["enclave"] * has_several, "count", *columns], rows, left=1 + has_several)
     remarked = [(call, notes) for call in calls if (notes := list(_remarks(call)))]
-    for call, notes in remarked if everything else remarked[:_CALLS_SHOWN]:
+    for call, notes in remarked[: detail.calls]:
         screen.line(f"{call.label}: {'; '.join(notes)}.", label="  - ")
 
 

@@ -48,6 +48,15 @@ class Screen:
         self.width = max(_NARROWEST, min(columns, _WIDEST))
         self._console = StdoutConsole(width=self.width, highlight=False)
 
+    def lines_of(self, show: Callable[[], None]) -> int:
+        """How many lines of the terminal `show` would fill. Nothing is printed."""
+        rows_left = self._rows_left
+        with self._console.capture() as capture:
+            show()
+        self._rows_left = rows_left
+        rows = Text.from_ansi(capture.get()).plain.splitlines()
+        return sum(max(math.ceil(len(row) / self.width), 1) for row in rows)
+
     def line(self, *spans: Span, indent: int = 0, label: Span = "") -> None:
         """A paragraph, whose further lines hang under the end of `label`."""
         prefix = text(" " * indent, label)

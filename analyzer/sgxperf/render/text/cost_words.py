@@ -25,8 +25,8 @@ _NOTABLE_SHARE = 0.05
 
 
 def split_rows(analysis: Analysis, part: Part, everything: bool) -> list[tuple[str, int, float]]:
-    """The pieces of one part of where the time went, each with its time and its share of all."""
-    split, total_ns = analysis.costs.parts.get(part), max(analysis.threads.breakdown.total_ns, 1)
+    """The pieces of one part of the critical path, each with its time and its share of all."""
+    split, total_ns = analysis.waits.splits.get(part), max(analysis.waits.breakdown.total_ns, 1)
     if not split or not split.long.total_ns:
         return []
     if not everything and split.long.total_ns - split.long.running_ns < _NOTABLE_SHARE * total_ns:

@@ -122,13 +122,17 @@ def projection(analysis: Analysis) -> str:
     return f"Projection, not a measurement: at {cost} an ecall, the run would take {run}."
 
 
-def transition_cost(analysis: Analysis) -> str:
+def transition_cost(analysis: Analysis, with_basis: bool = True) -> str:
     cost = analysis.calls.transition
     each = units.duration(cost.ecall_ns)
     has_ocalls = any(call.kind == "ocall" for call in analysis.calls.functions)
     if has_ocalls and units.duration(cost.ocall_ns) != each:
         each += f" for an ecall and {units.duration(cost.ocall_ns)} for an ocall"
     each = f"at most {each}" if cost.is_upper_bound else each
+    if not with_basis:
+        how = {"trace": "estimated", "assumed": "assumed"}.get(cost.source, "projected")
+        is_cheap = not cost.is_projection and analysis.run.environment.mode == "simulation"
+        return f"A transition costs {each}, {how}{'; more on hardware' if is_cheap else ''}."
     note = f"A transition costs {each}, {basis(cost)}."
     if cost.is_projection:
         note += f" It replaces {units.duration(cost.recorded_ecall_ns)}, {recorded_basis(cost)}."

@@ -51,4 +51,4 @@ def find(context: Context) -> Iterator[Proposal]:
             advice=(_PIN,),
             change=Change("./app", "taskset -c 2,3 ./app"),
         )
-        yield Proposal(finding, other_saving_ns=call.aex.burst_delay_ns / call.parallelism)
+        yield Proposal(finding, saves_ns={call.id: call.aex.burst_delay_ns})

@@ -82,11 +82,12 @@ def find(context: Context) -> Iterator[Proposal]:
         evidence=(*_delays(paging, context), *_places(paging), *_causes(paging)),
         advice=(_ISOLATE, *_REMEDIES) if blames_neighbours else _REMEDIES,
     )
-    saving_ns = sum(
-        (each.delay_ns or 0) / call.parallelism
+    delays_ns = {
+        call.id: each.delay_ns
         for each, call in zip(paging.calls, calls, strict=True)
-    )
-    yield Proposal(finding, other_saving_ns=saving_ns)
+        if each.delay_ns
+    }
+    yield Proposal(finding, saves_ns=delays_ns)
 
 
 def _delays(paging: Paging, context: Context) -> Iterator[str]:

@@ -41,6 +41,9 @@ void teaclave_note_sync(enum sync_hook kind, const void *marshalled)
         sync_note(RECORD_WAKE, SYNC_UNNAMED, sync->tcs);
     if (kind == SYNC_WAIT || kind == SYNC_SETWAIT)
         sync_note(RECORD_SLEEP, SYNC_UNNAMED, kind == SYNC_WAIT ? sync->tcs : sync->own_tcs);
-    for (int i = 0; kind == SYNC_SET_MULTIPLE && sync->waiters && i < sync->waiter_count; i++)
-        sync_note(RECORD_WAKE, SYNC_UNNAMED, sync->waiters[i]);
+    for (int i = 0; kind == SYNC_SET_MULTIPLE && sync->waiters && i < sync->waiter_count; i++) {
+        uint64_t waiter; /* the bridge packs its buffers, so they need not be aligned */
+        memcpy(&waiter, (const char *)sync->waiters + (size_t)i * sizeof waiter, sizeof waiter);
+        sync_note(RECORD_WAKE, SYNC_UNNAMED, waiter);
+    }
 }

@@ -95,7 +95,9 @@ def read_lives(results: Results, blocked: BlockedTimes) -> dict[int, Life]:
     for thread in summaries:
         id_, row, parts = thread.row.id, thread.row, thread.breakdown
         life = Life(id_, trace.start_ns + thread.start_ns, trace.start_ns + thread.end_ns)
-        life.creator_id = _creator_id(thread, by_tid.get((row.process_id, row.creator_tid or 0), []))
+        life.creator_id = _creator_id(
+            thread, by_tid.get((row.process_id, row.creator_tid or 0), [])
+        )
         life.has_ended, life.is_active = row.end_ns is not None, parts is not None
         life.last_call_ns = min(max((end for _, end in calls[id_]), default=0), life.end_ns)
         if parts:

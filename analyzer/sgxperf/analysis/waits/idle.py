@@ -22,8 +22,8 @@ from sgxperf.trace.columns import NONE, Column, Mask, by_id, mask_by_id
 from sgxperf.trace.costs import Cause
 from sgxperf.trace.reading import Trace
 
-# An ecall that holds this much of its thread's life is an event loop, and not a request.
-_RESIDENT_SHARE = 0.5
+# An ecall that lasts this much of its thread's life, and of the run, is a loop and not a request.
+_RESIDENT_SHARE_OF_LIFE, _RESIDENT_SHARE_OF_RUN = 0.5, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,12 @@ class BlockedTimes:
         )
         self._listens = mask_by_id(functions, lambda f: listens(f.label))
         self._awaits = mask_by_id(functions, lambda f: awaits_input(f.label))
-        lives = results.of(ThreadTopic).by_id
-        self._life_ns = by_id(
-            self._trace.threads,
-            lambda t: lives[t.id].end_ns - lives[t.id].start_ns if t.id in lives else 0,
+        threads = results.of(ThreadTopic)
+        lives_ns = by_id(threads.by_id, lambda thread: thread.end_ns - thread.start_ns, 0)
+        lives_ns.resize(results.scope.thread_slots, refcheck=False)
+        self._resident_ns = np.maximum(
+            _RESIDENT_SHARE_OF_LIFE * lives_ns,
+            _RESIDENT_SHARE_OF_RUN * (threads.last_ns - threads.first_ns),
         )
         steps = enclave_steps(self._trace)
         self._steps = ThreadPeriods(steps.thread_id, steps.start_ns, steps.end_ns)
@@ -70,8 +72,7 @@ class BlockedTimes:
         yield self._sleeps_without_wake()
 
     def _is_idle(self, function_ids: Column, thread_ids: Column, parent_ns: Column) -> Mask:
-        is_resident = parent_ns >= _RESIDENT_SHARE * self._life_ns[thread_ids]
-        is_resident |= parent_ns == NONE
+        is_resident = (parent_ns >= self._resident_ns[thread_ids]) | (parent_ns == NONE)
         return np.asarray(self._listens[function_ids] | self._awaits[function_ids] & is_resident)
 
     def _of_stretches(self, chunk: Blockings) -> Blocked:

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sgxperf.analysis.threads.result import Breakdown
+from sgxperf.analysis.costs.result import PartSplit
+from sgxperf.analysis.locks.result import SleepGroup
+from sgxperf.analysis.threads.result import Breakdown, Part
+from sgxperf.runtimes.runtime import SleepKind
 
 
 class Share(NamedTuple):
@@ -30,6 +33,7 @@ class Waits:
     """Each moment of the run is idle, or belongs to one thread: the one that is waited for."""
 
     breakdown: Breakdown  # of the critical path
+    splits: Mapping[Part, PartSplit]  # empty if the trace does not tell
     destruction_ns: int  # the part of its creation_ns that destroys enclaves
     time_by_thread: Mapping[int, int]  # on the path, with idle time; the most first
     shares: Mapping[int, Share]  # by function id
@@ -43,8 +47,14 @@ class Waits:
     before_calls_ns: int
     after_calls_ns: int
 
-    # How long a destruction waited for other threads to leave the enclave, and the one that did last.
+    # These are of all threads, on the path or not.
+    sleeps: tuple[SleepGroup, ...]  # the most time first
+    # How long destroying waited for other threads to leave the enclave, and which left last.
     destroy_wait_ns: int
     destroy_blocker_id: int | None
 
     crowding: float  # busy threads for each core, or 1 if there were cores enough
+    recording_ns: int  # what the hooks added to the path; 0 if the trace does not tell
+
+    def slept_ns(self, *kinds: SleepKind) -> int:
+        return sum(group.slept_ns for group in self.sleeps if group.kind in kinds)

@@ -23,7 +23,9 @@ class PathSplitter(ThreadTopic):
         super().__init__(results)
         self._observed, self._selected = observed, selected
         self._is_rival = mask_by_id(self.trace.threads, lambda thread: thread.id in rival_ids)
-        self.own_ns, self.all_own_ns, self.calls = np.zeros((3, self.scope.function_slots), np.int64)
+        self.own_ns, self.all_own_ns, self.calls = np.zeros(
+            (3, self.scope.function_slots), np.int64
+        )
         self.rivals_calls = Tally()  # by thread id * function_slots + function id
 
     def add(self, batch: Batch) -> None:
@@ -31,7 +33,9 @@ class PathSplitter(ThreadTopic):
         calls, slots = batch.calls, self.scope.function_slots
         rows = batch.selected & self._is_rival[calls.thread_id]
         self.rivals_calls.add((calls.thread_id * slots + calls.function_id)[rows])
-        self.calls += np.bincount(calls.function_id[batch.selected & self._on_path], minlength=slots)
+        self.calls += np.bincount(
+            calls.function_id[batch.selected & self._on_path], minlength=slots
+        )
 
     def _counted(self, calls: Calls, rows: Mask) -> Mask:
         self._on_path = self._observed.holds(calls.thread_id, calls.start_ns)

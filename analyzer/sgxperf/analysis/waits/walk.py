@@ -1,9 +1,9 @@
 """Finds the critical path by walking back from the end of the run.
 
 The walk stays on a thread while that works. At a wait it goes over to the thread that was waited
-for: the one that woke it, or else one whose work ended meanwhile. At a thread's start it goes to its
-creator. Where little of the other thread was waited for, the walk comes back when the wait began: a
-background thread that is stopped and joined at the end has held nobody up.
+for: the one that woke it, or else one whose work ended meanwhile. At a thread's start it goes to
+its creator. Where little of the other thread was waited for, the walk comes back when the wait
+began: a background thread that is stopped and joined at the end has held nobody up.
 """
 
 import bisect
@@ -147,7 +147,7 @@ class Walk:
         return other
 
     def _awaited_work(self, life: Life, wait: Wait) -> _Work | None:
-        """Work that goes on after the wait did not end it, unless the waiter has none of its own."""
+        """Work that goes on after the wait did not end it, unless the waiter only supervises."""
         is_supervisor = life.in_calls_ns <= self._supervisor_ns
         works = self._works if wait.is_open_to_all or is_supervisor else self._last_works
         ended = works.last_before(self._now_ns)

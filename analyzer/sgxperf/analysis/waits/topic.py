@@ -7,12 +7,14 @@ import numpy as np
 
 from sgxperf.analysis.calls.result import CallStats
 from sgxperf.analysis.calls.statistics import Statistics
+from sgxperf.analysis.costs.topic import CostTopic
+from sgxperf.analysis.functions.topic import StackTopic
 from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.streaming import Accumulator
 from sgxperf.analysis.streaming.periods import FOREVER
 from sgxperf.analysis.streaming.tally import sums
 from sgxperf.analysis.streaming.thread_periods import ThreadPeriods
-from sgxperf.analysis.threads.result import Breakdown, Threads
+from sgxperf.analysis.threads.result import Breakdown, Part, Threads
 from sgxperf.analysis.threads.topic import ThreadTopic
 from sgxperf.analysis.waits.activity import ActivityFinder
 from sgxperf.analysis.waits.idle import BlockedTimes, enclave_steps
@@ -20,14 +22,19 @@ from sgxperf.analysis.waits.lives import destroy_waits, read_lives
 from sgxperf.analysis.waits.on_path import PathSplitter
 from sgxperf.analysis.waits.result import Rival, Share, Waits
 from sgxperf.analysis.waits.rivals import find_rivals
+from sgxperf.analysis.waits.sleep_kinds import sleep_groups
+from sgxperf.analysis.waits.states import path_splits
 from sgxperf.analysis.waits.walk import Turn, Walk
 from sgxperf.runtimes.runtime import LOCK_ROLES
 from sgxperf.trace.blocking import has_host_stretches
 from sgxperf.trace.columns import NONE, Column
 
+# A call's two hooks cost this many readings of the clock, by benchmarks/overhead.py.
+_CLOCK_READS_PER_CALL = 4
+
 
 class WaitTopic(Accumulator[Waits]):
-    needs = (ThreadTopic, LockTopic, Statistics, ActivityFinder)
+    needs = (ThreadTopic, LockTopic, Statistics, ActivityFinder, CostTopic, StackTopic)
 
     def result(self) -> Waits:
         threads, scope = self.results.of(ThreadTopic), self.scope
@@ -45,30 +52,40 @@ class WaitTopic(Accumulator[Waits]):
         self._selected = ThreadPeriods.in_turns(self._turn_ids, edges, scope.window)
 
         idle_ns, (before_ns, after_ns) = self._idle_ns(threads)
+        on_path = threads
         if len(active_ids) > 1:
-            threads, shares, rivals = self._second_look(rivals, idle_ns)
+            on_path, shares, rivals = self._second_look(rivals, idle_ns)
         else:
             shares = {c.id: self._only_threads_share(c, idle_ns[c.id]) for c in self._calls}
-        by_thread = sums(self._turn_ids, scope.observed.overlap_ns(starts, ends), scope.thread_slots)
+        by_thread = sums(
+            self._turn_ids, scope.observed.overlap_ns(starts, ends), scope.thread_slots
+        )
         steps = enclave_steps(self.trace, ("destroy",))
         destruction_ns = self._path.overlap_ns(steps.thread_id, steps.start_ns, steps.end_ns).sum()
-        breakdown = self._breakdown(threads, idle_ns)
+        idle_by_part = self._idle_by_part(idle_ns)
+        breakdown, time_by_thread = self._breakdown(on_path, idle_by_part), _most_first(by_thread)
+        call_count = sum(call.count * shares[call.id].calls for call in self._calls)
+        hooks_ns = _CLOCK_READS_PER_CALL * (self.trace.environment.clock_read_ns or 0)
+        locks, costs = self.results.of(LockTopic), self.results.of(CostTopic)
         held = [w for id_, w in destroy_waits(self.results) if scope.threads[id_]]
         longest = max(held, key=lambda wait: wait.end_ns - wait.start_ns, default=None)
         return Waits(
             breakdown=breakdown,
+            splits=path_splits(breakdown, idle_by_part, time_by_thread, threads, costs),
             destruction_ns=min(int(destruction_ns), breakdown.creation_ns),
-            time_by_thread=_most_first(by_thread[:NONE]),
+            time_by_thread=time_by_thread,
             shares=shares,
             rivals=tuple(rivals),
             idle_ns=int(idle_ns.sum()),
-            idle_by_function=_most_first(idle_ns[:NONE]),
+            idle_by_function=_most_first(idle_ns),
             is_host_measured=has_host_stretches(self.trace),
             before_calls_ns=before_ns,
             after_calls_ns=after_ns,
+            sleeps=sleep_groups(locks, self.results.of(StackTopic), self.trace.runtime),
             destroy_wait_ns=sum(scope.observed.overlap_with(*wait[:2]) for wait in held),
             destroy_blocker_id=longest.waker_id if longest else None,
             crowding=crowding,
+            recording_ns=round(call_count * hooks_ns),
         )
 
     def _walk(self, threads: Threads) -> tuple[list[Turn], list[Rival], float]:
@@ -141,7 +158,12 @@ class WaitTopic(Accumulator[Waits]):
             by_rival[thread_id][function_id] = count / counts[function_id]
         return threads, shares, [replace(r, call_shares=by_rival[r.thread_id]) for r in rivals]
 
-    def _breakdown(self, threads: Threads, idle_ns: Column) -> Breakdown:
+    def _idle_by_part(self, idle_ns: Column) -> dict[Part, int]:
+        asleep_ns = sum(int(idle_ns[call.id]) for call in self._calls if call.role in LOCK_ROLES)
+        in_ocalls_ns = int(idle_ns[:NONE].sum()) - asleep_ns
+        return {"ocall-work": in_ocalls_ns, "lock-waits": asleep_ns, "outside": int(idle_ns[NONE])}
+
+    def _breakdown(self, threads: Threads, idle_ns: dict[Part, int]) -> Breakdown:
         """The host also has the turns of threads that never used an enclave."""
         lives = [(t.row.id, t.start_ns, t.end_ns) for t in threads.summaries if t.breakdown]
         ids, starts, ends = np.array(lives, np.int64).reshape(-1, 3).T
@@ -150,11 +172,10 @@ class WaitTopic(Accumulator[Waits]):
         others_ns = self.scope.observed.overlap_with(*whole)
         others_ns -= int(self._path.overlap_ns(ids, starts, ends).sum())
         parts = threads.breakdown
-        asleep_ns = sum(int(idle_ns[call.id]) for call in self._calls if call.role in LOCK_ROLES)
         return parts._replace(
-            ocall_work_ns=max(parts.ocall_work_ns - int(idle_ns[:NONE].sum()) + asleep_ns, 0),
-            lock_waits_ns=max(parts.lock_waits_ns - asleep_ns, 0),
-            outside_ns=max(parts.outside_ns + others_ns - int(idle_ns[NONE]), 0),
+            ocall_work_ns=max(parts.ocall_work_ns - idle_ns["ocall-work"], 0),
+            lock_waits_ns=max(parts.lock_waits_ns - idle_ns["lock-waits"], 0),
+            outside_ns=max(parts.outside_ns + others_ns - idle_ns["outside"], 0),
         )
 
 
@@ -166,5 +187,6 @@ def _of_workers(call: CallStats) -> Share | None:
 
 
 def _most_first(times_ns: Column) -> dict[int, int]:
-    ids = np.flatnonzero(times_ns > 0)
+    """Without the last slot, which is that of NONE."""
+    ids = np.flatnonzero(times_ns[:NONE] > 0)
     return {int(id_): int(times_ns[id_]) for id_ in ids[np.argsort(-times_ns[ids], kind="stable")]}

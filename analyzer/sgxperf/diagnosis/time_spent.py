@@ -1,0 +1,214 @@
+"""What does the user wait for, and where does that time go?"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sgxperf import units
+from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.threads.result import Part
+from sgxperf.analysis.topics import Analysis
+from sgxperf.diagnosis.causes import costliest_function, hot_functions, origin_of
+from sgxperf.rulekit import Context
+from sgxperf.rulekit.code_changes import variable_length
+from sgxperf.runtimes.runtime import LOCK_ROLES, Kind, SleepKind
+from sgxperf.trace.stacks import MEASUREMENT
+
+NOTICEABLE_SHARE = 0.05
+RECORD_STACKS = "`sgxperf record --stacks`"
+# With less of the host's time in its samples, the host mainly waits.
+_COMPUTING_SHARE = 0.25
+_LARGE_ENCLAVE_BYTES = 32 << 20
+_PLACES: dict[Part, str] = {
+    "creation": "creating enclaves",
+    "inside": "work inside the enclave",
+    "ocall-work": "work in ocalls",
+    "lock-waits": "waiting on locks and condition variables",
+    "outside": "the host, outside any call",
+}
+_SLEEPS: dict[SleepKind, str] = {
+    "mutex": "waiting for a mutex",
+    "condition": "waiting on a condition variable",
+    "thread-start": "waiting for new threads to start",
+    "join": "waiting for threads to end",
+}
+
+
+def whole(context: Context) -> str:
+    """The words for `judged_ns`."""
+    if context.starts_late or context.ends_late:
+        ends = ["after the first ecall"] * context.starts_late
+        return "the time " + " and ".join(ends + ["up to the last call"] * context.ends_late)
+    if context.analysis.is_often_idle:
+        return "the busy time"
+    return "this period" if context.run.is_window else "the run"
+
+
+def largest_part(context: Context) -> tuple[Part, float]:
+    """Other than transitions, with its share of `judged_ns`."""
+    parts: dict[Part, float] = {part: context.waits.breakdown.parts[part] for part in _PLACES}
+    # What is left out before and after the calls is creation first, and then the host's.
+    margins_ns = context.busy_ns - context.judged_ns
+    creation_ns = context.starts_late * (parts["creation"] - context.waits.destruction_ns)
+    creation_ns = min(creation_ns + context.ends_late * context.waits.destruction_ns, margins_ns)
+    parts["creation"] -= creation_ns
+    parts["outside"] -= margins_ns - creation_ns
+    part = max(parts, key=parts.__getitem__)
+    return part, min(max(parts[part], 0) / context.judged_ns, 1)
+
+
+def place(part: Part, analysis: Analysis) -> str:
+    waits = analysis.waits
+    if part == "creation" and 2 * waits.destruction_ns > waits.breakdown.creation_ns:
+        return "destroying enclaves"
+    if part == "lock-waits" and waits.sleeps:
+        return _SLEEPS.get(waits.sleeps[0].kind, _PLACES[part])
+    return _PLACES[part]
+
+
+def causes_of(part: Part, analysis: Analysis, has_fix: bool) -> Iterator[str]:
+    if part == "creation":
+        yield from _cheaper_creation(analysis)
+    elif part == "inside":
+        yield from _work_inside(analysis, has_fix)
+    elif part == "ocall-work" and (ocall := _most_work("ocall", analysis)):
+        yield _look_at(ocall, has_fix, "which enclave code makes it", analysis)
+        yield from filter(None, [origin_of(ocall.id, analysis)])
+    elif part == "lock-waits":
+        yield from _lock_waits(analysis)
+    elif part == "outside":
+        yield from _host_work(analysis)
+
+
+def idleness(context: Context) -> Iterator[str]:
+    waits = context.waits
+    if not context.analysis.is_often_idle:
+        return
+    where = "blocked in the host between calls"
+    for function_id, idle_ns in list(waits.idle_by_function.items())[:1]:
+        if 2 * idle_ns > waits.idle_ns:
+            call = context.calls[function_id]
+            where = "asleep until a time-out" if call.role == "sleep" else f"waiting in {call.name}"
+    share = units.percent(min(waits.idle_ns / max(context.run.run_ns, 1), 1))
+    yield f"For {share} of the run the program is idle, {where}; no share counts that time."
+
+
+def waiting_to_destroy(context: Context) -> Iterator[str]:
+    waits = context.waits
+    if waits.destroy_blocker_id and waits.destroy_wait_ns >= NOTICEABLE_SHARE * context.busy_ns:
+        thread = context.analysis.threads.by_id.get(waits.destroy_blocker_id)
+        yield (
+            f"Destroying the enclave waited {units.duration(waits.destroy_wait_ns)} for "
+            f"{f'thread {thread.label}' if thread else 'another thread'} to leave it: "
+            "tell that thread to return first."
+        )
+
+
+def margins(context: Context) -> Iterator[str]:
+    waits = context.waits
+    creation_ns = waits.breakdown.creation_ns - waits.destruction_ns
+    for is_long, time_ns, when, cause_ns, cause in (
+        (
+            context.starts_late,
+            waits.before_calls_ns,
+            "before the first ecall",
+            creation_ns,
+            "creating",
+        ),
+        (
+            context.ends_late,
+            waits.after_calls_ns,
+            "after the last call",
+            waits.destruction_ns,
+            "destroying",
+        ),
+    ):
+        if is_long:
+            share = min(time_ns / context.busy_ns, 1)
+            amount = "Most" if 2 * share > 1 else "Much"
+            mainly = f", mainly in {cause} the enclave" if 2 * cause_ns > time_ns else ""
+            run = "the busy time" if context.analysis.is_often_idle else "the run"
+            yield f"{amount} of {run}, {units.percent(share)}, passes {when}{mainly}."
+    if context.starts_late and 2 * creation_ns > waits.before_calls_ns:
+        yield from _cheaper_creation(context.analysis)
+
+
+def could_record_stacks(analysis: Analysis) -> bool:
+    """If they were asked for and failed, the summary says why."""
+    stacks = analysis.results.scope.trace.measurements.get(MEASUREMENT)
+    has_functions = analysis.functions and analysis.functions.has_functions
+    return not (has_functions or (stacks and stacks.was_requested))
+
+
+def _look_at(call: CallStats, has_fix: bool, stacks_show: str, analysis: Analysis) -> str:
+    lead = f"{call.name} has the most of it" if has_fix else f"Look at {call.name} first"
+    hint = f"; {RECORD_STACKS} shows {stacks_show}" if could_record_stacks(analysis) else ""
+    return f"{lead}{hint}."
+
+
+def _work_inside(analysis: Analysis, has_fix: bool) -> Iterator[str]:
+    hooked = analysis.functions
+    if hooked and not hooked.drowning and (sentence := costliest_function(hooked)):
+        yield sentence
+        return
+    if ecall := _most_work("ecall", analysis):
+        yield _look_at(ecall, has_fix, "which functions", analysis)
+    if analysis.stacks and analysis.profile is analysis.stacks:
+        if spot := analysis.stacks.hot_spots.get("enclave"):
+            yield from hot_functions(spot, "inside")
+            return
+        if gap := next((gap for gap in analysis.stacks.gaps if gap.image), None):
+            yield f"Its functions were not measured: {gap.reason}."
+    if ecall:
+        yield from _copies(ecall)
+
+
+def _lock_waits(analysis: Analysis) -> Iterator[str]:
+    waiting = map(analysis.calls.by_id.get, analysis.locks.long_slept_ns_by_ecall)
+    if ecall := next(filter(None, waiting), None):
+        yield f"{ecall.name} waits most: unless it is idle, shorten or split the critical section."
+    # The calls are in the order of their own time.
+    if sleep := next((call for call in analysis.calls.functions if call.role == "sleep"), None):
+        yield from filter(None, [origin_of(sleep.id, analysis)])
+        if could_record_stacks(analysis):
+            yield f"{RECORD_STACKS} shows where it waits."
+
+
+def _host_work(analysis: Analysis) -> Iterator[str]:
+    spot = analysis.stacks.hot_spots.get("host") if analysis.stacks else None
+    if spot and spot.time_ns >= _COMPUTING_SHARE * analysis.waits.breakdown.outside_ns:
+        yield from hot_functions(spot, "on the host")
+    elif could_record_stacks(analysis):
+        yield f"If the host computes then, {RECORD_STACKS} shows in which functions."
+
+
+def _most_work(kind: Kind, analysis: Analysis) -> CallStats | None:
+    """An ecall's own time also holds its transition, and those of its ocalls."""
+    cost, shares = analysis.calls.transition, analysis.waits.shares
+    calls = [c for c in analysis.calls.functions if c.kind == kind and c.role not in LOCK_ROLES]
+    work_ns = {call.id: call.own_ns for call in calls if call.latency or call.running}
+    timed = [call for call in calls if call.id in work_ns]
+    if kind == "ecall":
+        for call in timed:
+            work_ns[call.id] -= call.transitions * cost.recorded_ecall_ns
+        for edge in analysis.calls.graph.direct:
+            if edge.parent_id in work_ns:
+                work_ns[edge.parent_id] -= edge.count * cost.recorded_ocall_ns
+    return max(timed, key=lambda call: work_ns[call.id] * shares[call.id].time, default=None)
+
+
+def _cheaper_creation(analysis: Analysis) -> Iterator[str]:
+    by_image = Counter(enclave.row.image_id for enclave in analysis.run.created_enclaves)
+    instances = max(by_image.values(), default=0)
+    if instances > 1:
+        yield f"The same enclave was created {instances:,} times: keep one and reuse it."
+    elif any((e.row.size_bytes or 0) >= _LARGE_ENCLAVE_BYTES for e in analysis.run.enclaves):
+        yield (
+            "A smaller enclave is created sooner: "
+            "`sgxperf record --working-set` shows how much heap and stack it needs."
+        )
+
+
+def _copies(call: CallStats) -> Iterator[str]:
+    parameters = call.declaration.parameters if call.declaration else ()
+    if call.kind == "ecall" and (names := [p.name for p in parameters if variable_length(p)]):
+        yield f"Its time includes copying {units.listed(names)}, whose size is not recorded."

@@ -1,0 +1,57 @@
+"""How much the summary shows, and what it gives up first to stay on one screen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+SCREEN_LINES = 40
+
+
+@dataclass(frozen=True)
+class Detail:
+    """A count of None means all."""
+
+    is_everything: bool = False
+    findings_in_full: int | None = 2
+    findings_listed: int | None = 6
+    has_other_advice: bool = True
+    has_change: bool = True
+    interface_in_full: int | None = 4  # with more findings, each rule gets a line
+    calls: int | None = 8
+    functions: int | None = 8
+    has_function_notes: bool = True
+    has_sizes: bool = True
+    has_requests: bool = True
+    has_reasons: bool = True  # for a transition's cost, and for what was not measured
+    least_part_share: float = 0
+
+
+EVERYTHING = Detail(
+    is_everything=True,
+    findings_in_full=None,
+    findings_listed=None,
+    interface_in_full=None,
+    calls=None,
+    functions=None,
+)
+_CUTS: tuple[dict[str, Any], ...] = (
+    {"least_part_share": 0.005},
+    {"findings_in_full": 1},
+    {"calls": 5, "functions": 5},
+    {"interface_in_full": 0},
+    {"findings_listed": 3, "has_sizes": False},
+    {"has_reasons": False},
+    {"calls": 3, "functions": 3, "has_function_notes": False},
+    {"has_other_advice": False},
+    {"calls": 0},
+    {"functions": 0},
+    {"has_change": False, "least_part_share": 0.03},
+    {"has_requests": False},
+    {"findings_in_full": 0},
+)
+
+
+def ever_shorter() -> Iterator[Detail]:
+    yield (detail := Detail())
+    for cut in _CUTS:
+        yield (detail := replace(detail, **cut))
