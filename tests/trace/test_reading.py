@@ -195,6 +195,22 @@ print(len(next(stream)))"""
     assert (result.returncode, result.stdout, result.stderr) == (0, b"10\n", b"")
 
 
+def test_an_abandoned_stream_can_be_collected_at_any_moment_of_another(builder):
+    code = f"""import gc
+from sgxperf.trace.reading import open_trace
+with open_trace({str(many_calls(builder))!r}) as trace:
+    for allocations in range(1, 100):
+        gc.disable()
+        cycle = [trace.calls(10)]
+        cycle += [cycle, next(cycle[0])]
+        del cycle
+        gc.set_threshold(gc.get_count()[0] + allocations)
+        gc.enable()
+        assert sum(map(len, trace.calls(500))) == 1_000"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
 def test_a_new_recording_under_the_same_name_does_not_change_the_snapshot(builder):
     path = many_calls(builder)
     with open_trace(path) as trace:

@@ -45,6 +45,10 @@ class _IdMap(ctypes.Structure):
     _fields_ = (("entries", c_void_p), ("count", c_int64))
 
 
+class _Stream:
+    has_ended = False  # the next read of any stream then closes its cursor
+
+
 @functools.cache
 def _library() -> ctypes.CDLL:
     path = native_file("libtracereader.so")
@@ -106,7 +110,7 @@ class Streams:
         # A live trace's pages may be in its log, where only SQLite finds them.
         self._calls_page = _THROUGH_SQLITE if snapshot.held else calls_page
         self._library = _library()
-        self._cursors: set[int] = set()
+        self._cursors: dict[_Stream, int] = {}
         self._lock = threading.Lock()
         # Closing an O_PATH descriptor leaves the process's locks on the file alone.
         self._descriptor = os.open(snapshot.database, os.O_PATH)
@@ -122,7 +126,7 @@ class Streams:
     def close(self) -> None:
         with self._lock:
             while self._cursors:
-                self._library.cursor_close(self._cursors.pop())
+                self._library.cursor_close(self._cursors.popitem()[1])
             self._database = None
             os.close(self._descriptor)
 
@@ -194,30 +198,24 @@ class Streams:
     ) -> Iterator[_Table]:
         if chunk_rows < 1:
             raise ValueError("chunk_rows must be positive")
-        cursor = 0
+        stream = _Stream()
 
-        # Runs on the second thread, as all that takes the lock must: a finaliser of an abandoned
-        # stream can run on any thread at any time.
         def read() -> _Table:
-            nonlocal cursor
             cells = np.empty((len(table.names()), chunk_rows + _PADDING_ROWS), np.int64)
             with reading_errors(self._path):
                 with self._lock:
                     self.check_open()
-                    cursor = cursor or open_cursor(self._database, *arguments)
+                    cursor = self._cursors.get(stream) or open_cursor(self._database, *arguments)
                     if not cursor:
                         raise MemoryError
-                    self._cursors.add(cursor)
+                    self._cursors[stream] = cursor
                     count = self._fill(cursor, cells, chunk_rows)
+                    if not count:
+                        stream.has_ended = True
+                    self._close_ended_cursors()
                 chunk = table(*cells[:, :count])
                 check(chunk)
             return chunk
-
-        def release() -> None:
-            with self._lock:
-                if cursor in self._cursors:
-                    self._cursors.remove(cursor)
-                    self._library.cursor_close(cursor)
 
         reader = ThreadPoolExecutor(1, "trace-reader")
         try:
@@ -226,10 +224,14 @@ class Streams:
                 ahead = reader.submit(read)
                 yield chunk
         finally:
-            # At the interpreter's exit no more work is accepted, and none is needed.
-            with contextlib.suppress(RuntimeError):
-                reader.submit(release)
+            # The garbage collector runs this for an abandoned stream, on any thread at any time.
+            # So it must wait for no shared lock: not ours, nor the one that every `submit` takes.
+            stream.has_ended = True
             reader.shutdown(wait=False)
+
+    def _close_ended_cursors(self) -> None:
+        for stream in [each for each in self._cursors if each.has_ended]:
+            self._library.cursor_close(self._cursors.pop(stream))
 
     def _fill(self, cursor: int, cells: Column, capacity: int) -> int:
         count = int(self._library.cursor_fill(cursor, cells.ctypes.data, *cells.shape, capacity))
