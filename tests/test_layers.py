@@ -31,6 +31,8 @@ LAYERS = [
 TOPICS = [
     {"topics"},
     {"run"},
+    {"requests"},
+    {"waits"},
     {"timeline", "memory", "functions", "costs"},
     {"threads"},
     {"calls"},

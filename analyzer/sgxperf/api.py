@@ -17,6 +17,7 @@ from sgxperf.analysis.costs.result import CallCosts
 from sgxperf.analysis.functions.hooked import profile_methods
 from sgxperf.analysis.functions.result import HookedProfile, SampledProfile
 from sgxperf.analysis.functions.sampled import profile_stacks
+from sgxperf.analysis.requests.result import Requests
 from sgxperf.edl import Interface, load_interface
 from sgxperf.render.text import function_words, period_words
 from sgxperf.trace.columns import NONE, Calls
@@ -70,6 +71,7 @@ class TraceFile:
         with contextlib.ExitStack() as stack:
             binding = bind_interfaces(stack.enter_context(open_trace(Path(path))), interfaces)
             self._close = weakref.finalize(self, stack.pop_all().close)
+        self._binding = binding
         self.tables: Trace = binding.trace
         self.notes: tuple[str, ...] = binding.notes
         # None for an ordinary trace of a whole run.
@@ -107,6 +109,15 @@ class TraceFile:
     def costs(self, selection: Selection | None = None) -> Iterator[CallCosts]:
         """Each call's marshalled bytes, and the split of its time if it was long."""
         return costs_of_calls(SelectedTrace(self.tables, selection))
+
+    def requests(self, selection: Selection | None = None, per: str | None = None) -> Requests:
+        """What one request costs, and what sets the slow ones apart. `per` is as in --per."""
+        # The weights import every rule, which nothing else here needs.
+        from sgxperf.analysis.topics import analyse_requests
+        from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
+
+        settings = analysis_settings(DEFAULT_WEIGHTS, per=per)
+        return analyse_requests(self._binding, SelectedTrace(self.tables, selection), settings)
 
     def methods(self, selection: Selection | None = None) -> MethodProfile | None:
         """The program's own functions and call paths; None unless recorded with --methods."""

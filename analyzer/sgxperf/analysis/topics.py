@@ -17,6 +17,8 @@ from sgxperf.analysis.interface.topic import InterfaceTopic
 from sgxperf.analysis.locks.result import Synchronisation
 from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.memory.topic import Memory, MemoryTopic
+from sgxperf.analysis.requests.result import Requests
+from sgxperf.analysis.requests.topic import RequestTopic
 from sgxperf.analysis.run.result import Run
 from sgxperf.analysis.run.topic import RunTopic
 from sgxperf.analysis.streaming import Results, Scope
@@ -37,6 +39,7 @@ _TOPICS = (
     ThreadTopic,
     WaitTopic,
     CostTopic,
+    RequestTopic,
     LockTopic,
     InterfaceTopic,
     MemoryTopic,
@@ -53,6 +56,7 @@ class Analysis:
     threads: Threads
     waits: Waits
     costs: Costs
+    requests: Requests
     locks: Synchronisation
     interface: Interfaces
     memory: Memory
@@ -84,6 +88,10 @@ def analyse_calls(
     return results.of(CallTopic)
 
 
+def analyse_requests(binding: Binding, selection: SelectedTrace, settings: Settings) -> Requests:
+    return Results(Scope(binding, selection, settings, BATCH_ROWS)).of(RequestTopic)
+
+
 def analyse(
     binding: Binding,
     selection: SelectedTrace,
@@ -101,6 +109,7 @@ def analyse(
         threads=results.of(ThreadTopic),
         waits=results.of(WaitTopic),
         costs=results.of(CostTopic),
+        requests=results.of(RequestTopic),
         locks=results.of(LockTopic),
         interface=results.of(InterfaceTopic),
         memory=results.of(MemoryTopic),

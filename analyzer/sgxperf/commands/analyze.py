@@ -64,6 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="neither list nor advise on the speed of calls made fewer than N times",
     )
     parser.add_argument(
+        "--per", metavar="CALL", help="a request is all that goes with one such call"
+    )
+    parser.add_argument(
         "--fix-edl",
         action="store_true",
         help="print only a diff that makes ecalls private and trims allow lists",
@@ -94,7 +97,8 @@ def run(arguments: argparse.Namespace) -> int:
             "Analyse them one at a time.",
         )
     outputs = _outputs(traces[0], arguments)
-    with analysed(traces[0], arguments, weights, "html" in outputs.values()) as analysis:
+    with_pictures = "html" in outputs.values()
+    with analysed(traces[0], arguments, weights, with_pictures, arguments.per) as analysis:
         report = build_report(analysis, weights, arguments.min_count, accepter(policy, analysis))
     rendered = functools.cache(functools.partial(report_as, report))
     # The files come first, so that `| head` cannot prevent them; but their failure hides nothing.

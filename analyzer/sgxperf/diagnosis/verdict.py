@@ -13,6 +13,7 @@ from sgxperf.diagnosis.causes import drowned, origin_of
 from sgxperf.diagnosis.empty_trace import judge_empty_trace
 from sgxperf.diagnosis.forecasts import transitions_ns
 from sgxperf.diagnosis.outcome import urgent_sentences
+from sgxperf.diagnosis.requests import with_requests
 from sgxperf.diagnosis.result import Verdict
 from sgxperf.diagnosis.time_spent import NOTICEABLE_SHARE, RECORD_STACKS, could_record_stacks
 from sgxperf.diagnosis.trigger import trigger_sentences
@@ -36,7 +37,8 @@ def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
     major = [f for f in findings if f.rule.category == "performance" and not f.minor]
     first = _leading(major, context)
     urgent = list(urgent_sentences(findings, context))
-    sentences = [*urgent, *_cause_and_remedy(first, context, is_first=not urgent)]
+    cause = _cause_and_remedy(first, context, is_first=not urgent)
+    sentences = [*urgent, *with_requests(cause, first, context)]
     sentences += [*time_spent.idleness(context), *time_spent.waiting_to_destroy(context)]
     sentences += [*time_spent.margins(context), *_aside(major, context)]
     if not major and (best := next((f for f in findings if f.saving_ns and not f.accepted), None)):

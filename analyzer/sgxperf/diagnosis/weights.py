@@ -3,7 +3,13 @@
 from sgxperf.analysis.streaming.settings import Settings
 from sgxperf.errors import InputError, checked_number, suggestion
 from sgxperf.rulekit import Weight
-from sgxperf.rulekit.analysis_weights import BURST, LONGEST_TRANSITION, SHORT_SLEEP, THRASHING
+from sgxperf.rulekit.analysis_weights import (
+    BURST,
+    LONGEST_TRANSITION,
+    SHORT_SLEEP,
+    SLOW_REQUEST,
+    THRASHING,
+)
 from sgxperf.rulekit.context import Weights
 from sgxperf.rulekit.equations import EDGE, SHORT, SUCCESSIVE
 from sgxperf.rules import RULES
@@ -19,7 +25,7 @@ WEIGHTS = {
     "findings.minor_stake": Weight(
         0.10, "so is one with no forecast, and less of the run at stake", is_share=True
     ),
-    **(SHORT_SLEEP | BURST | THRASHING | LONGEST_TRANSITION),
+    **(SHORT_SLEEP | BURST | THRASHING | SLOW_REQUEST | LONGEST_TRANSITION),
 }
 DEFAULT_WEIGHTS: Weights = {name: weight.default for name, weight in WEIGHTS.items()}
 _LARGEST = 10**12
@@ -41,6 +47,7 @@ def analysis_settings(
     transition_ns: int | None = None,
     target: str | None = None,
     epc_bytes: int | None = None,
+    per: str | None = None,
 ) -> Settings:
     return Settings(
         longest_transition_ns=int(weights["transition.longest_ns"]),
@@ -49,7 +56,9 @@ def analysis_settings(
         burst_exits=int(weights["aex-burst.exits"]),
         burst_window_ns=int(weights["aex-burst.window_ns"]),
         thrashing_loads=int(weights["paging.thrashing_loads"]),
+        slow_factor=weights["slow-requests.factor"],
         transition_ns=transition_ns,
         target=find_target(target) if target else None,
         epc_bytes=epc_bytes,
+        per=per,
     )

@@ -10,6 +10,9 @@ BURST = {
     "aex-burst.window_ns": Weight(2_000_000, "if they fall within this time"),
 }
 THRASHING = {"paging.thrashing_loads": Weight(3, "a page that is loaded this often is thrashing")}
+SLOW_REQUEST = {
+    "slow-requests.factor": Weight(3, "a request is slow if it takes so many times the median")
+}
 LONGEST_TRANSITION = {
     "transition.longest_ns": Weight(
         15_000, "a longer interval is taken as work, not as a transition"

@@ -71,6 +71,7 @@ class Runtime:
     ecall_bridge_prefix: str
     own_functions: re.Pattern[str]  # those of its libraries that never call the user's code
     own_sources: re.Pattern[str]  # found in the paths of its headers and sources
+    constructors: re.Pattern[str]  # starts the names of those that run global constructors
     generated_endings: tuple[str, ...]  # the files of the bridges are the EDL's name with these
     first_reserved_index: int  # no EDL declares the ecalls from here on
 

@@ -140,6 +140,12 @@ class RecordedStacks:
     def samples_in(self, calls: Calls) -> Iterator[Samples]:
         return self._samples_up_to(int(calls.id[-1]), calls.id)
 
+    def all_samples(self) -> Iterator[Samples]:
+        """In place of a pass over the calls. `call` then stays an id."""
+        with reading_errors(self._trace.path):
+            for samples in self._samples.up_to(np.iinfo(np.int64).max):
+                yield replace(samples, stack=self._positions(samples.stack))
+
     def ocall_stacks_in(self, calls: Calls) -> TakenStacks:
         with reading_errors(self._trace.path):
             taken = TakenStacks.joined(self._ocalls.up_to(int(calls.id[-1])))

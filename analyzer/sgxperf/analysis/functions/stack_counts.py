@@ -39,6 +39,10 @@ class Others(NamedTuple):
     calls_variance: int
 
 
+def code_of(stack: int, quality: Quality) -> int:
+    return 1 + stack * len(Quality) + quality
+
+
 def decoded(code: int) -> tuple[int, Quality]:
     stack, quality = divmod(code - 1, len(Quality))
     return stack, Quality(quality)

@@ -14,6 +14,7 @@ _WORDS: dict[Role, re.Pattern[str]] = {
 # `ocall_set_time`, `ocall_free_space` and `ocall_sync_log` do something else.
 _OTHER_WORDS = {"set", "sleep", "nanosleep", "wait", "space", "read", "open", "close", "sync"}
 _LISTENING = re.compile(r"accept")
+_WRITING = re.compile(r"f?(data)?sync|msync|f?flush|[fp]?writev?|commit|log|store|save|persist")
 _AWAITING = re.compile(
     r"[ep]?poll|p?select|(u|nano)?sleep|pause|(sig)?wait|recv(from|m?msg)?|receive|dequeue"
     r"|f?gets|getline|getchar"
@@ -48,6 +49,10 @@ def listens(name: str) -> bool:
 def awaits_input(name: str) -> bool:
     """Whether an event loop would wait in such an ocall. A `read` may as well be from a disk."""
     return any(map(_AWAITING.fullmatch, _words(name)))
+
+
+def writes_out(name: str) -> bool:
+    return any(map(_WRITING.fullmatch, _words(name)))
 
 
 def _words(name: str) -> list[str]:

@@ -13,7 +13,9 @@ class Settings:
     burst_exits: int
     burst_window_ns: int
     thrashing_loads: int
+    slow_factor: float
     # Either of these two projects the trace onto another machine.
     transition_ns: int | None = None
     target: Target | None = None
     epc_bytes: int | None = None
+    per: str | None = None  # the call that is made once in each request

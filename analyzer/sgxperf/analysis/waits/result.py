@@ -41,6 +41,7 @@ class Waits:
 
     idle_ns: int  # nothing was asked of the program
     idle_by_function: Mapping[int, int]  # the part of it in ocalls, the most first
+    all_idle_by_function: Mapping[int, int]  # in ocalls that returned, on the path or not
     is_host_measured: bool  # if not, the host's idle time is part of `outside`
 
     # Of the time that is not idle.

@@ -78,6 +78,7 @@ class WaitTopic(Accumulator[Waits]):
             rivals=tuple(rivals),
             idle_ns=int(idle_ns.sum()),
             idle_by_function=_most_first(idle_ns),
+            all_idle_by_function=_most_first(self._all_idle_ns),
             is_host_measured=has_host_stretches(self.trace),
             before_calls_ns=before_ns,
             after_calls_ns=after_ns,
@@ -121,11 +122,15 @@ class WaitTopic(Accumulator[Waits]):
         margins = [(threads.first_ns, first_ns), (last_ns, threads.last_ns)]
         busy_ns = [observed.overlap_with(*margin) for margin in margins]
         idle_ns = np.zeros(self.scope.function_slots, np.int64)
+        self._all_idle_ns = np.zeros_like(idle_ns)
         for chunk in self._blocked:
             is_selected = self.scope.functions[chunk.function_id] | (chunk.function_id == NONE)
             idle = chunk.take((chunk.is_idle == 1) & is_selected)
             times_ns = self._path.overlap_ns(idle.thread_id, idle.start_ns, idle.end_ns)
             np.add.at(idle_ns, idle.function_id, times_ns)
+            ended = idle.take(idle.end_ns != FOREVER)
+            times_ns = observed.overlap_ns(ended.start_ns, ended.end_ns)
+            np.add.at(self._all_idle_ns, ended.function_id, times_ns)
             for index, margin in enumerate(margins):
                 starts, ends = np.clip(idle.start_ns, *margin), np.clip(idle.end_ns, *margin)
                 busy_ns[index] -= int(self._path.overlap_ns(idle.thread_id, starts, ends).sum())

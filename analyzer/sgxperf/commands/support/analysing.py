@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def analysed(
-    path: Path, arguments: argparse.Namespace, weights: Weights, with_pictures: bool = False
+    path: Path,
+    arguments: argparse.Namespace,
+    weights: Weights,
+    with_pictures: bool = False,
+    per: str | None = None,
 ) -> Iterator[Analysis]:
     """The trace stays open in the block, so that rules can read it again."""
     from sgxperf.analysis.topics import analyse
@@ -25,7 +29,7 @@ def analysed(
     from sgxperf.render.terminal.screen import progress
 
     settings = analysis_settings(
-        weights, arguments.transition_ns, arguments.target, arguments.epc_size
+        weights, arguments.transition_ns, arguments.target, arguments.epc_size, per
     )
     with (
         open_selected(path, arguments) as (binding, selection),

@@ -23,7 +23,7 @@ _OF_ANALYZE = {
     "--epc-size": "epc_size",
 }
 _FLAGS = {
-    "analyze": _OF_ANALYZE,
+    "analyze": {**_OF_ANALYZE, "--per": "per"},
     "check": {**_OF_ANALYZE, "--per": "per", "--no-timings": "no_timings"},
 }
 

@@ -15,7 +15,14 @@ from sgxperf.render.html.graphs import call_graph, thread_graph
 from sgxperf.render.html.page import render_page
 from sgxperf.render.html.timeline import timeline_data
 from sgxperf.render.html.working_set_chart import strip_cells, working_set_chart
-from sgxperf.render.text import cost_words, function_words, memory_words, run_words, wait_words
+from sgxperf.render.text import (
+    cost_words,
+    function_words,
+    memory_words,
+    request_words,
+    run_words,
+    wait_words,
+)
 from sgxperf.rulekit import Finding
 
 if TYPE_CHECKING:
@@ -37,6 +44,8 @@ class Limits:
     findings: int = 60  # of each group
     graph_edges: int = 3000
     graph_threads: int = 100
+    request_kinds: int = 8
+    request_calls: int = 40  # of each of those
     working_sets: int = 8
     page_strips: int = 40
 
@@ -121,6 +130,7 @@ def _render(
         "busy_threads": analysis.threads.busiest,
         "cost_words": cost_words,
         "wait_words": wait_words,
+        "request_words": request_words,
         "memory_words": memory_words,
         "function_words": function_words,
         "working_set_chart": working_set_chart,

@@ -4,7 +4,7 @@ from sgxperf.analysis.interface.result import ImageSummary
 from sgxperf.analysis.run.result import Completeness, EnclaveSummary, Environment
 from sgxperf.analysis.threads.result import SlotPressure
 from sgxperf.diagnosis.result import Report
-from sgxperf.render.json import calls, costs, functions, memory, period, threads
+from sgxperf.render.json import calls, costs, functions, memory, period, requests, threads
 from sgxperf.render.json.document import Object, as_json
 from sgxperf.render.text import run_words
 from sgxperf.rulekit import Finding
@@ -49,6 +49,7 @@ def render_json(report: Report) -> str:
             {**calls.call_stats(call), **costs.of_call(analysis.costs, call.id)}
             for call in report.calls
         ],
+        "requests": requests.requests(analysis.requests),
         "direct_edges": [calls.edge(edge, analysis.calls) for edge in graph.direct],
         "indirect_edges": [calls.edge(edge, analysis.calls) for edge in graph.indirect],
         "synchronisation": threads.synchronisation(analysis.locks),

@@ -12,6 +12,7 @@ from sgxperf.render.terminal.costs import show_costs
 from sgxperf.render.terminal.detail import EVERYTHING, SCREEN_LINES, Detail, ever_shorter
 from sgxperf.render.terminal.findings import show_findings
 from sgxperf.render.terminal.functions import show_methods
+from sgxperf.render.terminal.requests import show_requests
 from sgxperf.render.terminal.screen import Screen, Span
 from sgxperf.render.terminal.time_spent import show_threads, show_time
 from sgxperf.render.terminal.working_set import show_working_set
@@ -51,6 +52,8 @@ def _show(screen: Screen, report: Report, detail: Detail) -> None:
         show_time(screen, analysis, detail)
     show_findings(screen, report, detail)
     if everything or not analysis.memory.working_set:
+        if detail.has_requests:
+            show_requests(screen, analysis.requests, everything)
         _show_calls(screen, report.calls, detail)
         if detail.has_sizes:
             show_costs(screen, analysis.costs, report.calls, everything)

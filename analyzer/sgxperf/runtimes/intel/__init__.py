@@ -40,6 +40,7 @@ RUNTIME = Runtime(
     ecall_bridge_prefix="sgx_",
     own_functions=own_code.FUNCTIONS,
     own_sources=own_code.SOURCES,
+    constructors=own_code.CONSTRUCTORS,
     generated_endings=("_t.c", "_u.c"),
     first_reserved_index=0x7FFFFFFE,  # Teaclave enters its own runtime through the two highest
     without_switchless=re.compile(r"1\.|2\.[01]\."),

@@ -15,6 +15,8 @@ FUNCTIONS = re.compile(
     | do_ocall | ipps[A-Z]\w+ | protected_fs_file::.+""",
     re.VERBOSE,
 )
+# The runtime's loop over an enclave's constructors, and what compilers put in that list.
+CONSTRUCTORS = re.compile(r"init_global_object|_GLOBAL__sub_I_|__static_initialization_and_")
 SOURCES = re.compile(
     r"""include/(tlibc|libcxx|stdc\+\+|ipp)/
     | sdk/include/

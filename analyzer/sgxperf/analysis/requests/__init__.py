@@ -1,0 +1,1 @@
+"""What one request costs, and what sets the slow ones apart."""

@@ -1,0 +1,118 @@
+"""An ocall that blocks.
+
+The thread sleeps in the host, as for a disk, a peer or a timer, while a request waits for it. The
+transition is a tiny part of that time, so batching the calls or making them switchless gains
+little. The sleeping thread also keeps its slot in the enclave.
+
+Waiting for a new client, or for input in an ecall that never returns, is idle and not reported.
+Neither are the SDK's own ocalls. There is no forecast, as the trace does not show what the wait is
+for.
+"""
+
+from collections.abc import Iterator
+
+from sgxperf import units
+from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.requests.result import NOISE, RequestKind
+from sgxperf.analysis.streaming.roles import writes_out
+from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight
+from sgxperf.rulekit.request_sentences import mean_count, one_request, ordinal, slow_sentence
+from sgxperf.runtimes.runtime import LOCK_ROLES
+
+RULE = Rule(
+    __name__,
+    order=62,
+    depends_on_scheduling=True,
+    needs_true_timings=True,
+    weights={
+        "blocking-ocall.share": Weight(
+            0.10, "share of the busy time that is spent asleep in one ocall", is_share=True
+        )
+    },
+    gated_as="warning",
+)
+
+_FOR_INPUT = Advice(
+    "unblock",
+    "Find what it waits for: a disk, a timer, a slow peer or, on TCP, a small write that is "
+    "held back (write a message at once, or set TCP_NODELAY).",
+)
+_FOR_OUTPUT = Advice(
+    "unblock",
+    "Wait less often: let one sync or write serve many requests.",
+    "What is not yet written is lost in a crash.",
+)
+_OVERLAP = Advice(
+    "overlap",
+    "Wait on the host, before the ecall or on another thread, and serve other requests meanwhile.",
+    "That needs work that does not depend on the result.",
+)
+
+
+def find(context: Context) -> Iterator[Proposal]:
+    for function_id, split in context.analysis.costs.splits.items():
+        call = context.calls.get(function_id)
+        if not call or call.kind != "ocall" or call.count < context.min_calls:
+            continue
+        if call.id in context.sdk_ids or call.role in (*LOCK_ROLES, "protected-file", "runtime"):
+            continue
+        idle_ns = context.waits.all_idle_by_function.get(call.id, 0)
+        blocked_ns = split.blocked_ns + split.waiting_or_blocked_ns - idle_ns
+        blocked_share = min(blocked_ns / max(call.own_ns - idle_ns, 1), 1)
+        # A thread that never sleeps by itself is preempted, which is not this ocall's doing.
+        if blocked_share < 0.5 or split.blocked_ns < split.waiting_or_blocked_ns / 4:
+            continue
+        stake_ns = {call.id: blocked_share * call.own_ns}
+        share = min(context.waited_for_ns(stake_ns) / context.judged_ns, 1)
+        if share < context.weights["blocking-ocall.share"]:
+            continue
+        finding = context.about_calls(
+            RULE,
+            [call],
+            title=f"Shorten or overlap the wait in {call.label}",
+            headline=_in_requests(call, context)
+            or f"{call.label} blocks: {units.percent(share)} of the time is spent asleep in it.",
+            evidence=(
+                f"The thread slept for {units.duration(blocked_ns)}, "
+                f"{units.percent(blocked_share)} of the time of its {call.count:,} calls; their "
+                f"transitions take {units.duration(call.transitions * context.transition.ocall_ns)}.",
+            ),
+            advice=(_FOR_OUTPUT if writes_out(call.name) else _FOR_INPUT, _OVERLAP),
+        )
+        yield Proposal(finding, stake_ns=stake_ns)
+
+
+def _in_requests(call: CallStats, context: Context) -> str | None:
+    """Is it every call, or a few? None unless one kind of request holds most of the wait."""
+    for kind in context.analysis.requests.kinds:
+        for use in kind.calls:
+            if use.function.id == call.id and 2 * use.own_ns * kind.count > call.own_ns:
+                return _in_slow_ones(call, kind) or _in_each(call, kind, use.calls, use.share)
+    return None
+
+
+def _in_slow_ones(call: CallStats, kind: RequestKind) -> str | None:
+    for group in kind.slow:
+        if (
+            group.cause not in NOISE
+            and 2 * group.excess_by_function_ns.get(call.id, 0) > call.own_ns
+        ):
+            return slow_sentence(group, kind)
+    return None
+
+
+def _in_each(call: CallStats, kind: RequestKind, calls: float, share: float) -> str | None:
+    if kind.count == 1 or calls < 0.95:
+        return None
+    each, whole = f"each {one_request(kind)}", f"{units.percent(share)} of the request"
+    standout = kind.details.standouts.get(call.id) if kind.details else None
+    if standout and standout.calls >= 1.5:
+        which = f"the {ordinal(standout.position)} of" if standout.position else "among"
+        return (
+            f"One {call.label} in {each}, {which} {mean_count(standout.calls)}, waits "
+            f"{units.duration(standout.mean_ns)}: "
+            f"{units.percent(min(standout.mean_ns / kind.mean_ns, share))} of the request."
+        )
+    made = f", over {mean_count(calls)} calls" if calls >= 1.5 else ""
+    wait = units.duration(share * kind.mean_ns)
+    return f"{call.label} waits {wait} in {each}{made}: {whole}."
