@@ -30,7 +30,7 @@ LAYERS = [
 # The same, within the analysis.
 TOPICS = [
     {"topics"},
-    {"run"},
+    {"run", "outcome"},
     {"requests"},
     {"waits"},
     {"timeline", "memory", "functions", "costs"},

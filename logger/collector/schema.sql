@@ -36,7 +36,11 @@ CREATE TABLE processes (
     exit_status     INTEGER,
     -- The time that it waited for the recorder to start. NULL if it inherited a running one.
     attach_start_ns    INTEGER,
-    attach_duration_ns INTEGER
+    attach_duration_ns INTEGER,
+    -- Where end_ns is NULL: when it was seen to be gone, and the signal that ended it, if the kernel
+    -- told. Earlier traces lack these two.
+    killed_ns INTEGER,
+    killed_by INTEGER
 );
 
 CREATE TABLE threads (
@@ -47,7 +51,8 @@ CREATE TABLE threads (
     start_ns      INTEGER NOT NULL, -- its creation where that was seen, else its first event
     end_ns        INTEGER,          -- NULL if it lived as long as its process
     creator_tid   INTEGER,          -- its own tid, if the row is for a further stack of a thread
-    start_routine TEXT
+    start_routine TEXT,
+    joining_since_ns INTEGER -- if it was in pthread_join at the end. Earlier traces lack this column
 );
 
 -- The threads whose earlier calls a rolling recording has dropped, or may have. All calls that were
@@ -213,6 +218,24 @@ CREATE TABLE signals (
     tid        INTEGER NOT NULL,
     time_ns    INTEGER NOT NULL,
     number     INTEGER NOT NULL
+);
+
+-- A thread's last SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP or SIGABRT of each kind. Without
+-- `record --stacks`, those that reached a handler are only in `signals`. Earlier traces lack this
+-- table and the next.
+CREATE TABLE faults (
+    process_id INTEGER NOT NULL REFERENCES processes,
+    tid        INTEGER NOT NULL,
+    time_ns    INTEGER NOT NULL,
+    number     INTEGER NOT NULL, -- 0 if the runtime took it without a signal, and the ecall failed
+    stack_id   INTEGER REFERENCES stacks, -- as in samples
+    PRIMARY KEY (process_id, tid, number)
+) WITHOUT ROWID;
+
+-- The ocalls in which the runtime could not start a thread for the enclave's pthread_create.
+CREATE TABLE failed_thread_starts (
+    call_id INTEGER PRIMARY KEY REFERENCES call_records,
+    status  INTEGER NOT NULL -- sgx_status_t
 );
 
 -- The rare slow steps of the logger, in which one thread of the program waited for it: a new

@@ -68,6 +68,7 @@ static void drop_later_facts(struct database *database, uint64_t end_ns)
     static const char *const statements[] = {
         "DELETE FROM marks WHERE time_ns > ?1",
         "UPDATE processes SET end_ns = NULL, exit_status = NULL WHERE end_ns > ?1",
+        "UPDATE processes SET killed_ns = NULL, killed_by = NULL WHERE killed_ns > ?1",
         "UPDATE enclaves SET destroy_thread_id = NULL, destroy_start_ns = NULL,"
         " destroy_duration_ns = NULL WHERE destroy_start_ns > ?1",
         "DELETE FROM enclaves WHERE create_start_ns > ?1"

@@ -188,6 +188,9 @@ enum record_type {
     /* These are in every recording. */
     RECORD_OCALL_RETURN, /* status          marshalled bytes */
     RECORD_CPU_READING,  /* a struct cpu_reading */
+    RECORD_FAULT,        /* as RECORD_SIGNAL; with --stacks, a struct stack_payload may follow */
+    RECORD_THREAD_START_FAILED, /* status */
+    RECORD_JOINING,             /* 1 as the lane's thread enters pthread_join, 0 as it leaves */
 };
 
 static inline struct record record_of(enum record_type type, uint64_t time_ns, uint32_t first,

@@ -56,14 +56,12 @@ def test_running_out_of_thread_slots(trace, refused):
         assert "unbind" in finding["advice"]
 
 
-@pytest.mark.parametrize(
-    ("status", "count", "minor"), [(0x1007, 1, True), (0x1007, 50, False), (0x1006, 1, False)]
-)
-def test_failed_calls_fire_only_their_own_rule(trace, status, count, minor):
+@pytest.mark.parametrize(("status", "count"), [(0x1007, 1), (0x1007, 50), (0x1006, 1)])
+def test_failed_calls_fire_only_their_own_rule(trace, status, count):
     with trace, trace.repeat(count):
         trace.ecall("ecall_get", 300, status=status)
     assert [(f["rule"], f["minor"]) for f in analysed(trace)["findings"]] == [
-        ("failed-call", minor)
+        ("failed-call", False)
     ]
 
 

@@ -50,14 +50,14 @@ def test_a_selection_says_which_nested_calls_it_leaves_out(trace):
 
 
 @pytest.mark.parametrize("status", [0x1003, 0x1007])
-@pytest.mark.parametrize(("failures", "lead"), [(20, True), (1, False)])
-def test_many_failures_lead_and_a_single_one_does_not(trace, status, failures, lead):
+@pytest.mark.parametrize("failures", [20, 1])
+def test_even_a_single_failure_leads(trace, status, failures):
     with trace:
         for index in range(100):
             trace.ecall("ecall_add", 4_000, status=status * (index < failures))
-    assert verdict(trace)[0].startswith(f"{failures} of 100 calls failed: ") == lead
+    assert f"{failures} of 100 calls" in verdict(trace)[0].replace(" its ", " ")
     text = sgxperf("analyze", trace.path, "--no-report", "--weight", "findings.min_calls=1").stdout
-    assert ("1. Batch the calls" in text) != lead
+    assert "2. Batch the calls" in text
 
 
 @pytest.mark.parametrize(

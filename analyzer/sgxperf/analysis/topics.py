@@ -17,6 +17,8 @@ from sgxperf.analysis.interface.topic import InterfaceTopic
 from sgxperf.analysis.locks.result import Synchronisation
 from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.memory.topic import Memory, MemoryTopic
+from sgxperf.analysis.outcome.result import Outcome
+from sgxperf.analysis.outcome.topic import OutcomeTopic
 from sgxperf.analysis.requests.result import Requests
 from sgxperf.analysis.requests.topic import RequestTopic
 from sgxperf.analysis.run.result import Run
@@ -35,6 +37,7 @@ from sgxperf.trace.selection import Advance, SelectedTrace
 
 _TOPICS = (
     RunTopic,
+    OutcomeTopic,
     CallTopic,
     ThreadTopic,
     WaitTopic,
@@ -52,6 +55,7 @@ _PICTURES = (PlotAccumulator, TimelineAccumulator)
 @dataclass(frozen=True)
 class Analysis:
     run: Run
+    outcome: Outcome
     calls: CallSummary
     threads: Threads
     waits: Waits
@@ -105,6 +109,7 @@ def analyse(
     results.feed([*_TOPICS, *(_PICTURES if with_pictures else ())], advance)
     return Analysis(
         run=results.of(RunTopic),
+        outcome=results.of(OutcomeTopic),
         calls=results.of(CallTopic),
         threads=results.of(ThreadTopic),
         waits=results.of(WaitTopic),

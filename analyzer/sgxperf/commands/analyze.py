@@ -157,6 +157,8 @@ def _next_step(report: Report, trace: Path, arguments: argparse.Namespace) -> st
 
 
 def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights) -> int:
+    from sgxperf.diagnosis.outcome import has_died
+    from sgxperf.diagnosis.report import build_report
     from sgxperf.rulekit.narrowing import narrowed_interfaces
 
     if not arguments.edl:
@@ -168,10 +170,18 @@ def _fix_edl(traces: list[Path], arguments: argparse.Namespace, weights: Weights
         )
     if arguments.output or arguments.format != "text":
         raise InputError("--fix-edl prints a diff, and no report or JSON", "Redirect it with >.")
-    analyses = []
+    analyses, cut_short = [], []
     for path in traces:
         with analysed(path, arguments, weights) as analysis:
             analyses.append(analysis)
+            has_ended_badly = has_died(build_report(analysis, weights).findings, analysis)
+            cut_short.append(has_ended_badly or analysis.outcome.was_killed)
+    if all(cut_short):
+        raise InputError(
+            f"{traces[0]}: the run failed, hung or was killed, so it cannot tell what the "
+            "interface needs",
+            "Analyse it without --fix-edl to see what happened.",
+        )
     if window := next((analysis.run for analysis in analyses if analysis.run.is_window), None):
         raise InputError(
             f"{window.trace_path}: its earlier calls were dropped, so it cannot tell what the "

@@ -183,7 +183,8 @@ class _Loader:
 
         arguments = argparse.Namespace(**{**vars(self._arguments), "edl": edls})
         with analysed(path, arguments, self._weights) as analysis:
-            report = build_report(analysis, self._weights)
+            # Findings that a crash had hidden would look resolved, or new.
+            report = build_report(analysis, self._weights, withhold=False)
         if not analysis.calls.functions and not (analysis.functions and analysis.functions.calls):
             raise InputError(
                 f"{path}: holds no calls, so there is nothing to compare",

@@ -276,8 +276,7 @@ def _say_what_was_written(
         return
     shown = _shown(trace)
     is_stored = recording.bring_up_to_date(trace)
-    if ending.status >= 0:
-        recording.note_exit_of_child(trace, ending.pid, ending.status, ending.time_ns)
+    recording.note_end_of_child(trace, ending.pid, ending.status, ending.time_ns)
     if not recording.is_unfinished(trace):
         state = f"wrote {shown}"
         if is_rolling:

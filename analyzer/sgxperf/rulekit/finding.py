@@ -63,6 +63,7 @@ class Finding:
     forecast: Forecast | None = None  # None where the gain is not time, or cannot be told
     minor: bool = False  # folded away: worth under 1% of the run, or covered
     urgent: bool = False  # it matters more than any saving, as failures do
+    fatal: bool = False  # the run crashed or hung, so it draws no advice on speed
     covered_by: str | None = None  # the title of the finding whose fix takes in these calls
     accepted: str | None = None  # the reason that sgxperf.toml gives; it is then minor too
     origins: tuple[OcallCause, ...] = ()  # the user's functions that make its ocalls

@@ -22,7 +22,8 @@ LOCK_ROLES = ("sleep", "wake")
 # Why a thread sleeps in the runtime. "lock" is a mutex or a condition variable, where the trace
 # cannot tell which.
 SleepKind = Literal["mutex", "condition", "lock", "thread-start", "join"]
-Meaning = Literal["fatal", "no-free-slot", "no-device"]  # after "fatal", the enclave is gone
+# After "fatal" the enclave has crashed. One that is "lost" is gone through no fault of its own.
+Meaning = Literal["fatal", "lost", "no-free-slot", "no-memory", "no-device"]
 Setting = Literal["heap", "stack", "slots", "slot-policy"]
 
 

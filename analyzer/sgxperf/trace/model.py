@@ -56,6 +56,13 @@ class Process:
     # The time that it waited for the recorder to start.
     attach_start_ns: int | None
     attach_duration_ns: int | None
+    # Where it has no end: when it was seen to be gone, and the signal that ended it.
+    killed_ns: int | None
+    killed_by: int | None
+
+    @property
+    def gone_ns(self) -> int | None:
+        return self.end_ns or self.killed_ns
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,7 @@ class Thread:
     end_ns: int | None
     creator_tid: int | None
     start_routine: str | None
+    joining_since_ns: int | None  # if it was in pthread_join at the end
 
     @property
     def is_fibre(self) -> bool:

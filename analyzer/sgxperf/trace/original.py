@@ -90,7 +90,7 @@ CREATE INDEX enclaves_by_sgx_id ON enclaves (sgx_id);
 """
 
 _THREADS = f"""
-INSERT INTO threads
+INSERT INTO threads (id, process_id, tid, name, start_ns, end_ns, creator_tid, start_routine)
 SELECT t.id + 1, 1, t.id,
        coalesce(nullif(t.name, ''), (SELECT name FROM rare WHERE type = {THREAD_NAME}
                                      AND other_thread = t.id ORDER BY time DESC)),

@@ -73,11 +73,29 @@ class Trace(tables.SmallTables):
         measurement = self.measurements.get(topic)
         return measurement.method if measurement else None
 
+    @property
+    def is_live(self) -> bool:
+        """An unfinished trace is not if it was copied, or has lost its spool."""
+        return not self.is_finished and self.snapshot.live_ns is not None
+
+    @functools.cached_property
+    def cut_ns(self) -> int | None:
+        """When it ends while the program goes on: at a snapshot, at a stop, or now."""
+        if self.period and self.period.cut_ns:
+            return self.period.cut_ns
+        has_our_clock = self.is_live and self.meta.get("boot_id") == _boot_id()
+        return self.snapshot.live_ns if has_our_clock else None
+
     def outlasts_trace(self, thread: Thread) -> bool:
-        """Whether it was running when a snapshot was taken or the recording stopped."""
-        cut_ns = self.period and self.period.cut_ns
-        end_ns = thread.end_ns or self.processes[thread.process_id].end_ns
-        return bool(cut_ns and (end_ns is None or end_ns > cut_ns))
+        end_ns = thread.end_ns or self.processes[thread.process_id].gone_ns
+        return bool(self.cut_ns and (end_ns is None or end_ns > self.cut_ns))
+
+    def open_until_ns(self, thread: Thread) -> int:
+        """Until when its open calls count: the trace's end or the kill. 0 if they do not."""
+        process = self.processes[thread.process_id]
+        if self.outlasts_trace(thread):
+            return self.cut_ns or 0
+        return 0 if thread.end_ns or process.end_ns else process.killed_ns or 0
 
     def calls(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[Calls]:
         """Every call, in chunks that are never empty. The next is read while this one is used."""
@@ -109,6 +127,13 @@ class Trace(tables.SmallTables):
     def with_functions(self, functions: Mapping[int, Function]) -> "Trace":
         """The same snapshot, with what an EDL tells about its functions."""
         return dataclasses.replace(self, functions=functions)
+
+
+def _boot_id() -> str:
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text("ascii").strip()
+    except OSError:
+        return ""
 
 
 @contextlib.contextmanager

@@ -62,8 +62,12 @@ def bring_up_to_date(trace: Path) -> bool:
     return not _spool_of(trace).is_dir() or _run_collector("update", trace).returncode == 0
 
 
-def note_exit_of_child(trace: Path, pid: int, status: int, time_ns: int) -> None:
-    """A raw exit passes no hook, and on older kernels only the parent is sure to learn of it."""
+def note_end_of_child(trace: Path, pid: int, status: int, time_ns: int) -> None:
+    """A raw exit or a kill passes no hook, and on older kernels only the parent is sure to learn
+    of it. A negative status is minus the signal."""
+    change = "end_ns = ?, exit_status = ?, killed_ns = NULL"
+    if status < 0:
+        change = "killed_ns = coalesce(killed_ns, ?), killed_by = -?"
     with (
         contextlib.suppress(sqlite3.Error),
         contextlib.closing(connect(trace, "mode=rw")) as writer,
@@ -74,13 +78,18 @@ def note_exit_of_child(trace: Path, pid: int, status: int, time_ns: int) -> None
             (pid, os.getpid()),
         ).fetchall()
         writer.executemany(
-            "UPDATE processes SET end_ns = ?, exit_status = ? WHERE id = ?",
+            f"UPDATE processes SET {change} WHERE id = ?",
             [(time_ns, status, process_id) for (process_id,) in unseen],
         )
 
 
 def is_unfinished(trace: Path) -> bool:
     return (_spool_of(trace) / "session").exists()
+
+
+def is_being_recorded(trace: Path) -> bool:
+    """Ask once it is up to date, since that finishes a trace whose program has ended."""
+    return (live.has_shared_log(trace) and live.is_open_elsewhere(trace)) or is_unfinished(trace)
 
 
 def _is_collected_by_another_user(trace: Path) -> bool:

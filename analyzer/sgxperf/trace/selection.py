@@ -9,7 +9,16 @@ from typing import TypeVar
 import numpy as np
 
 from sgxperf.errors import InputError
-from sgxperf.trace.columns import NONE, AexEvents, Calls, Column, Mask, SyncEvents, mask_by_id
+from sgxperf.trace.columns import (
+    NONE,
+    AexEvents,
+    Calls,
+    Column,
+    Mask,
+    SyncEvents,
+    by_id,
+    mask_by_id,
+)
 from sgxperf.trace.period import Period
 from sgxperf.trace.reading import CHUNK_ROWS, Trace
 
@@ -97,6 +106,8 @@ class SelectedTrace:
         self._enclaves[NONE], self._functions[NONE] = not selection.enclaves, not selection.calls
         self.period = self._period()
         self._goes_on = mask_by_id(trace.threads, trace.outlasts_trace)
+        self._open_until_ns = by_id(trace.threads, trace.open_until_ns, 0)
+        self.counts_open_calls = bool(self._open_until_ns.any())
         self.is_cut = False  # see `within_period`
         self._first_ns, self._last_ns = 0, FOREVER_NS
 
@@ -139,20 +150,26 @@ class SelectedTrace:
         return starts_ns, np.where(durations_ns == NONE, NONE, ends_ns - starts_ns)
 
     def is_running(self, calls: Calls) -> Mask:
-        """Which calls were open when a snapshot was taken or the recording stopped."""
+        """Which calls were open when the trace ended, while the program went on."""
         is_open = (calls.duration_ns == NONE) & (calls.parent_duration_ns == NONE)
         return np.asarray(is_open & self._goes_on[calls.thread_id] if is_open.any() else is_open)
 
+    def lasts_to_end(self, calls: Calls) -> Mask:
+        """Those, and the calls that were open when the program was killed."""
+        is_open = (calls.duration_ns == NONE) & (calls.parent_duration_ns == NONE)
+        return np.asarray(is_open & (self._open_until_ns[calls.thread_id] > 0))
+
     def has_running_parent(self, calls: Calls) -> Mask:
+        """Which calls lie directly in one that lasts to the end."""
         is_open = (calls.depth > 0) & (calls.parent_duration_ns == NONE)
-        return np.asarray(is_open & self._goes_on[calls.thread_id])
+        return np.asarray(is_open & (self._open_until_ns[calls.thread_id] > 0))
 
     def covered(self, calls: Calls) -> tuple[Column, Column]:
-        """As `clip`, but a running call lasts until the trace's end."""
+        """As `clip`, but a call that lasts to the end has the duration until then."""
         durations_ns = calls.duration_ns
-        if self.period and self.period.cut_ns:
-            so_far_ns = np.maximum(self.period.cut_ns - calls.start_ns, 0)
-            durations_ns = np.where(self.is_running(calls), so_far_ns, durations_ns)
+        if self.counts_open_calls and (durations_ns == NONE).any():
+            so_far_ns = np.maximum(self._open_until_ns[calls.thread_id] - calls.start_ns, 0)
+            durations_ns = np.where(self.lasts_to_end(calls), so_far_ns, durations_ns)
         return self.clip(calls.start_ns, durations_ns)
 
     def _moments(self, starts_ns: Column, durations_ns: Column) -> Column:

@@ -5,8 +5,9 @@ import shutil
 import sqlite3
 import stat
 import struct
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sgxperf.errors import InputError
@@ -14,7 +15,7 @@ from sgxperf.file_kinds import SQLITE_MAGIC
 from sgxperf.temporary_files import temporary_folder
 from sgxperf.trace import live, original
 from sgxperf.trace.database import Damage, connect, has_table, reading_errors
-from sgxperf.trace.recording import bring_up_to_date, collected, take_snapshot
+from sgxperf.trace.recording import bring_up_to_date, collected, is_being_recorded, take_snapshot
 
 APPLICATION_ID = 0x53475850
 FORMAT_VERSION = 1
@@ -28,6 +29,7 @@ class Snapshot:
     path: Path  # the name that the user knows it by
     database: Path  # what is really read: the trace, or a temporary file
     held: sqlite3.Connection | None = None  # of a live trace: the only one that sees the moment
+    live_ns: int | None = None  # where a program records into it: all its records until then are in
 
     @contextlib.contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
@@ -51,7 +53,10 @@ def snapshot(path: Path) -> Iterator[Snapshot]:
     with contextlib.ExitStack() as stack:
         try:
             _check_is_file(path)
-            opened = _open(path, stack.enter_context(collected(path)).resolve(), stack)
+            asked_ns = time.monotonic_ns()
+            database = stack.enter_context(collected(path)).resolve()
+            live_ns = asked_ns if is_being_recorded(path.resolve()) else None
+            opened = replace(_open(path, database, stack), live_ns=live_ns)
             if _is_original(opened):
                 with reading_errors(path):
                     converted = original.convert(path, opened.database, _temporary_file(stack))

@@ -27,7 +27,13 @@ from sgxperf.trace.period import Period, read_period, read_thread_windows
 # Ids index arrays, so a damaged one must not size them.
 MAX_ID = 10_000_000
 # Earlier traces of the same format version lack these, which then read as NULL.
-_LATER_COLUMNS = {"attach_start_ns", "attach_duration_ns"}
+_LATER_COLUMNS = {
+    "attach_start_ns",
+    "attach_duration_ns",
+    "killed_ns",
+    "killed_by",
+    "joining_since_ns",
+}
 _BATCH_ROWS = 512
 
 _Row = TypeVar("_Row")
@@ -144,11 +150,18 @@ def typed_rows(
 ) -> list[_Row]:
     """The table's rows, with the columns that `row_type` names and of the types that it gives."""
     require_tables(connection, [table])
+    return typed_result(connection, table, row_type, table, order)
+
+
+def typed_result(
+    connection: sqlite3.Connection, source: str, row_type: type[_Row], table: str, order: str = ""
+) -> list[_Row]:
+    """The same for a query in brackets. Damage is blamed on `table`."""
     # A field with a default is not a column.
     hints = {n: t for n, t in typing.get_type_hints(row_type).items() if not hasattr(row_type, n)}
-    stored = {row[0] for row in connection.execute(f"SELECT * FROM {table} LIMIT 0").description}
+    stored = {row[0] for row in connection.execute(f"SELECT * FROM {source} LIMIT 0").description}
     columns = ("NULL" if name in _LATER_COLUMNS - stored else name for name in hints)
-    cursor = connection.execute(f"SELECT {', '.join(columns)} FROM {table} {order}")
+    cursor = connection.execute(f"SELECT {', '.join(columns)} FROM {source} {order}")
     rows: list[_Row] = []
     while batch := cursor.fetchmany(_BATCH_ROWS):
         pairs = zip(hints.items(), zip(*batch, strict=True), strict=True)

@@ -35,7 +35,7 @@ struct process_info {
 #define GET_PROCESS_INFO _IOWR(0xff, 11, struct process_info)
 #define INFO_HAS_EXIT 8
 
-/* The thread turns WATCHED into EXITED or FREE. All other changes are the main thread's. */
+/* The thread turns WATCHED into EXITED. All other changes are the main thread's. */
 static struct watch {
     _Atomic enum { FREE, WATCHED, EXITED } state;
     int process; /* its pidfd */
@@ -80,9 +80,10 @@ static void *watch_for_exits(void *unused)
         struct watch *watch = event.data.ptr;
         watch->seen.time_ns = monotonic_ns();
         int64_t status = wait_status_of(watch);
-        watch->seen.status = (uint32_t)WEXITSTATUS(status);
+        watch->seen.status = status >= 0 && WIFEXITED(status) ? (int)WEXITSTATUS(status) : -1;
+        watch->seen.signal = status >= 0 && WIFSIGNALED(status) ? (int)WTERMSIG(status) : 0;
         close(watch->process);
-        watch->state = status >= 0 && WIFEXITED(status) ? EXITED : FREE;
+        watch->state = EXITED;
     }
     return unused;
 }

@@ -1,4 +1,5 @@
-/* Sees processes end that pass no hook of the logger's, as Go's do with their raw exit_group.
+/* Sees processes end that pass no hook of the logger's, as Go's do with their raw exit_group,
+ * and as all do that are killed.
  *
  * Only the kernel can tell such an exit from a kill. From Linux 6.15 it tells whoever has watched
  * the process; before that, only until the process's parent has waited for it. */
@@ -8,7 +9,8 @@
 
 struct seen_exit {
     uint32_t pid;
-    uint32_t status;
+    int status; /* -1 unless it is known to have exited */
+    int signal; /* 0 unless it is known to have died of one */
     uint64_t time_ns;
 };
 
@@ -26,5 +28,5 @@ void exit_watch_answer(struct session_header *session);
 /* Waits for the end of the watched processes that have begun to die. */
 void exit_watch_settle(bool (*is_of_interest)(uint32_t pid));
 
-/* Takes an exit from before `until_ns`, or returns false. A killed process gives none. */
+/* Takes an end from before `until_ns`, or returns false. */
 bool exit_watch_take(uint64_t until_ns, struct seen_exit *seen);

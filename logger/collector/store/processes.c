@@ -85,6 +85,20 @@ static bool has_no_end(uint32_t pid)
     return STORE_SQL("SELECT end_ns IS NULL FROM processes WHERE id = " LAST_WITH_PID, INT(pid));
 }
 
+#define THAT_HAS_NOT_ENDED " WHERE id = " LAST_WITH_PID " AND end_ns IS NULL AND start_ns < ?2"
+
+static void store_seen_end(struct seen_exit seen)
+{
+    if (seen.status >= 0)
+        STORE_SQL("UPDATE processes SET end_ns = ?2, exit_status = ?3" THAT_HAS_NOT_ENDED,
+                  INT(seen.pid), INT(seen.time_ns), INT(seen.status));
+    /* An earlier recorder may have begun the trace. */
+    else if (STORE_SQL("SELECT 1 FROM pragma_table_info('processes') WHERE name = 'killed_ns'"))
+        STORE_SQL("UPDATE processes SET killed_ns = ?2, killed_by = coalesce(?3, "
+                  "killed_by)" THAT_HAS_NOT_ENDED,
+                  INT(seen.pid), INT(seen.time_ns), INT_OR_NULL(seen.signal));
+}
+
 /* An exit waits for one whole turn, in which the process's last records are read. */
 static void store_seen_exits(bool is_last_turn, UNUSED bool is_awaited)
 {
@@ -92,9 +106,7 @@ static void store_seen_exits(bool is_last_turn, UNUSED bool is_awaited)
     if (is_last_turn)
         exit_watch_settle(has_no_end);
     for (struct seen_exit seen; exit_watch_take(is_last_turn ? UINT64_MAX : last_turn_ns, &seen);)
-        STORE_SQL("UPDATE processes SET end_ns = ?2, exit_status = ?3"
-                  " WHERE id = " LAST_WITH_PID " AND end_ns IS NULL AND start_ns < ?2",
-                  INT(seen.pid), INT(seen.time_ns), INT(seen.status));
+        store_seen_end(seen);
     last_turn_ns = monotonic_ns();
 }
 

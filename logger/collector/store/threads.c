@@ -83,6 +83,13 @@ static bool end_thread(struct lane *lane, const struct event *event)
     return lane->thread_id;
 }
 
+static bool note_joining(struct lane *lane, const struct event *event)
+{
+    STORE_SQL("UPDATE threads SET joining_since_ns = ? WHERE id = ?",
+              INT_IF(event->first, event->time_ns), INT(lane->thread_id));
+    return lane->thread_id;
+}
+
 static bool hold_name(UNUSED struct lane *lane, const struct event *event)
 {
     if (event->payload_bytes < sizeof(struct thread_payload))
@@ -115,7 +122,7 @@ static void note_caught_up(UNUSED bool is_last_turn, UNUSED bool is_awaited)
 }
 
 REGISTER_TABLE(.handlers[RECORD_THREAD] = begin_thread, .handlers[RECORD_THREAD_END] = end_thread,
-               .handlers[RECORD_THREAD_NAME] = hold_name,
+               .handlers[RECORD_THREAD_NAME] = hold_name, .handlers[RECORD_JOINING] = note_joining,
                .create_scratch = "CREATE INDEX spool_threads_by_tid ON threads (process_id, tid)",
                .drop_scratch = "DROP INDEX IF EXISTS spool_threads_by_tid",
                .caught_up = note_caught_up, .before_commit = store_names)

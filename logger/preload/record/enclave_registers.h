@@ -31,4 +31,8 @@ struct register_finder {
     uintptr_t (*interrupted_slot)(const ucontext_t *context);
     enum register_search (*at_interruption)(struct memory_reader *enclave, uintptr_t slot,
                                             struct registers *registers);
+    /* On hardware the runtime may take a fault without a signal, and return `status` from the ecall
+     * that it ended. This then gives the address for `at_interruption`, or 0. The runtime's frames
+     * must still lie below `frame`. */
+    uintptr_t (*crashed_slot)(struct memory_reader *enclave, uint32_t status, uintptr_t frame);
 };

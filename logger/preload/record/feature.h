@@ -6,6 +6,8 @@
 #include "base/next_symbol.h"
 #include "spool_format.h"
 
+#include <ucontext.h>
+
 struct call;
 /* Returns the call's status, which is 0 for success. */
 typedef uint32_t (*call_step)(struct call *call);
@@ -48,7 +50,11 @@ struct feature {
 
     void (*thread_started)(void);
     void (*thread_first_call)(void);
+    /* Runs in a signal handler. `fault` is a RECORD_FAULT, to write again with more facts. */
+    void (*thread_faulted)(struct record fault, const ucontext_t *context);
     void (*phase_begun)(void);
+    /* The program is about to set a filter on its system calls, or may be. */
+    void (*process_confining)(void);
     void (*process_ending)(void);
 
     bool closes_enclave_pages; /* so no other feature may read them */

@@ -6,9 +6,14 @@
 
 #include <pthread.h>
 
+static bool is_recording(void)
+{
+    return session && process_is_announced() && !session_is_closed() && !*session_hold;
+}
+
 void host_stretch_end(void)
 {
-    if (session && process_is_announced() && !session_is_closed() && !*session_hold)
+    if (is_recording())
         call_stream_read_cpu_time();
 }
 
@@ -27,7 +32,13 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORTED int pthread_join(pthread_t thread, void **result)
 {
     host_stretch_end();
+    /* A thread in a join wakes nobody, which helps to tell a hang from an idle program. */
+    bool is_noted = is_recording();
+    if (is_noted)
+        call_stream_write(RECORD_JOINING, 1, 0, NULL, 0);
     int error = NEXT(pthread_join)(thread, result);
     host_stretch_end();
+    if (is_noted && is_recording())
+        call_stream_write(RECORD_JOINING, 0, 0, NULL, 0);
     return error;
 }

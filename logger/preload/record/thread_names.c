@@ -4,6 +4,7 @@
 #include "base/kernel.h"
 #include "base/next_symbol.h"
 #include "base/text.h"
+#include "feature.h"
 #include "lane.h"
 #include "process.h"
 
@@ -57,7 +58,10 @@ EXPORTED NOT_SANITIZED int prctl(int option, ...)
     if (!next_prctl)
         return (int)kernel_result_for_libc(
             KERNEL(SYS_prctl, option, words[0], words[1], words[2], words[3]));
+    bool was_confined = confinement_was_seen();
     confinement_note_prctl(option);
+    if (!was_confined && confinement_was_seen())
+        TELL_FEATURES(process_confining);
     int result = next_prctl(option, words[0], words[1], words[2], words[3]);
     if (result == 0 && option == PR_SET_NAME && process_is_announced())
         thread_record_own_name();

@@ -118,8 +118,8 @@ class CallStats:
     latency: Latency | None  # None if no call succeeded
     failures: dict[Status, int]
     unfinished: int  # never returned
-    running: int  # still open when a snapshot was taken or the recording stopped
-    running_own_ns: int  # their own time so far, within the trace's period
+    running: int  # still open when the trace ended, while the program went on
+    running_own_ns: int  # within the period, the own time of those and of those open at a kill
     transitions: int  # the calls that crossed the boundary
     nested: int  # the calls that have a direct parent
     switchless: Switchless | None

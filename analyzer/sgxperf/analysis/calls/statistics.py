@@ -51,9 +51,11 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         self._by_dispatch += np.bincount(groups, minlength=self._by_dispatch.size).reshape(size, -1)
         self._transitions += np.bincount(functions[selected & batch.crossed], minlength=size)
         self._nested += np.bincount(functions[selected & (calls.depth > 0)], minlength=size)
-        rows = selected & (batch.covered_ns == NONE)
+        rows = selected & ~finished
+        if rows.any():
+            rows &= ~self.scope.selection.is_running(calls)
         self._unfinished += np.bincount(functions[rows], minlength=size)
-        if self.trace.period and self.trace.period.cut_ns:
+        if self.scope.selection.counts_open_calls:
             self._add_running(batch)
 
         served = calls.dispatch == Dispatch.SERVED.value
@@ -79,6 +81,7 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         calls, selection, size = batch.calls, self.scope.selection, self.scope.function_slots
         rows = batch.selected & selection.is_running(calls)
         self._running += np.bincount(calls.function_id[rows], minlength=size)
+        rows = batch.selected & selection.lasts_to_end(calls)
         self._running_own_ns += sums(calls.function_id[rows], batch.covered_ns[rows], size)
         rows = batch.parent_selected & selection.has_running_parent(calls)
         self._running_own_ns -= sums(calls.parent_function_id[rows], batch.covered_ns[rows], size)

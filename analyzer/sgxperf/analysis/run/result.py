@@ -35,6 +35,8 @@ class Completeness:
     live: bool  # the program was still running
     lost_function_calls: int = 0
     stopped: bool = False  # the recording ended before the program, for want of room
+    abandoned: bool = False  # it is unfinished, and no program records into it
+    kill_signals: tuple[int | None, ...] = ()  # for each of killed_pids
 
     @property
     def is_complete(self) -> bool:

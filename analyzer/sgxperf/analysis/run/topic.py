@@ -75,6 +75,7 @@ class RunTopic(Accumulator[Run]):
             setup_end_ns = threads.first_ns  # a window's first call is not the program's
         # Only in a trace of a run that has ended does a missing exit mean anything.
         has_ended = trace.is_finished and not (period and period.cut_ns)
+        killed = [p for p in processes if p.end_ns is None and has_ended]
         return Run(
             trace_path=str(trace.path),
             selection=scope.selection.selection.describe() or None,
@@ -83,9 +84,11 @@ class RunTopic(Accumulator[Run]):
             completeness=Completeness(
                 lost_events=trace.lost_events,
                 unfinished_calls=sum(call.unfinished for call in calls.functions),
-                killed_pids=tuple(p.pid for p in processes if p.end_ns is None and has_ended),
+                killed_pids=tuple(process.pid for process in killed),
+                kill_signals=tuple(process.killed_by for process in killed),
                 paused_ns=window_ns - observed_ns,
-                live=not trace.is_finished,
+                live=trace.is_live,
+                abandoned=not (trace.is_finished or trace.is_live),
                 lost_function_calls=profile.lost_calls if profile else 0,
                 stopped=bool(period and period.stopped_ns),
             ),

@@ -21,7 +21,7 @@ class Batch:
     crossed: Mask  # made a transition: neither failed nor served by a switchless worker
     # The part of each call within the trace's period. Shares and rates are made of these.
     covered_start_ns: Column
-    covered_ns: Column  # NONE if the call never returned, unless it is still running
+    covered_ns: Column  # NONE if the call never returned, unless it lasts to the end
 
     @classmethod
     def of(cls, calls: Calls, in_selection: Mask, scope: Scope) -> "Batch":

@@ -57,7 +57,7 @@ class ThreadTopic(Accumulator[Threads]):
 
     def _end_ns(self, process: Process) -> int:
         """0 if only its last call tells."""
-        return process.end_ns or (self.trace.period and self.trace.period.cut_ns) or 0
+        return process.gone_ns or self.trace.cut_ns or 0
 
     def _part_of(self, function_id: int) -> _Part:
         role = self.results.of(LockTopic).roles[function_id]
@@ -181,7 +181,7 @@ class ThreadTopic(Accumulator[Threads]):
         return sums(threads, observed_ns, self.scope.thread_slots)
 
     def _life_ends(self) -> Column:
-        """A process that was killed, or still runs, ends with its last recorded event."""
+        """A process whose end is not known ends with its last recorded event."""
         trace = self.trace
         ends = np.maximum(self._last_seen, by_id(trace.threads, lambda t: t.end_ns or 0, 0))
         process_ids = by_id(trace.threads, lambda thread: thread.process_id)

@@ -89,6 +89,8 @@ def _completeness(state: Completeness) -> Object:
         "live": state.live,
         "lost_function_calls": state.lost_function_calls,
         "stopped": state.stopped,
+        "abandoned": state.abandoned,
+        "kill_signals": state.kill_signals,
     }
 
 
@@ -127,6 +129,7 @@ def _finding(finding: Finding) -> Object:
         "forecast": finding.forecast and _forecast(finding.forecast),
         "minor": finding.minor,
         "urgent": finding.urgent,
+        "fatal": finding.fatal,
         "covered_by": finding.covered_by,
         "accepted": finding.accepted,
         "caused_by": finding.caused_by,

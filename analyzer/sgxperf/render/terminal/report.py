@@ -130,7 +130,9 @@ def _remarks(call: CallStats) -> Iterator[str]:
     for status, count in call.failures.items():
         yield f"{count:,} failed with {status.name}"
     if call.unfinished:
-        yield f"{call.unfinished:,} never returned"
+        is_timed = call.running_own_ns and not call.running
+        after = f", after {units.duration(call.running_own_ns)} of own time" if is_timed else ""
+        yield f"{call.unfinished:,} never returned{after}"
     if call.running:
         own_time = units.duration(call.running_own_ns)
         yield f"{call.running:,} still running, with {own_time} of own time"

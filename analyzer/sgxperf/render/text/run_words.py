@@ -1,6 +1,5 @@
 """The words for a run, its calls and what was not measured."""
 
-import signal
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -9,6 +8,8 @@ from sgxperf.analysis.calls.result import CallSite, Interval, TransitionCost
 from sgxperf.analysis.run.result import Completeness, Environment, NotMeasured, Reason, Run
 from sgxperf.analysis.threads.result import Part
 from sgxperf.analysis.topics import Analysis
+from sgxperf.grouping import grouped
+from sgxperf.rulekit.mishaps import signal_name as signal_name
 
 _MODES = {"simulation": "simulation mode", "stand-in": "stand-in runtime"}
 PARTS: dict[Part, str] = {
@@ -57,7 +58,6 @@ _NOT_MEASURED = {
         "predecessors, among them all its usual ones",
     ),
 }
-_SIGNALS = {known.value: known.name for known in signal.Signals}
 
 
 def not_measured(gap: NotMeasured) -> tuple[str, str]:
@@ -66,10 +66,6 @@ def not_measured(gap: NotMeasured) -> tuple[str, str]:
     if gap.measurement is not None:
         topic = _MEASUREMENTS.get(gap.measurement, gap.measurement)
     return topic, reason.format(*(each or "the trace gives no reason" for each in gap.details))
-
-
-def signal_name(number: int) -> str:
-    return _SIGNALS.get(number, f"signal {number}")
 
 
 def site(place: CallSite) -> str:
@@ -101,6 +97,8 @@ def completeness(run: Run) -> str:
 def _gaps(state: Completeness) -> Iterator[str]:
     if state.live:
         yield "the program is still running"
+    if state.abandoned:
+        yield "its recording was never finished, and its spool is gone"
     if state.stopped:
         yield "recording stopped early"
     if state.lost_events:
@@ -109,9 +107,13 @@ def _gaps(state: Completeness) -> Iterator[str]:
         yield f"{units.counted(state.lost_function_calls, 'function call')} lost"
     if state.unfinished_calls:
         yield f"{units.counted(state.unfinished_calls, 'call')} never returned"
-    if state.killed_pids:
-        pids = units.listed([str(pid) for pid in state.killed_pids], 3)
-        yield f"process {pids} was not seen to exit (a signal, exec, or an unwatched raw exit)"
+    by_signal = grouped(zip(state.kill_signals, map(str, state.killed_pids), strict=True))
+    for number, each in by_signal.items():
+        pids = units.listed(each, 3)
+        if number:
+            yield f"{signal_name(number)} ended process {pids}"
+        else:
+            yield f"process {pids} was not seen to exit (a signal, exec, or an unwatched raw exit)"
     if state.paused_ns:
         yield f"recording was paused for {units.duration(state.paused_ns)}"
 

@@ -1,14 +1,22 @@
-"""Calls that the runtime refused or could not finish.
+"""Calls that the runtime refused or could not finish, and enclaves that it could not create.
 
 The status is that of the transition, not the function's own result. Such calls are counted, but
 left out of the durations and of the other rules. SGX_ERROR_OUT_OF_TCS has a rule of its own.
-A few refusals are minor, since programs provoke them on purpose; a crash never is.
+
+Once is enough, and it leads. If the program provokes a refusal on purpose, add an [[accept]] to
+sgxperf.toml. A call that only lost its enclave because the program destroyed it is minor, and so
+are those that fail after another has crashed the enclave.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from sgxperf import units
-from sgxperf.rulekit import Advice, Context, Proposal, Rule
+from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.outcome.result import Crash
+from sgxperf.grouping import grouped
+from sgxperf.rulekit import Advice, Change, Context, Finding, Proposal, Rule, code_changes, mishaps
+from sgxperf.runtimes.runtime import Status
 
 RULE = Rule(
     __name__, order=130, depends_on_scheduling=False, needs_true_timings=False, gated_as="failures"
@@ -16,26 +24,128 @@ RULE = Rule(
 
 
 def find(context: Context) -> Iterator[Proposal]:
+    outcome = context.analysis.outcome
+    crashes = {c.calls[0].id: c for c in reversed(outcome.crashes) if c.status}
     for call in context.calls.values():
         failures = {s: n for s, n in call.failures.items() if s.meaning != "no-free-slot"}
         if not failures:
             continue
-        text = " ".join(status.remedy for status in failures if status.remedy)
-        is_urgent = sum(failures.values()) >= max(context.min_calls, 2) or any(
-            status.meaning == "fatal" for status in failures
-        )
-        names = units.listed([status.name for status in failures], 2)
-        finding = context.about_calls(
-            RULE,
-            [call],
-            title=f"{call.name} fails with {names}",
-            remark=f"it fails with {names}",
-            evidence=tuple(
-                f"{count:,} of its {units.counted(call.count, 'call')} returned {status.name}."
-                for status, count in failures.items()
-            ),
-            advice=(Advice("review", text or "Make sure that the caller checks the status."),),
-            minor=not is_urgent,
-            urgent=is_urgent,
-        )
+        finding = _plain(call, failures, context)
+        gone = sum(n for status, n in failures.items() if status.meaning in ("fatal", "lost"))
+        explained = gone if crashes else outcome.ended_by_destruction.get(call.id, 0)
+        if crash := crashes.get(call.id):
+            finding = _crashed(finding, call, crash, context)
+        elif explained == sum(failures.values()):
+            cause = "had crashed" if crashes else "was destroyed meanwhile"
+            evidence = (*finding.evidence, f"The enclave {cause}.")
+            finding = replace(finding, evidence=evidence, urgent=False, minor=True)
+        elif refusals := outcome.refusals.get(call.id):
+            finding = _refused(finding, call, refusals, context)
+        elif count := sum(n for s, n in failures.items() if s.meaning == "no-memory"):
+            finding = _out_of_memory(finding, call, count, context)
         yield Proposal(finding)
+    if context.calls:  # without any, the verdict gives this as the reason
+        yield from _creations(context)
+
+
+def _how_often(count: int, call: CallStats) -> str:
+    if count == call.count:
+        return "in its only call" if count == 1 else f"in all its {count:,} calls"
+    return f"in {count:,} of its {call.count:,} calls"
+
+
+def _plain(call: CallStats, failures: Mapping[Status, int], context: Context) -> Finding:
+    text = " ".join(status.remedy for status in failures if status.remedy)
+    names = units.listed([status.name for status in failures], 2)
+    return context.about_calls(
+        RULE,
+        [call],
+        title=f"{call.name} fails with {names}",
+        remark=f"it fails with {names}",
+        headline=f"{call.name} failed with {names} {_how_often(sum(failures.values()), call)}.",
+        evidence=tuple(
+            f"{count:,} of its {call.count:,} calls returned {status.name}."
+            if call.count > 1
+            else f"Its only call returned {status.name}."
+            for status, count in failures.items()
+        ),
+        advice=(Advice("review", text or "Make sure that the caller checks the status."),),
+        urgent=True,
+    )
+
+
+def _crashed(finding: Finding, call: CallStats, crash: Crash, context: Context) -> Finding:
+    assert crash.status
+    how = [crash.status.name, *([mishaps.signal_name(crash.signal)] if crash.signal else [])]
+    at = mishaps.at_place(crash.stack, crash.calls[0])
+    hint = mishaps.stacks_would_show("the function", context)
+    first = f"The crash came {mishaps.crash_moment(crash)}."
+    return replace(
+        finding,
+        headline=f"The enclave crashed in {call.name}{at}, with {units.listed(how)}.",
+        evidence=(finding.evidence[0], first, *mishaps.path(crash.stack)),
+        advice=(replace(finding.advice[0], caveat=hint),),
+        fatal=True,
+    )
+
+
+def _refused(
+    finding: Finding, call: CallStats, refusals: Mapping[int | None, int], context: Context
+) -> Finding:
+    often = _how_often(sum(refusals.values()), call)
+    entries = context.analysis.interface.entries
+    ocalls = [entries[id_] for id_ in refusals if id_ is not None]
+    if not ocalls:
+        advice = Advice("review", "Make it public, or call it only in an ocall that allows it.")
+        headline = f"{call.name} was refused {often}, as it is private."
+        return replace(finding, headline=headline, advice=(advice,))
+    names, first = units.listed([ocall.name for ocall in ocalls], 3), ocalls[0]
+    allowed = (*(first.allowed or ()), call.name)
+    caveat = "The host can then enter it in the middle of that ocall."
+    return replace(
+        finding,
+        headline=f"{call.name} was refused {often}: add allow({call.name}) to {names}.",
+        advice=(
+            Advice("allow", f"Allow it in {names}, in which it is called.", caveat),
+            Advice("review", "Call it after the outer ecall has returned."),
+        ),
+        location=first.location or finding.location,
+        change=code_changes.edited(first.declaration, allow=allowed)
+        or Change(f"{first.name}(...);", f"{first.name}(...) allow({', '.join(allowed)});"),
+    )
+
+
+def _out_of_memory(finding: Finding, call: CallStats, count: int, context: Context) -> Finding:
+    headline = f"{call.name} ran out of enclave memory {_how_often(count, call)}."
+    if call.kind != "ecall":
+        return finding
+    if context.analysis.calls.count("ecall") == 1:
+        headline = f"The only ecall, {call.name}, ran out of enclave memory."
+    parameters = call.declaration.parameters if call.declaration else ()
+    copied = [p.name for p in parameters if code_changes.variable_length(p)]
+    cause = f"The heap had no room for the copy of {units.listed(copied) or 'its buffers'}."
+    return replace(finding, headline=headline, evidence=(*finding.evidence, cause))
+
+
+def _creations(context: Context) -> Iterator[Proposal]:
+    enclaves = context.run.created_enclaves
+    labels = {image.id: image.label for image in context.analysis.interface.images}
+    failed = grouped(((e.row.image_id, e.failure), e) for e in enclaves if e.failure)
+    for (image_id, status), attempts in failed.items():
+        label = labels.get(image_id, "an enclave")
+        total = units.counted(sum(e.row.image_id == image_id for e in enclaves), "attempt")
+        remedy = status.remedy if status.meaning == "no-device" else None
+        yield Proposal(
+            Finding(
+                rule=RULE,
+                calls=(),
+                function_ids=(),
+                title=f"Creating {label} fails with {status.name}",
+                headline=f"Creating {label} failed with {status.name}.",
+                evidence=(f"{len(attempts):,} of {total} failed.",),
+                advice=(
+                    Advice("review", remedy or "Make sure that the caller checks the status."),
+                ),
+                urgent=True,
+            )
+        )

@@ -5,7 +5,8 @@ many there are. With TCSPolicy 0 (bind), a thread keeps its slot until it ends, 
 ever called counts. With 1 (unbind), only those inside at the same moment do. Trusted switchless
 workers take slots too.
 
-Raise TCSNum, or let fewer threads in at once.
+Raise TCSNum, or let fewer threads in at once. If there are more slots than threads inside at any
+moment, set TCSPolicy to 1.
 """
 
 from collections.abc import Iterator
@@ -40,6 +41,10 @@ def find(context: Context) -> Iterator[Proposal]:
             slots = units.counted(image.tcs_count, "thread slot")
             wanted = max(threads, image.tcs_count + 1)
             change = Change(*(runtime.setting_line("slots", n) for n in (image.tcs_count, wanted)))
+        made = units.counted(sum(call.count for call in calls), "call")
+        names = units.listed([call.name for call in calls], 2)
+        failed = f"{refused:,} of {made} of {names} found no free thread slot"
+        headline = f"{failed}: the enclave has {slots} for {units.counted(threads, 'thread')}."
         more = f"Raise {settings['slots']}."
         steps = [
             Advice("add-slots", more, "Each slot takes a stack's worth of memory."),
@@ -50,18 +55,28 @@ def find(context: Context) -> Iterator[Proposal]:
                 f"Set {settings['slot-policy']} to 1, "
                 "so that a thread gives its slot back after each ecall."
             )
-            steps.append(Advice("unbind", text, "Thread-local data is then reset by each ecall."))
+            unbind = Advice("unbind", text, "Thread-local data is then reset by each ecall.")
+            # With slots to spare at the busiest moment, they are only kept by threads outside.
+            if image.tcs_count is not None and peak < image.tcs_count:
+                steps = [unbind, steps[0]]
+                change = Change(*(runtime.setting_line("slot-policy", n) for n in (0, 1)))
+                inside = "one thread is" if peak == 1 else f"{peak:,} threads are"
+                cause = f"only {inside} inside at a time: set {settings['slot-policy']} to 1"
+                headline = f"{failed}, though {cause}."
+            else:
+                steps.append(unbind)
         finding = context.about_calls(
             RULE,
             calls,
             title=f"{image.label} ran out of thread slots",
+            headline=headline,
             evidence=(
                 f"{units.counted(refused, 'ecall')} failed with {status.name}.",
                 f"It has {slots}; {units.counted(threads, 'distinct thread')} called it, "
-                f"and at the peak {peak:,} were inside at once.",
+                f"and at the peak {peak:,} {'was' if peak == 1 else 'were'} inside at once.",
             ),
             advice=tuple(steps),
             change=change,
-            urgent=refused >= max(context.min_calls, 2),
+            urgent=True,
         )
         yield Proposal(finding)

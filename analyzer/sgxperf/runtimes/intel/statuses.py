@@ -53,7 +53,7 @@ _NAMES = {
 _REMEDIES = {
     "ECALL_NOT_ALLOWED": "Make it public, or allow it in the ocall that calls it.",
     "ENCLAVE_LOST": "Create the enclave again after a suspend or a fork.",
-    "ENCLAVE_CRASHED": "The enclave crashed in or before the first of these calls.",
+    "ENCLAVE_CRASHED": "Look for abort(), a failed assert(), a bad pointer or an exception.",
     "INVALID_ENCLAVE_ID": "Call it only between the enclave's creation and destruction.",
     "INVALID_FUNCTION": "Build the host and the enclave from the same EDL.",
     "INVALID_PARAMETER": "Check its pointers and sizes against the EDL.",
@@ -62,7 +62,9 @@ _REMEDIES = {
     "STACK_OVERRUN": "Raise StackMaxSize.",
 }
 _MEANINGS: dict[str, Meaning] = {
-    **dict.fromkeys(("ENCLAVE_CRASHED", "ENCLAVE_LOST", "STACK_OVERRUN"), "fatal"),
+    **dict.fromkeys(("ENCLAVE_CRASHED", "STACK_OVERRUN"), "fatal"),
+    "ENCLAVE_LOST": "lost",
+    "OUT_OF_MEMORY": "no-memory",
     "OUT_OF_TCS": "no-free-slot",
     "NO_DEVICE": "no-device",
 }

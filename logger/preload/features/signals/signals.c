@@ -1,6 +1,7 @@
 #include "signals.h"
 
 #include "base/signal_action.h"
+#include "faults.h"
 #include "record/feature.h"
 #include "record/lane.h"
 #include "record/process.h"
@@ -22,9 +23,12 @@ sighandler_t signal_arrived(int number, unsigned thunk, ucontext_t *context)
         if (runtime.adjust_signal_context)
             runtime.adjust_signal_context(number, context);
         if (process_is_announced() && !*session_hold) {
-            uint32_t tid = (uint32_t)KERNEL(SYS_gettid);
-            lane_record_alone(record_of(RECORD_SIGNAL, monotonic_ns(), process->entry,
-                                        tid << 8 | (uint8_t)number));
+            uint32_t which = (uint32_t)KERNEL(SYS_gettid) << 8 | (uint8_t)number;
+            uint64_t now_ns = monotonic_ns();
+            lane_record_alone(record_of(RECORD_SIGNAL, now_ns, process->entry, which));
+            if (signal_is_fault(number))
+                TELL_FEATURES(thread_faulted,
+                              record_of(RECORD_FAULT, now_ns, process->entry, which), context);
         }
     }
     return handlers[thunk];
@@ -33,6 +37,8 @@ sighandler_t signal_arrived(int number, unsigned thunk, ucontext_t *context)
 static sighandler_t unwrapped(sighandler_t handler)
 {
     uintptr_t thunk = ((uintptr_t)handler - (uintptr_t)signal_thunks) / SIGNAL_THUNK_BYTES;
+    if (faults_is_stand_in(handler))
+        return SIG_DFL;
     return thunk < SIGNAL_THUNK_COUNT ? handlers[thunk] : handler;
 }
 
@@ -60,7 +66,9 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
         action = &substitute;
     }
     int result = NEXT_FOUND_BY(next_through_features, sigaction)(number, action, earlier);
-    if (result == 0 && earlier)
+    if (result == 0 && earlier && faults_is_stand_in(earlier->sa_handler))
+        *earlier = (struct sigaction){0};
+    else if (result == 0 && earlier)
         earlier->sa_handler = unwrapped(earlier->sa_handler);
     return result;
 }
@@ -126,7 +134,9 @@ static bool start(void)
     for (int number = 1; is_wrapping && number < NSIG; number++)
         if (number <= SIGSYS || number >= SIGRTMIN) /* those in between are libc's own */
             wrap_installed_handler(number);
+    if (session)
+        faults_watch();
     return is_wrapping;
 }
 
-const struct feature signals_feature = {.start = start};
+const struct feature signals_feature = {.start = start, .process_confining = faults_stop_watching};

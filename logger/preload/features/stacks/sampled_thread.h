@@ -39,6 +39,7 @@ struct sampled_thread {
     bool is_unwinding_ocall;
     uint32_t read_enclave_entry; /* whose readable pages `ocall_walk` remembers */
     uintptr_t slot_hint;
+    uint32_t crashed_enclave_entry; /* whose later ecalls only fail in consequence */
 
     struct walk ocall_walk;
     struct walk sample_walk;

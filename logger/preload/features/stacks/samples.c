@@ -4,6 +4,7 @@
 #include "enclave_code.h"
 #include "host_code.h"
 #include "record/call_stream.h"
+#include "sampling_signal.h"
 #include "unwinding.h"
 
 static uint32_t clipped(uint64_t duration_ns)
@@ -111,6 +112,51 @@ void sample_take(const ucontext_t *context)
     unwind(walk, &thread->crossing, context);
     call_stream_write(RECORD_SAMPLE, clipped(weight_ns), clipped(cpu_ns), &walk->stack,
                       unwound_bytes(walk));
+}
+
+/* A fault amid a sample cannot reach a handler, so the sample's room to unwind is free. */
+static NEVER_INLINE void write_fault(struct record fault, const ucontext_t *context)
+{
+    struct sampled_thread *thread = this_sampled_thread;
+    if (!thread || thread->process_entry != process->entry)
+        return;
+    struct walk *walk = &thread->sample_walk;
+    unwind(walk, &thread->crossing, context);
+    lane_write_alone(fault, &walk->stack, unwound_bytes(walk));
+}
+
+NOT_SANITIZED void sample_fault(struct record fault, const ucontext_t *context)
+{
+    uint64_t signal_mask = kernel_set_signal_mask(UINT64_MAX);
+    uintptr_t found = exchange_thread_word(thread_pointer());
+    write_fault(fault, context);
+    exchange_thread_word(found);
+    kernel_set_signal_mask(signal_mask);
+}
+
+void sample_failed_ecall(uint32_t enclave_entry, uint32_t status, uintptr_t frame)
+{
+    struct sampled_thread *thread = this_sampled_thread;
+    if (!thread || thread->crashed_enclave_entry == enclave_entry || *session_hold)
+        return;
+    struct enclave_code *enclave = enclave_code_take_by_entry(enclave_entry);
+    if (!enclave)
+        return;
+    uint64_t signal_mask = kernel_set_signal_mask(UINT64_MAX);
+    struct walk *walk = &thread->sample_walk;
+    memory_reader_forget(&walk->reader);
+    uintptr_t slot = enclave_code_open(enclave, &walk->reader) == GAP_NONE
+                         ? runtime.sdk->registers->crashed_slot(&walk->reader, status, frame)
+                         : 0;
+    if (slot) {
+        thread->crashed_enclave_entry = walk->stack.enclave_entry = enclave_entry;
+        unwind_inside(walk, enclave, slot, &(struct registers){0});
+        uint32_t which = (uint32_t)KERNEL(SYS_gettid) << 8;
+        lane_write_alone(record_of(RECORD_FAULT, monotonic_ns(), process->entry, which),
+                         &walk->stack, unwound_bytes(walk));
+    }
+    kernel_set_signal_mask(signal_mask);
+    enclave_code_release(enclave);
 }
 
 void sample_record_rest(struct sampled_thread *thread)

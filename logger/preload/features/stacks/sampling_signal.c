@@ -34,21 +34,15 @@ static void pass_on(int number, siginfo_t *information, void *context)
     }
 }
 
-/* While simulated enclave code runs, the word at FS:0 is the enclave's. It is lent back to the host
- * for the sample, since the address of any thread-local variable is found through it. */
 static NOT_SANITIZED void on_signal(int number, siginfo_t *information, void *context)
 {
     if (information->si_code != SI_TIMER || information->si_ptr != &program_action) {
         pass_on(number, information, context);
         return;
     }
-    uintptr_t found = 0;
-    __asm__ volatile("mov %%fs:0, %0; mov %1, %%fs:0"
-                     : "=&r"(found)
-                     : "r"(thread_pointer())
-                     : "memory");
+    uintptr_t found = exchange_thread_word(thread_pointer());
     sample_taker(context);
-    __asm__ volatile("mov %0, %%fs:0" : : "r"(found) : "memory");
+    exchange_thread_word(found);
 }
 
 bool sampling_signal_start(void (*take_sample)(const ucontext_t *context))

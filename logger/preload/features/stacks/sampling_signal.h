@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <ucontext.h>
 
 /* Programs count their real-time signals from either end of the range, and this is far from both.
@@ -14,6 +15,14 @@
 
 /* A timer's signal must carry this. */
 union sigval sampling_signal_value(void);
+
+/* While simulated enclave code runs, the word at FS:0 is the enclave's. A handler lends it back to
+ * the host, since the address of any thread-local variable is found through it. */
+static inline uintptr_t exchange_thread_word(uintptr_t word)
+{
+    __asm__ volatile("xchg %0, %%fs:0" : "+r"(word) : : "memory");
+    return word;
+}
 
 /* The function runs with every signal blocked. Thread-local variables work in it. */
 bool sampling_signal_start(void (*take_sample)(const ucontext_t *context));

@@ -115,6 +115,8 @@ static uint32_t wrap_ecall(struct call *call)
     thread->crossing = (struct crossing){
         .kind = IN_ECALL, .enclave_entry = call->enclave_entry, .frame = OWN_FRAME()};
     uint32_t status = call_proceed(call);
+    if (RARELY(status) && runtime.is_hardware)
+        sample_failed_ecall(call->enclave_entry, status, OWN_FRAME());
     end_crossing(&outer);
     return status;
 }
@@ -178,5 +180,6 @@ const struct feature stacks_feature = {
     .enclave_recorded = add_enclave,
     .enclave_destroying = enclave_code_remove,
     .thread_started = begin_thread,
+    .thread_faulted = sample_fault,
     .process_ending = end_process,
 };

@@ -23,6 +23,7 @@ static const char *const functions_needed_later[] = {
     "sgx_thread_set_multiple_untrusted_events_ocall",
     "pthread_wait_timeout_ocall",
     "pthread_wakeup_ocall",
+    "pthread_create_ocall",
     NULL,
 };
 

@@ -54,3 +54,12 @@ EXPORTED sgx_status_t pthread_wakeup_ocall(uint64_t waiter)
     sync_note(RECORD_WAKE, SYNC_PTHREAD_WAKEUP, waiter);
     return NEXT(pthread_wakeup_ocall)(waiter);
 }
+
+/* Its status is the ocall's own result, which goes to the enclave and shows nowhere else. */
+EXPORTED sgx_status_t pthread_create_ocall(uint64_t self)
+{
+    sgx_status_t status = NEXT(pthread_create_ocall)(self);
+    if (status != SGX_SUCCESS)
+        call_note(RECORD_THREAD_START_FAILED, status, 0);
+    return status;
+}

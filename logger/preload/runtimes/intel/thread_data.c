@@ -2,6 +2,7 @@
 #include "thread_data.h"
 
 #include "base/kernel.h"
+#include "sgx_abi.h"
 
 #define TCS_CSSA_OFFSET 24
 #define TCS_FS_BASE_OFFSET 48
@@ -63,25 +64,32 @@ static bool read_at_ocall(struct memory_reader *enclave, uintptr_t tcs,
            memory_read_word(enclave, context.bp + sizeof(uintptr_t), &registers->pc);
 }
 
+/* Reads the host's stack, and leaves the reader aimed at the enclave. Returns 0 unless the word is
+ * the address of one of its pages. */
+static uintptr_t read_possible_tcs(struct memory_reader *enclave, uintptr_t address)
+{
+    uintptr_t start = enclave->start, end = enclave->end, word = 0;
+    int descriptor = enclave->descriptor;
+    memory_reader_aim(enclave, address, address + sizeof word, -1);
+    bool is_read = memory_read_word(enclave, address, &word);
+    memory_reader_aim(enclave, start, end, descriptor);
+    return is_read && word % PAGE_BYTES == 0 && word > start && word < end ? word : 0;
+}
+
 static bool find_at_ocall(struct memory_reader *enclave, const struct served_ocall *ocall,
                           uintptr_t *last_tcs, struct registers *registers)
 {
     if (*last_tcs && read_at_ocall(enclave, *last_tcs, ocall, registers))
         return true;
-    uintptr_t start = enclave->start, end = enclave->end;
-    int descriptor = enclave->descriptor;
     bool is_found = false;
-    for (uintptr_t address = ocall->outer_frame - sizeof address, word = 0;
+    for (uintptr_t address = ocall->outer_frame - sizeof address;
          !is_found && address > ocall->inner_frame &&
          ocall->outer_frame - address < MOST_SEARCHED_BYTES;
          address -= sizeof address) {
-        memory_reader_aim(enclave, ocall->inner_frame, ocall->outer_frame, -1);
-        bool is_read = memory_read_word(enclave, address, &word);
-        memory_reader_aim(enclave, start, end, descriptor);
-        is_found = is_read && word % PAGE_BYTES == 0 && word > start && word < end &&
-                   read_at_ocall(enclave, word, ocall, registers);
+        uintptr_t tcs = read_possible_tcs(enclave, address);
+        is_found = tcs && read_at_ocall(enclave, tcs, ocall, registers);
         if (is_found)
-            *last_tcs = word;
+            *last_tcs = tcs;
     }
     return is_found;
 }
@@ -117,5 +125,21 @@ static enum register_search find_at_interruption(struct memory_reader *enclave, 
     return REGISTERS_FOUND;
 }
 
+static uintptr_t find_crashed_tcs(struct memory_reader *enclave, uint32_t status, uintptr_t frame)
+{
+    if (status != SGX_ERROR_ENCLAVE_CRASHED && status != SGX_ERROR_STACK_OVERRUN)
+        return 0;
+    for (size_t depth = sizeof frame; depth < MOST_SEARCHED_BYTES; depth += sizeof frame) {
+        uintptr_t tcs = read_possible_tcs(enclave, frame - depth), outside_sp = 0;
+        struct thread_data data;
+        if (tcs && read_thread_data(enclave, tcs, &data) == REGISTERS_FOUND &&
+            memory_read_exactly(enclave, data.first_ssa_registers + SSA_OUTSIDE_SP_OFFSET,
+                                &outside_sp, sizeof outside_sp) &&
+            frame - outside_sp < MOST_SEARCHED_BYTES)
+            return tcs;
+    }
+    return 0;
+}
+
 const struct register_finder thread_data_register_finder = {find_at_ocall, interrupted_tcs,
-                                                            find_at_interruption};
+                                                            find_at_interruption, find_crashed_tcs};

@@ -1,0 +1,71 @@
+#include "faults.h"
+
+#include "base/checking_tools.h"
+#include "base/confinement.h"
+#include "base/signal_action.h"
+#include "record/feature.h"
+#include "record/lane.h"
+#include "record/process.h"
+#include "record/session.h"
+
+bool signal_is_fault(int number)
+{
+    return number == SIGSEGV || number == SIGILL || number == SIGABRT || number == SIGFPE ||
+           number == SIGBUS || number == SIGTRAP;
+}
+
+static void restore_default(int number)
+{
+    signal_action_exchange(number, &(struct signal_action){0}, NULL);
+}
+
+/* It may have interrupted enclave code, where in simulation mode nothing thread-local works. */
+static void note_and_die(int number, siginfo_t *information, void *context)
+{
+    long pid = KERNEL(SYS_getpid), tid = KERNEL(SYS_gettid);
+    /* What another process sends falls on any thread, and says nothing about that one. */
+    bool is_own = information->si_code > 0 || information->si_pid == pid;
+    if (is_own && process_is_announced() && !*session_hold) {
+        struct record fault = record_of(RECORD_FAULT, monotonic_ns(), process->entry,
+                                        (uint32_t)tid << 8 | (uint8_t)number);
+        lane_record_alone(fault);
+        TELL_FEATURES(thread_faulted, fault, context);
+    }
+    /* It is blocked until the handler returns, so a core dump shows the fault's own registers. */
+    restore_default(number);
+    KERNEL(SYS_rt_tgsigqueueinfo, pid, tid, number, information);
+}
+
+bool faults_is_stand_in(sighandler_t handler)
+{
+    return (uintptr_t)handler == (uintptr_t)note_and_die;
+}
+
+static void replace(int number, sighandler_t expected, bool by_stand_in)
+{
+    struct signal_action seen = {0};
+    if (!signal_action_exchange(number, NULL, &seen) || seen.handler != expected)
+        return;
+    if (by_stand_in)
+        signal_action_set_with_context(number, note_and_die);
+    else
+        restore_default(number);
+}
+
+void faults_watch(void)
+{
+    /* A filter may forbid the handler's system calls, the first process of a namespace does not die
+     * of a signal that it sends, and Valgrind takes one that is sent again for its own crash. */
+    if (confinement_is_the_programs_own() || KERNEL(SYS_getpid) == 1 || valgrind_is_running())
+        return;
+    for (int number = 1; number <= SIGSYS; number++)
+        if (signal_is_fault(number))
+            replace(number, SIG_DFL, true);
+}
+
+void faults_stop_watching(void)
+{
+    for (int number = 1; number <= SIGSYS; number++)
+        if (signal_is_fault(number))
+            replace(number, (sighandler_t)(uintptr_t)note_and_die, false);
+}

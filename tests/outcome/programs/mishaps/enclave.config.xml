@@ -1,0 +1,6 @@
+<EnclaveConfiguration>
+  <StackMaxSize>0x20000</StackMaxSize>
+  <HeapMaxSize>0x10000</HeapMaxSize>
+  <TCSNum>4</TCSNum>
+  <TCSPolicy>0</TCSPolicy>
+</EnclaveConfiguration>
