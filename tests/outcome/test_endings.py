@@ -131,7 +131,7 @@ def test_threads_that_could_not_start(tmp_path, failures):
     result = analysed(trace)
     assert urgent_rules(result) == ["thread-refused"] * bool(failures)
     headline = "pthread_create failed 2 of 3 times in ecall_map, for lack of thread slots."
-    assert (result["verdict"]["headline"] == headline) == bool(failures)
+    assert (result["verdict"] == {"headline": headline, "details": []}) == bool(failures)
 
 
 def test_an_enclave_that_could_not_be_created_beside_one_that_works(tmp_path):

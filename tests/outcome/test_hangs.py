@@ -1,6 +1,7 @@
 """A hang leads, with who sleeps where and for how long. An idle program is none."""
 
 import os
+import re
 import shutil
 import signal
 
@@ -17,7 +18,6 @@ from support.mishaps import (
     urgent_rules,
 )
 from support.paths import sgxperf
-from support.programs import RUNTIME
 from support.recording import collector_pid
 from support.traces import WAIT_OCALL
 
@@ -29,6 +29,9 @@ def test_a_deadlock_while_it_lasts_in_a_snapshot_and_after_a_timeout(tmp_path):
         live = result_of(tmp_path / "trace.db")
         sgxperf("snapshot", "-o", "snapshot.db", cwd=tmp_path)
         ended = ended_by(running, signal.SIGTERM, tmp_path)
+    screen = sgxperf("analyze", cwd=tmp_path).stdout
+    assert re.search(r"lock waits +[\d.]+ s ", screen)
+    assert "ransition costs" not in screen
     snapshot = result_of(tmp_path / "snapshot.db")
     for result, end in ((live, "so far."), (snapshot, "so far."), (ended, "SIGTERM ended it.")):
         assert "2 threads sleep for good in ecall_move" in result["verdict"]["headline"]
@@ -45,7 +48,6 @@ def test_a_deadlock_while_it_lasts_in_a_snapshot_and_after_a_timeout(tmp_path):
     assert ended["completeness"]["kill_signals"] == [signal.SIGTERM]
 
 
-@pytest.mark.skipif(RUNTIME == "intel-hw", reason="there a stack is taken only after a sleep")
 def test_stacks_give_the_line(tmp_path):
     with staying(tmp_path, "deadlock", 4, env=STACKS):
         result = result_of(tmp_path / "trace.db")
@@ -74,7 +76,7 @@ def test_other_hangs(tmp_path, scenario, open_calls, number, what):
         ("idle_pool", 4, {}),
         ("idle_pool", 4, STACKS),
         ("idle_consumers", 4, {}),
-        ("unused_pool", 2, {}),
+        ("unused_pool", 4, {}),
         ("idle_listener", 2, {}),
         ("computes_with_lock", 3, STACKS),
     ],

@@ -149,6 +149,8 @@ def _write(
 def _next_step(report: Report, trace: Path, arguments: argparse.Namespace) -> str:
     analysis = report.analysis
     if rule := next((finding.rule.name for finding in report.findings if not finding.minor), None):
+        if report.is_fatal:
+            return f"sgxperf explain {rule}"
         later = repeating(arguments, "check", trace, "new.db")
         return f"sgxperf explain {rule}  # after the fix: {later}"
     if not (analysis.calls.functions or analysis.memory.working_set or analysis.functions):

@@ -9,6 +9,7 @@ from sgxperf.diagnosis.trigger import trigger_sentences
 from sgxperf.rulekit import Context, Finding
 
 _NAMED = 2
+_WIDESPREAD_SHARE = 0.1
 
 
 def has_died(findings: Sequence[Finding], analysis: Analysis) -> bool:
@@ -18,6 +19,14 @@ def has_died(findings: Sequence[Finding], analysis: Analysis) -> bool:
     all_failed = ecalls and all(call.failed == call.count for call in ecalls)
     is_whole = not (analysis.run.selection or analysis.memory.working_set)
     return any(finding.fatal for finding in urgent) or bool(urgent and all_failed and is_whole)
+
+
+def fails_widely(analysis: Analysis) -> bool:
+    """Whether so much failed that the time went elsewhere than it will once that is fixed."""
+    calls = analysis.calls.functions
+    failed = sum(call.failed for call in calls)
+    failed += sum(starts.count for starts in analysis.outcome.failed_starts)
+    return failed >= _WIDESPREAD_SHARE * sum(call.count for call in calls)
 
 
 def urgent_sentences(findings: Sequence[Finding], context: Context) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.threads.result import Breakdown
 from sgxperf.analysis.topics import Analysis
 from sgxperf.rulekit import Finding, Rule
 from sgxperf.rulekit.finding import Forecast
@@ -26,6 +27,15 @@ class Report:
     combined: Forecast | None  # of all the findings that are not minor
     # The calls to list: those of the analysis that were made at least --min-count times.
     calls: tuple[CallStats, ...]
+
+    @property
+    def is_fatal(self) -> bool:
+        return any(finding.fatal and not finding.minor for finding in self.findings)
+
+    @property
+    def breakdown(self) -> Breakdown:
+        """Along the critical path. That of a crash or a hang has no end to start from."""
+        return (self.analysis.threads if self.is_fatal else self.analysis.waits).breakdown
 
     @property
     def to_fix(self) -> list[Finding]:

@@ -12,7 +12,7 @@ from sgxperf.diagnosis import time_spent
 from sgxperf.diagnosis.causes import drowned, origin_of
 from sgxperf.diagnosis.empty_trace import judge_empty_trace
 from sgxperf.diagnosis.forecasts import transitions_ns
-from sgxperf.diagnosis.outcome import urgent_sentences
+from sgxperf.diagnosis.outcome import fails_widely, urgent_sentences
 from sgxperf.diagnosis.requests import with_requests
 from sgxperf.diagnosis.result import Verdict
 from sgxperf.diagnosis.time_spent import NOTICEABLE_SHARE, RECORD_STACKS, could_record_stacks
@@ -37,6 +37,8 @@ def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
     major = [f for f in findings if f.rule.category == "performance" and not f.minor]
     first = _leading(major, context)
     urgent = list(urgent_sentences(findings, context))
+    if urgent and not first and fails_widely(analysis):
+        return Verdict(urgent[0], tuple(urgent[1:]))
     cause = _cause_and_remedy(first, context, is_first=not urgent)
     sentences = [*urgent, *with_requests(cause, first, context)]
     sentences += [*time_spent.idleness(context), *time_spent.waiting_to_destroy(context)]

@@ -124,6 +124,14 @@ def _awake_ns(thread: OpenThread) -> int:
     return thread.quiet_since_ns - thread.ecall_start_ns
 
 
+def _worked_ns(thread: OpenThread, context: Context) -> int:
+    """On a busy machine, even a worker that parks at once may first wait long for a CPU."""
+    parts = context.analysis.costs.parts_by_thread.get(thread.thread_id, {}).values()
+    if context.analysis.threads.by_id[thread.thread_id].ecalls > 1:
+        return _awake_ns(thread)
+    return _awake_ns(thread) - sum(p.long.waiting_ns + p.long.ambiguous_ns for p in parts)
+
+
 def _looks_stuck(
     sleepers: Sequence[OpenThread], is_standstill: bool, end: ProcessEnd, context: Context
 ) -> bool:
@@ -131,6 +139,6 @@ def _looks_stuck(
     if len(used_to_return) > (end.ending == "stopped"):
         return True
     # To wait for each other, two threads must each have taken a lock while the other was awake.
-    at_work = [t for t in sleepers if is_standstill or _awake_ns(t) >= _AT_WORK_NS]
+    at_work = [t for t in sleepers if is_standstill or _worked_ns(t, context) >= _AT_WORK_NS]
     at_work.sort(key=lambda thread: thread.ecall_start_ns)
     return any(b.ecall_start_ns < a.quiet_since_ns for a, b in pairwise(at_work))

@@ -32,6 +32,10 @@ class Stack:
     places: tuple[Place, ...] = ()  # the innermost first; none without `record --stacks`
     own: Place | None = None  # the innermost function that is the user's
 
+    @property
+    def is_in_abort(self) -> bool:
+        return bool(self.places) and self.places[0].frame.name == "abort"
+
 
 @dataclass(frozen=True)
 class OpenThread:

@@ -49,7 +49,7 @@ def _show(screen: Screen, report: Report, detail: Detail) -> None:
     if analysis.memory.working_set:
         show_working_set(screen, analysis.memory.working_set, everything)
     else:
-        show_time(screen, analysis, detail)
+        show_time(screen, report, detail)
     show_findings(screen, report, detail)
     if everything or not analysis.memory.working_set:
         if detail.has_requests:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sgxperf import units
 from sgxperf.analysis.threads.result import Breakdown, Part, ThreadSummary
 from sgxperf.analysis.topics import Analysis
+from sgxperf.diagnosis.result import Report
 from sgxperf.render.terminal.detail import Detail
 from sgxperf.render.terminal.screen import Screen, Span
 from sgxperf.render.text import run_words, wait_words
@@ -19,11 +20,11 @@ _COLUMN_HEADS: dict[Part, str] = {
 }
 
 
-def show_time(screen: Screen, analysis: Analysis, detail: Detail) -> None:
-    path, note = analysis.waits.breakdown, wait_words.path_note(analysis)
+def show_time(screen: Screen, report: Report, detail: Detail) -> None:
+    analysis, path, note = report.analysis, report.breakdown, wait_words.path_note(report)
     screen.heading("Where the time went", note and f"({note})")
     parts = [part for part in path.parts if path.share(part) >= detail.least_part_share]
-    pieces = {part: wait_words.pieces(analysis, part, detail.is_everything) for part in parts}
+    pieces = {part: wait_words.pieces(report, part, detail.is_everything) for part in parts}
     if not detail.has_reasons:
         pieces = {part: sorted(rows, key=lambda row: -row[1])[:1] for part, rows in pieces.items()}
     width = max((len(run_words.PARTS[part]) for part in parts), default=0)
@@ -38,6 +39,8 @@ def show_time(screen: Screen, analysis: Analysis, detail: Detail) -> None:
         for words, piece_ns, piece_share in pieces[part]:
             figures = f"{units.duration(piece_ns):>9} {units.percent(piece_share):>5}"
             screen.line(f"{words:<{width - 2}} ", figures, indent=4)
+    if report.is_fatal and not detail.is_everything:
+        return
     screen.line((run_words.transition_cost(analysis, detail.has_reasons), "dim"), indent=2)
     if analysis.run.environment.was_busy:
         screen.line((run_words.busy_machine(analysis.run.environment), "yellow"), indent=2)

@@ -3,6 +3,7 @@
 from sgxperf import units
 from sgxperf.analysis.threads.result import Part
 from sgxperf.analysis.topics import Analysis
+from sgxperf.diagnosis.result import Report
 from sgxperf.render.text import cost_words, run_words
 from sgxperf.rulekit import Finding
 from sgxperf.rulekit.finding import Forecast
@@ -22,18 +23,24 @@ def whole(analysis: Analysis) -> str:
     return "the busy time" if analysis.is_often_idle else "the run"
 
 
-def path_note(analysis: Analysis) -> str:
+def path_note(report: Report) -> str:
     """What the parts of the time add up to, unless that is simply the run."""
-    waits, notes = analysis.waits, []
-    if (count := len(analysis.threads.busiest)) > 1:
+    analysis = report.analysis
+    waits, count, notes = analysis.waits, len(analysis.threads.busiest), []
+    if report.is_fatal:
+        return f"added up over {count:,} threads" if count > 1 else ""
+    if count > 1:
         notes.append(f"along the critical path through {count:,} threads")
     if waits.idle_ns >= _NOTABLE_SHARE * analysis.run.run_ns:
         notes.append(f"without {units.duration(waits.idle_ns)} idle")
     return ", ".join(notes)
 
 
-def pieces(analysis: Analysis, part: Part, everything: bool) -> list[tuple[str, int, float]]:
+def pieces(report: Report, part: Part, everything: bool) -> list[tuple[str, int, float]]:
     """Of one part of the critical path, each with its time and its share of all."""
+    if report.is_fatal:
+        return []
+    analysis = report.analysis
     waits = analysis.waits
     total_ns = max(waits.breakdown.total_ns, 1)
     if part == "lock-waits" and not everything:

@@ -62,8 +62,7 @@ def _is_abort(crash: Crash) -> bool:
     """An instruction that an enclave may not run gives the same signal, but has another stack."""
     if crash.signal != signal.SIGILL or not crash.calls or crash.calls[-1].kind != "ecall":
         return False
-    innermost = crash.stack.places[0].frame if crash.stack.places else None
-    return not innermost or innermost.owner != "user"
+    return crash.stack.is_in_abort or not crash.stack.places
 
 
 def _headline(crash: Crash, end: ProcessEnd, name: str, context: Context) -> str:

@@ -79,10 +79,11 @@ def _crashed(finding: Finding, call: CallStats, crash: Crash, context: Context) 
     how = [crash.status.name, *([mishaps.signal_name(crash.signal)] if crash.signal else [])]
     at = mishaps.at_place(crash.stack, crash.calls[0])
     hint = mishaps.stacks_would_show("the function", context)
+    verb = "aborted" if crash.stack.is_in_abort else "crashed"
     first = f"The crash came {mishaps.crash_moment(crash)}."
     return replace(
         finding,
-        headline=f"The enclave crashed in {call.name}{at}, with {units.listed(how)}.",
+        headline=f"The enclave {verb} in {call.name}{at}, with {units.listed(how)}.",
         evidence=(finding.evidence[0], first, *mishaps.path(crash.stack)),
         advice=(replace(finding.advice[0], caveat=hint),),
         fatal=True,

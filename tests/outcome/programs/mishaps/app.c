@@ -205,7 +205,7 @@ static void hang(const char *scenario)
     WHEN("no_signal") say_ready(), pthread_join(start(take, NULL), NULL);
     WHEN("idle_pool") serve(work), stay();
     WHEN("idle_consumers") serve(take), stay();
-    WHEN("unused_pool") start(work, NULL), stay();
+    WHEN("unused_pool") start(work, NULL), start(work, NULL), stay();
     WHEN("idle_listener") start_listener(), stay();
     WHEN("computes_with_lock") start(count, &both), sem_wait(&step), start(update, NULL), stay();
 }
