@@ -63,9 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="neither list nor advise on the speed of calls made fewer than N times",
     )
-    parser.add_argument(
-        "--per", metavar="CALL", help="a request is all that goes with one such call"
-    )
+    parser.add_argument("--per", metavar="CALL", help="take figures per call of this function")
     parser.add_argument(
         "--fix-edl",
         action="store_true",

@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--write-baseline", type=Path, metavar="FILE", help="compare nothing; write a baseline"
     )
-    parser.add_argument("--per", metavar="CALL", help="take counts per call of this function")
+    parser.add_argument("--per", metavar="CALL", help="take figures per call of this function")
     parser.add_argument(
         "--no-timings",
         action="store_true",

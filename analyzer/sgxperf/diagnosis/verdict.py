@@ -13,7 +13,7 @@ from sgxperf.diagnosis.causes import drowned, origin_of
 from sgxperf.diagnosis.empty_trace import judge_empty_trace
 from sgxperf.diagnosis.forecasts import transitions_ns
 from sgxperf.diagnosis.outcome import fails_widely, urgent_sentences
-from sgxperf.diagnosis.requests import with_requests
+from sgxperf.diagnosis.requests import crosses_often, with_requests
 from sgxperf.diagnosis.result import Verdict
 from sgxperf.diagnosis.time_spent import NOTICEABLE_SHARE, RECORD_STACKS, could_record_stacks
 from sgxperf.diagnosis.trigger import trigger_sentences
@@ -106,7 +106,7 @@ def _cause_and_remedy(first: Finding | None, context: Context, is_first: bool) -
             f"The largest part, {goes.replace(' goes', ', goes', 1)}.",
             *causes,
         ]
-    if first or crossing >= NOTICEABLE_SHARE:
+    if first or crossing >= NOTICEABLE_SHARE or crosses_often(context):
         later = [*_advice(first, False), *_origin(first, analysis)] if first else []
         return [f"{goes}; transitions {take}.", *causes, *later]
     return [f"Transitions are not the problem: they {take}, and {goes}.", *causes]

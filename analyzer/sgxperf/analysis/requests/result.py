@@ -26,6 +26,7 @@ Cause = Literal[
     "recorder",
     "not-measured",
 ]
+FEWEST_REQUESTS = 10  # with fewer, none is typical
 NOISE: tuple[Cause, ...] = ("no-cpu", "recorder", "not-measured")
 # What a request was the first of: all in its enclave, those of its ecall, or those of its thread.
 First = Literal["enclave", "ecall", "thread"]
@@ -144,6 +145,13 @@ class RequestKind:
     def variants(self) -> tuple[Variant, ...]:
         return self.details.variants if self.details else ()
 
+    @property
+    def is_dispatcher(self) -> bool:
+        """Neither an ocall that is made now and then nor one call before a loop makes one."""
+        if len({variant.site for variant in self.variants}) > 1:
+            return max(variant.count for variant in self.variants) < max(self.count - 1, 2)
+        return len(self.variants) > 2 and self.variants[2].count > 1
+
 
 class InterfaceUse(NamedTuple):
     """The paper's summary of the ecalls, or of the ocalls."""
@@ -168,3 +176,14 @@ class Requests:
     def kinds(self) -> tuple[RequestKind, ...]:
         """What counts as a request in this run."""
         return (self.unit,) if self.unit else self.ecalls
+
+    @property
+    def detailed(self) -> list[RequestKind]:
+        """Those of which there is more to show than one row. Quick set-up calls are not."""
+        least_ns = 0.05 * sum(kind.total_ns for kind in self.ecalls)
+        return [
+            kind
+            for kind in (*filter(None, [self.unit]), *self.ecalls)
+            if len(kind.calls) > 1 or kind.slow or kind.variants
+            if kind.count >= FEWEST_REQUESTS or kind.total_ns >= least_ns
+        ]

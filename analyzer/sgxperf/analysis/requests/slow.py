@@ -13,7 +13,14 @@ import numpy as np
 
 from sgxperf.analysis.calls.result import CallSite
 from sgxperf.analysis.requests.delays import Delays, delays_of
-from sgxperf.analysis.requests.result import NOISE, Cause, Contrast, First, SlowGroup
+from sgxperf.analysis.requests.result import (
+    FEWEST_REQUESTS,
+    NOISE,
+    Cause,
+    Contrast,
+    First,
+    SlowGroup,
+)
 from sgxperf.analysis.requests.table import Cells, Floats, Table
 from sgxperf.analysis.streaming import Scope
 from sgxperf.analysis.streaming.sampling import ranks_in_groups
@@ -21,7 +28,6 @@ from sgxperf.analysis.streaming.tally import runs
 from sgxperf.runtimes.runtime import LOCK_ROLES, Role
 from sgxperf.trace.columns import Column, Mask
 
-_FEWEST_REQUESTS = 10
 # An interrupt or a cold cache explains as much.
 _LEAST_EXCESS_NS = 10_000
 _LEAST_SHARE = 0.01
@@ -81,7 +87,7 @@ class SlowRequests:
     def among(self, rows: Column, kind_ns: float, site: CallSite | None) -> Iterator[Comparison]:
         """`rows` are requests that should be alike. `kind_ns` is the time of all of their kind."""
         table = self._table
-        if table.weight[rows].sum() < _FEWEST_REQUESTS:
+        if table.weight[rows].sum() < FEWEST_REQUESTS:
             return
         (median_ns,) = table.percentiles(table.time_ns, rows, 50)
         limit_ns = max(median_ns * self._scope.settings.slow_factor, median_ns + _LEAST_EXCESS_NS)

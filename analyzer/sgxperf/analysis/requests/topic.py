@@ -103,6 +103,7 @@ class RequestTopic(Accumulator[Requests]):
     ) -> RequestKind:
         functions, roles = self.trace.functions, self.results.of(LockTopic).roles
         cost, idle_ids = self.results.of(CallTopic).transition, self._idle_ids
+        called = self.results.of(CallTopic).by_id
         own_ns = {id_: 0 if id_ in idle_ids else use.own_ns for id_, use in uses.items()}
         parts: dict[Part, int] = {"inside": 0, "transitions": 0, "ocall-work": 0, "lock-waits": 0}
         for id_, use in uses.items():
@@ -118,6 +119,7 @@ class RequestTopic(Accumulator[Requests]):
                 functions[i], use.calls / count, own_ns[i] / count, own_ns[i] / max(total_ns, 1)
             )
             for i, use in uses.items()
+            if i in called
         )
         return RequestKind(
             function=functions[call.id],

@@ -4,12 +4,11 @@ import textwrap
 from collections.abc import Iterator
 
 from sgxperf import units
-from sgxperf.analysis.requests.result import NOISE, RequestKind, Requests
+from sgxperf.analysis.requests.result import FEWEST_REQUESTS, NOISE, RequestKind, Requests
 from sgxperf.render.terminal.screen import Screen
 from sgxperf.render.text import request_words as words
 
 _MOST_LINES = 5  # with the heading, and the blank line before it
-_FEWEST_REQUESTS = 10
 _NOTABLE_SHARE = 0.1
 _CALLS_NAMED = 3
 
@@ -33,20 +32,14 @@ def _height(sentence: str, width: int) -> int:
 def _tells_something(kind: RequestKind) -> bool:
     """The table of calls says all about an ecall that makes no ocall and always takes as long."""
     has_tail = any(g.share >= _NOTABLE_SHARE and g.cause not in NOISE for g in kind.slow)
-    crosses = kind.count >= _FEWEST_REQUESTS and kind.transitions >= 2
-    return kind.basis != "ecall" or crosses or has_tail or _is_dispatcher(kind)
-
-
-def _is_dispatcher(kind: RequestKind) -> bool:
-    """An ocall that is made now and then does not make one."""
-    sites = {variant.site for variant in kind.variants}
-    return len(sites) > 1 or (len(kind.variants) > 2 and kind.variants[2].count > 1)
+    crosses = kind.count >= FEWEST_REQUESTS and kind.transitions >= 2
+    return kind.basis != "ecall" or crosses or has_tail or kind.is_dispatcher
 
 
 def _sentences(kind: RequestKind, requests: Requests) -> Iterator[str]:
     """The most telling first."""
     tails = [group for group in kind.slow if group.share >= _NOTABLE_SHARE]
-    if _is_dispatcher(kind):
+    if kind.is_dispatcher:
         for variant in kind.variants[:_CALLS_NAMED]:
             calls, median = units.counted(variant.count, "call"), units.duration(variant.median_ns)
             name = words.variant_with_ocalls(variant, kind)
@@ -79,9 +72,8 @@ def _show_all(screen: Screen, requests: Requests) -> None:
     screen.table(
         ["", "count", "transitions", "time", "inside", "crossing", "ocalls", "locks"], rows
     )
-    for kind in kinds:
-        if len(kind.calls) > 1 or kind.slow or kind.variants:
-            _show_kind(screen, kind)
+    for kind in requests.detailed:
+        _show_kind(screen, kind)
 
 
 def _show_kind(screen: Screen, kind: RequestKind) -> None:

@@ -66,6 +66,7 @@ def find(context: Context) -> Iterator[Proposal]:
         share = min(context.waited_for_ns(stake_ns) / context.judged_ns, 1)
         if share < context.weights["blocking-ocall.share"]:
             continue
+        crossing_ns = call.transitions * context.transition.ocall_ns
         finding = context.about_calls(
             RULE,
             [call],
@@ -75,7 +76,7 @@ def find(context: Context) -> Iterator[Proposal]:
             evidence=(
                 f"The thread slept for {units.duration(blocked_ns)}, "
                 f"{units.percent(blocked_share)} of the time of its {call.count:,} calls; their "
-                f"transitions take {units.duration(call.transitions * context.transition.ocall_ns)}.",
+                f"transitions take {units.duration(crossing_ns)}.",
             ),
             advice=(_FOR_OUTPUT if writes_out(call.name) else _FOR_INPUT, _OVERLAP),
         )

@@ -11,7 +11,7 @@ trace does not show whether the extra work is needed.
 from collections.abc import Iterator
 
 from sgxperf import units
-from sgxperf.analysis.requests.result import Cause, SlowGroup
+from sgxperf.analysis.requests.result import Cause, RequestKind, SlowGroup
 from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight
 from sgxperf.rulekit.analysis_weights import SLOW_REQUEST
 from sgxperf.rulekit.request_sentences import hot_function, slow_sentence
@@ -51,6 +51,8 @@ def find(context: Context) -> Iterator[Proposal]:
             continue
         if group.cause not in _ADVICE or _has_a_rule_of_its_own(group, context):
             continue
+        if group.function.kind == "ecall" and _contends(kind, context):
+            continue
         advice = _ADVICE[group.cause]
         culprit = (group.cause == "work" and hot_function(group)) or group.function.label
         finding = context.about_calls(
@@ -67,6 +69,12 @@ def find(context: Context) -> Iterator[Proposal]:
             advice=(Advice(advice.word, advice.text.format(culprit), advice.caveat),),
         )
         yield Proposal(finding, stake_ns=stake_ns)
+
+
+def _contends(kind: RequestKind, context: Context) -> bool:
+    """Where threads often meet at a lock, the rules on locks explain the slow calls better."""
+    sleeps = (u.calls for u in kind.calls if context.calls[u.function.id].role == "sleep")
+    return sum(sleeps) * kind.count >= context.min_calls
 
 
 def _has_a_rule_of_its_own(group: SlowGroup, context: Context) -> bool:
