@@ -14,7 +14,7 @@ def functions_named(trace: Trace, name: str, called_ids: Collection[int]) -> lis
     ]
     if not found:
         raise InputError(
-            printable(f"{trace.path}: figures cannot be taken per {name}: it is never called"),
+            printable(f"{trace.path}: --per {name}: no such call was recorded, or selected"),
             suggestion(name, [function.label for function in called], "Choose a call of this run."),
         )
     return found

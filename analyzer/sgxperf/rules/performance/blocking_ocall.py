@@ -36,6 +36,7 @@ _FOR_INPUT = Advice(
     "unblock",
     "Find what it waits for: a disk, a timer, a slow peer or, on TCP, a small write that is "
     "held back (write a message at once, or set TCP_NODELAY).",
+    "If it only waits for a client's next request, nothing is wrong.",
 )
 _FOR_OUTPUT = Advice(
     "unblock",
