@@ -133,7 +133,7 @@ def test_a_repeating_chain_is_one_merge_and_nothing_counts_twice(trace):
     merge, *others = result["findings"]
     assert merge == result.finding("sdsc")
     assert merge["calls"] == ["ocall_open", "ocall_seek", "ocall_write"]
-    assert merge["advice"][:3] == ["merge", "batch", "move"]
+    assert merge["advice"][:3] == ["merge", "batch", "switchless"]
     assert (merge["forecast"]["transitions_removed"], merge["saving_ns"]) == (200, 800_000)
     assert merge["forecast"]["speedup"] == pytest.approx(1_354_000 / 554_000)
     assert {(f["rule"], f["saving_ns"], f["minor"], f["covered_by"]) for f in others} == {
@@ -145,15 +145,15 @@ def test_a_repeating_chain_is_one_merge_and_nothing_counts_twice(trace):
 @pytest.mark.parametrize("lone_pairs", [0, 60])
 def test_a_chain_says_when_its_saving_counts_a_part_that_is_commoner(trace, lone_pairs):
     with trace, trace.ecall("ecall_run", tail_ns=50_000):
-        for repeats, names in ((100, ["seek", "read", "close"]), (lone_pairs, ["seek", "read"])):
+        for repeats, names in ((100, ["find", "rate", "note"]), (lone_pairs, ["find", "rate"])):
             for _ in range(repeats):
                 for name in names:
-                    trace.ocall(f"ocall_{name}", 500, gap_ns=50_000 if name == "seek" else 4_000)
+                    trace.ocall(f"ocall_{name}", 500, gap_ns=50_000 if name == "find" else 4_000)
     merge = analysed(trace).finding("sdsc")
     assert merge["forecast"]["transitions_removed"] == 200 + lone_pairs
     assert "in this order 100 times" in merge["evidence"][0]
     parts = [sentence for sentence in merge["evidence"] if "parts" in sentence]
-    said = "The saving also counts parts of it: ocall_read follows ocall_seek 160 times."
+    said = "The saving also counts parts of it: ocall_rate follows ocall_find 160 times."
     assert parts == [said] * bool(lone_pairs)
     assert "moves into the host" in str(merge)
 
@@ -261,7 +261,7 @@ def test_before_and_after_are_the_users_declarations_and_valid_edl(trace, tmp_pa
     assert batch["change"]["before"] in EDL
     assert merge["change"]["after"] == (
         "long ocall_read_write(int fd, [out, size=size] void *data, size_t size, "
-        "[in, size=size2] const void *data2, size_t size2);"
+        "[in, size=size2] const void *data2, size_t size2, [out] long *read_result);"
     )
     (tmp_path / "after.edl").write_text(
         f"enclave {{ trusted {{ {batch['change']['after']} }};"

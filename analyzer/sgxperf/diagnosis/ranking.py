@@ -36,10 +36,11 @@ def rank(proposals: Iterable[Proposal], context: Context) -> tuple[Finding, ...]
                 for id_, count in proposal.removes.items()
             }
             removed.update(removes)
-            for function_id in proposal.changes:
-                changed.setdefault(function_id, []).append(proposal)
             gained = gain(removes, proposal.saves_ns, proposal.other_saving_ns, context)
             finding = replace(finding, forecast=forecast(gained, context))
+        if not rival and (finding.forecast or not finding.minor):
+            for function_id in proposal.changes:
+                changed.setdefault(function_id, []).append(proposal)
         if proposal.stake_ns or proposal.other_stake_ns:
             finding = replace(finding, stake_ns=_stake_ns(proposal, finding, context))
         findings.append(finding)

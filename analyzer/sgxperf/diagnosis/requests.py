@@ -39,7 +39,7 @@ def with_requests(cause: list[str], first: Finding | None, context: Context) -> 
     time = list(_dispatcher(kind) if kind.basis == "ecall" else _heaviest_ecall(kind, context))
     if not crosses_often(context):
         return [*cause, *time, *tail]
-    if first and (first.headline or first.rule.main_problem):
+    if first and (first.diagnosis or first.rule.main_problem):
         return [*cause, *_crossings(kind, context), *time, *tail]
     return [*_crossings(kind, context), *time, *cause, *tail]
 

@@ -140,7 +140,7 @@ def could_record_stacks(analysis: Analysis) -> bool:
 
 
 def _look_at(call: CallStats, has_fix: bool, stacks_show: str, analysis: Analysis) -> str:
-    lead = f"{call.name} has the most of it" if has_fix else f"Look at {call.name} first"
+    lead = f"{call.label} has the most of it" if has_fix else f"Look at {call.label} first"
     hint = f"; {RECORD_STACKS} shows {stacks_show}" if could_record_stacks(analysis) else ""
     return f"{lead}{hint}."
 

@@ -7,6 +7,7 @@ changed, and what will that save?
 from collections.abc import Iterator, Sequence
 
 from sgxperf import units
+from sgxperf.analysis.run.result import Reason
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis import time_spent
 from sgxperf.diagnosis.causes import drowned, origin_of
@@ -19,6 +20,8 @@ from sgxperf.diagnosis.time_spent import NOTICEABLE_SHARE, RECORD_STACKS, could_
 from sgxperf.diagnosis.trigger import trigger_sentences
 from sgxperf.diagnosis.working_set import judge_working_set
 from sgxperf.rulekit import Context, Finding
+from sgxperf.rulekit.purposes import Purposes
+from sgxperf.rulekit.remedies import INDEPENDENT, elsewhere
 from sgxperf.runtimes.runtime import LOCK_ROLES
 
 
@@ -47,7 +50,7 @@ def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
         saving = units.duration(best.saving_ns)
         sentences.append(f"The best of the minor findings saves {saving}: {_remedy(best)}.")
     sentences += _many_small_savings(findings, context)
-    sentences += _switchless(context)
+    sentences += [*_other_enclaves(context), *_folded_names(analysis), *_switchless(context)]
     if analysis.functions and analysis.functions.drowning:
         sentences.append(drowned(analysis.functions.drowning))
     if not any(RECORD_STACKS in sentence for sentence in sentences):
@@ -82,7 +85,7 @@ def _leading(major: Sequence[Finding], context: Context) -> Finding | None:
 def _cause_and_remedy(first: Finding | None, context: Context, is_first: bool) -> list[str]:
     analysis = context.analysis
     remedy = [*_advice(first, is_first), *_origin(first, analysis)] if first else []
-    if first and (headline := first.headline or _main_problem(first)):
+    if first and (headline := first.diagnosis or _main_problem(first)):
         return [headline, *remedy]
     counts = {call.id: call.transitions for call in analysis.calls.functions}
     crossing = min(transitions_ns(counts, context) / context.judged_ns, 0.995)
@@ -90,7 +93,7 @@ def _cause_and_remedy(first: Finding | None, context: Context, is_first: bool) -
     if analysis.run.selection:
         headline = f"The transitions of the selected calls {take} of {whole}."
     else:
-        headline = f"Transitions {take} of {whole}."
+        headline = f"Transitions {take} of {whole}{_pattern(first, crossing, context)}"
     if left_out := list(_left_out(analysis)):
         return [headline, *remedy, *left_out]
     part, share = time_spent.largest_part(context)
@@ -112,10 +115,19 @@ def _cause_and_remedy(first: Finding | None, context: Context, is_first: bool) -
     return [f"Transitions are not the problem: they {take}, and {goes}.", *causes]
 
 
+def _pattern(first: Finding | None, crossing: float, context: Context) -> str:
+    """Ends a sentence on the transitions, with their source if one finding holds most of them."""
+    if first and first.headline and 2 * first.saving_ns > crossing * context.judged_ns:
+        return f": {first.headline}"
+    return "."
+
+
 def _advice(finding: Finding, is_first: bool) -> Iterator[str]:
     gain = f": that saves about {units.duration(finding.saving_ns)}" if finding.forecast else ""
     if (stake_ns := finding.stake_ns) and not finding.forecast:
         gain = f": up to {units.duration(stake_ns)} is at stake"
+    if finding.advice and finding.advice[0].caveat == INDEPENDENT:
+        gain += ", if the calls are independent"
     yield f"{'First,' if is_first else 'Then'} {_remedy(finding)}{gain}."
 
 
@@ -168,6 +180,21 @@ def _many_small_savings(findings: Sequence[Finding], context: Context) -> Iterat
             f"{share} of {time_spent.whole(context)}: look for one change that serves them all, "
             "such as a queue."
         )
+
+
+def _other_enclaves(context: Context) -> Iterator[str]:
+    """The first thing that a reader would try with these calls is what cannot be done."""
+    if (entered := Purposes.of(context).entered).keys() & context.ordinary.keys():
+        yield elsewhere([context.calls[id_] for id_ in entered if id_ in context.ordinary], context)
+
+
+def _folded_names(analysis: Analysis) -> Iterator[str]:
+    for gap in analysis.run.not_measured:
+        if gap.reason is Reason.FOLDED:
+            yield (
+                f"The linker folded {gap.details[0]:,} identical bridges, so their ocalls go by "
+                "number; --edl tells them apart."
+            )
 
 
 def _remedy(finding: Finding) -> str:

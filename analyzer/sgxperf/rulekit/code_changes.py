@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from typing import Any, Literal
 
 from sgxperf.analysis.calls.result import CallStats
@@ -20,13 +20,29 @@ def edited(declaration: Function | None, **changes: Any) -> Change | None:
     return Change(declaration.declaration(), replace(declaration, **changes).declaration())
 
 
+def buffered(call: CallStats) -> Change:
+    """More data needs no new ocall."""
+    return Change(
+        f"{call.name}(data);",
+        f"if (!fits(buffer, data)) {{ {call.name}(buffer); clear(buffer); }}\n"
+        "append(buffer, data); /* pass on the rest at the end */",
+    )
+
+
+def read_ahead(call: CallStats) -> Change:
+    return Change(
+        f"{call.name}(data, size);",
+        f"if (left(buffer) < size) {call.name}(end(buffer), room(buffer));\n"
+        "take(buffer, data, size);",
+    )
+
+
+def widened(opening: CallStats, closing: CallStats) -> Change:
+    first, last = f"{opening.name}(...);", f"{closing.name}(...);"
+    return Change(f"for (...) {{ {first} ... {last} }}", f"{first} for (...) {{ ... }} {last}")
+
+
 def batched(call: CallStats) -> Change:
-    if call.role == "print":  # a longer text needs no new ocall
-        return Change(
-            f"{call.name}(text);",
-            f"if (!fits(buffer, text)) {{ {call.name}(buffer); clear(buffer); }}\n"
-            "append(buffer, text); /* print the rest when the ecall ends */",
-        )
     name = f"{call.name}_batch"
     if not (declaration := call.declaration):
         return Change(f"for (...) {call.name}(...);", f"{name}(items, count);")
@@ -60,9 +76,9 @@ def _for_many(parameter: Parameter, count: str, others: Sequence[Parameter]) -> 
     return [packed, Parameter(length, _SIZE)]
 
 
-def merged(calls: Sequence[CallStats], times: int) -> Change:
-    """`times` is how often the calls come in this order."""
-    name = _merged_name([call.name for call in calls])
+def merged(calls: Sequence[CallStats], times: int, keeps_results: bool = True) -> Change:
+    """`times` is how often the calls come in this order. The last result is returned."""
+    name = _merged_name(calls)
     if len(calls) > _LONGEST_SHOWN_CHAIN:
         first, last = calls[0].name, calls[-1].name
         return Change(f"{first}(...); /* {len(calls) - 2:,} more */ {last}(...);", f"{name}(...);")
@@ -72,9 +88,17 @@ def merged(calls: Sequence[CallStats], times: int) -> Change:
     parameters: list[Parameter] = []
     for declaration in declarations:
         parameters += _not_yet_passed(declaration.parameters, parameters)
+    returning = [part for part in declarations if not part.return_type.is_void]
+    for part in returning[:-1] if keeps_results else ():
+        result = _unused_name(f"{part.name.removeprefix(_prefix(calls))}_result", parameters)
+        pointer = _pointer_to(replace(part.return_type, const=False))
+        parameters.append(Parameter(result, pointer, (), Attributes(copy_out=True)))
     whole = replace(
         declarations[-1],
         name=name,
+        return_type=(returning or declarations)[-1].return_type,
+        public=any(part.public for part in declarations),
+        propagate_errno=any(part.propagate_errno for part in declarations),
         parameters=tuple(parameters),
         allow=tuple(dict.fromkeys(ecall for part in declarations for ecall in part.allow)),
     )
@@ -87,11 +111,15 @@ def merged(calls: Sequence[CallStats], times: int) -> Change:
     return Change(before, "\n".join([whole.declaration(), *kept]))
 
 
-def _merged_name(names: list[str]) -> str:
-    prefix = names[0]
-    while prefix and not (prefix.endswith("_") and all(name.startswith(prefix) for name in names)):
-        prefix = prefix[:-1]
-    rests = [name.removeprefix(prefix) for name in names]
+def _prefix(calls: Sequence[CallStats]) -> str:
+    """The whole words with which all their names begin."""
+    columns = zip(*(call.name.split("_")[:-1] for call in calls), strict=False)
+    return "".join(f"{words[0]}_" for words in takewhile(lambda w: len(set(w)) == 1, columns))
+
+
+def _merged_name(calls: Sequence[CallStats]) -> str:
+    prefix = _prefix(calls)
+    rests = [call.name.removeprefix(prefix) for call in calls]
     if len(rests) > _LONGEST_NAMED_CHAIN:
         rests = [rests[0], "to", rests[-1]]
     return prefix + "_".join(rests)

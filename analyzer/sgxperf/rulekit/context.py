@@ -1,8 +1,8 @@
 """What a rule is given, and what it hands back."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from sgxperf.analysis.calls.result import CallStats
 from sgxperf.analysis.interface.result import ImageSummary, InterfaceEntry
@@ -13,6 +13,7 @@ from sgxperf.rulekit.rule import Rule
 from sgxperf.runtimes.runtime import LOCK_ROLES
 
 Weights = Mapping[str, float]
+_Derived = TypeVar("_Derived")
 
 WORKLOAD_CAVEAT = "This depends on the workload: it comes from what this run did not do."
 
@@ -39,6 +40,7 @@ class Proposal:
 class Context:
     def __init__(self, analysis: Analysis, weights: Weights, min_count: int = 0) -> None:
         self.analysis, self.weights = analysis, weights
+        self._derived: dict[object, Any] = {}
         self.min_calls = max(weights["findings.min_calls"], min_count, 1)
         self.calls = analysis.calls.by_id
         self.run, self.transition = analysis.run, analysis.calls.transition
@@ -66,10 +68,18 @@ class Context:
         self.judged_ns = max(self.busy_ns - margins_ns, 1)
         self.sdk_ids = {e.id for _, e in analysis.interface.selected_entries if e.from_sdk}
         self.parents = grouped((edge.child_id, edge) for edge in analysis.calls.graph.direct)
+        self.children = grouped((edge.parent_id, edge) for edge in analysis.calls.graph.direct)
 
     def waited_for_ns(self, thread_ns: Mapping[int, float]) -> float:
         """How much of this own time, by function id, the user waits for. Compare to `judged_ns`."""
         return sum(time_ns * self.waits.shares[id_].time for id_, time_ns in thread_ns.items())
+
+    def derived(self, derive: Callable[["Context"], _Derived]) -> _Derived:
+        """What several rules ask for is worked out once."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        result: _Derived = self._derived[derive]
+        return result
 
     def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
         """The ecalls and ocalls that the user can change, of the selected enclaves and names."""

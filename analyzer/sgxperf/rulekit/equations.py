@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sgxperf import units
-from sgxperf.analysis.calls.result import CallStats, IndirectEdge
+from sgxperf.analysis.calls.result import CallStats, DirectEdge, IndirectEdge
 from sgxperf.analysis.streaming.roles import frees_memory
 from sgxperf.rulekit.context import Context
 from sgxperf.rulekit.rule import Weight
@@ -47,6 +47,9 @@ Side = Literal["start", "end"]
 class EdgePlace:
     side: Side
     count: int  # the calls within 20 µs of it
+
+    def count_in(self, edge: DirectEdge) -> int:
+        return sum(edge.near_start if self.side == "start" else edge.near_end)
 
 
 def reaches(amount: float, share: float, total: int) -> bool:

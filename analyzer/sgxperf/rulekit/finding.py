@@ -59,6 +59,8 @@ class Finding:
     remark: str | None = None  # in place of the title, in a sentence that has named its call
     # The diagnosis in one sentence: the cause, not the remedy. The verdict opens with it.
     headline: str | None = None
+    # Its headline, which starts with a call's name, only tells where the transitions come from.
+    is_evidence: bool = False
     stake_ns: int | None = None  # all the waited-for time in its pattern, work included
     forecast: Forecast | None = None  # None where the gain is not time, or cannot be told
     minor: bool = False  # folded away: worth under 1% of the run, or covered
@@ -71,6 +73,11 @@ class Finding:
     @property
     def caused_by(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(origin.frame.name for origin in self.origins))
+
+    @property
+    def diagnosis(self) -> str | None:
+        """The headline, if it can open the verdict."""
+        return None if self.is_evidence else self.headline
 
     @property
     def saving_ns(self) -> int:

@@ -8,6 +8,7 @@ from sgxperf.analysis.calls.result import CallGraph, DirectEdge, IndirectEdge
 from sgxperf.analysis.calls.statistics import Statistics
 from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
 from sgxperf.analysis.streaming.frequent_pairs import FrequentPairs
+from sgxperf.grouping import grouped
 from sgxperf.trace.columns import NONE, Column
 
 # Any function can follow any other, so thousands of them can make millions of pairs.
@@ -26,6 +27,10 @@ class EdgeCounter(Accumulator[CallGraph]):
         super().__init__(results)
         self._direct = Tally(np.add)
         self._indirect = Tally(np.add)
+        self._nesting = Tally()  # by the parent's function
+        self._close = Tally()  # by direct edge, and whether the call before is the same
+        self._foreign = Tally()  # by direct edge
+        self._enclaves = Tally()  # by enclave and function
         self._frequent: FrequentPairs | None = None  # stands in once there are too many pairs
         self._quota = max(MOST_INDIRECT_EDGES // self.scope.function_slots, _FEWEST_PREDECESSORS)
 
@@ -41,6 +46,7 @@ class EdgeCounter(Accumulator[CallGraph]):
         to_start_ns, to_end_ns = _close_ns(to_start_ns), _close_ns(to_end_ns)
         buckets = _EDGE_BUCKETS[to_start_ns // 1000] * 3 + _EDGE_BUCKETS[to_end_ns // 1000]
         self._direct.add(pairs * 9 + buckets, to_start_ns - to_end_ns)
+        self._count_circumstances(batch, rows, pairs)
 
         pairs, gaps_ns = self._successions(batch)
         if self._frequent:
@@ -61,7 +67,26 @@ class EdgeCounter(Accumulator[CallGraph]):
                 self._count_indirect(pairs[rows], gaps_ns[rows])
         called = {call.id for call in self.results.of(Statistics)}
         quota = self._quota if self._frequent else None
-        return CallGraph(self._direct_edges(called), self._indirect_edges(called), quota)
+        pairs_seen = (divmod(key, self.scope.function_slots) for key in self._enclaves.counts())
+        enclaves = grouped((function_id, enclave_id) for enclave_id, function_id in pairs_seen)
+        return CallGraph(
+            self._direct_edges(called),
+            self._indirect_edges(called),
+            quota,
+            {function_id: frozenset(ids) for function_id, ids in enclaves.items()},
+        )
+
+    def _count_circumstances(self, batch: Batch, rows: Column, pairs: Column) -> None:
+        """What tells whether advice can be applied. `rows` are the nested calls."""
+        calls, size = batch.calls, self.scope.function_slots
+        is_first = (calls.previous_function_id == NONE) & (calls.depth > 0)
+        self._nesting.add(calls.parent_function_id[is_first & batch.parent_selected])
+        is_close = _close_ns(calls.gap_ns[rows]) < _CLOSE_US * 1000
+        is_repeat = (calls.previous_function_id == calls.function_id)[rows]
+        self._close.add((pairs * 2 + is_repeat)[is_close])
+        if len(self.trace.enclaves) > 1:
+            self._foreign.add(pairs[(calls.enclave_id != calls.parent_enclave_id)[rows]])
+            self._enclaves.add((calls.enclave_id * size + calls.function_id)[batch.selected])
 
     def _successions(self, batch: Batch) -> tuple[Column, Column]:
         """Each call that follows another: the pair of functions, and the gap."""
@@ -84,18 +109,24 @@ class EdgeCounter(Accumulator[CallGraph]):
         starts: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 3)
         ends: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * 3)
         lateness_ns: dict[tuple[int, int], int] = defaultdict(int)
+        size = self.scope.function_slots
         for key, count, total_ns in self._direct.rows():
-            pair = divmod(key // 9, self.scope.function_slots)
+            pair = divmod(key // 9, size)
             starts[pair][key % 9 // 3] += count
             ends[pair][key % 3] += count
             lateness_ns[pair] += total_ns
+        nesting, close, foreign = (t.counts() for t in (self._nesting, self._close, self._foreign))
         return tuple(
             DirectEdge(
                 *pair,
-                sum(start),
-                (start[0], start[1]),
-                (ends[pair][0], ends[pair][1]),
-                lateness_ns[pair],
+                count=sum(start),
+                near_start=(start[0], start[1]),
+                near_end=(ends[pair][0], ends[pair][1]),
+                lateness_total_ns=lateness_ns[pair],
+                nesting_parents=nesting.get(pair[0], 1),
+                repeated=close.get(2 * (key := pair[0] * size + pair[1]) + 1, 0),
+                following=close.get(2 * key, 0),
+                foreign=foreign.get(key, 0),
             )
             for pair, start in starts.items()
             if pair[0] in called

@@ -170,6 +170,11 @@ class DirectEdge:
     # Above 0 if the calls lie nearer the end: the sum of their distances from the start, less
     # that of their distances to the end, each counted up to 20 µs.
     lateness_total_ns: int
+    nesting_parents: int  # the calls of `parent` that have a child, of any function
+    # Those within 20 µs of the call before, where that is of the same function, and of another.
+    repeated: int
+    following: int
+    foreign: int  # the ecalls into another enclave than the one that made `parent`
 
 
 @dataclass(frozen=True)
@@ -189,6 +194,7 @@ class CallGraph:
     indirect: tuple[IndirectEdge, ...]
     # With too many pairs of successive calls, each function keeps only this many predecessors.
     predecessors_kept: int | None
+    enclave_ids: dict[int, frozenset[int]]  # by function id; empty if the trace has one enclave
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def role_of(kind: Kind, name: str, runtime: Runtime) -> Role:
         return "ordinary"
     if name == PROFILER_OCALL:
         return "runtime"
-    words = _words(name)
+    words = words_of(name)
     if _OTHER_WORDS.isdisjoint(words):
         for role, pattern in _WORDS.items():
             if any(map(pattern.fullmatch, words)):
@@ -38,22 +38,22 @@ def role_of(kind: Kind, name: str, runtime: Runtime) -> Role:
 
 def frees_memory(name: str) -> bool:
     """Of the allocation ocalls, those that give memory back."""
-    return any(word.startswith(("free", "dealloc")) for word in _words(name))
+    return any(word.startswith(("free", "dealloc")) for word in words_of(name))
 
 
 def listens(name: str) -> bool:
     """Whether an ocall that blocks is waiting for a new client, wherever it is made."""
-    return any(map(_LISTENING.fullmatch, _words(name)))
+    return any(map(_LISTENING.fullmatch, words_of(name)))
 
 
 def awaits_input(name: str) -> bool:
     """Whether an event loop would wait in such an ocall. A `read` may as well be from a disk."""
-    return any(map(_AWAITING.fullmatch, _words(name)))
+    return any(map(_AWAITING.fullmatch, words_of(name)))
 
 
 def writes_out(name: str) -> bool:
-    return any(map(_WRITING.fullmatch, _words(name)))
+    return any(map(_WRITING.fullmatch, words_of(name)))
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]

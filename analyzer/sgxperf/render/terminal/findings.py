@@ -34,12 +34,9 @@ def show_findings(screen: Screen, report: Report, detail: Detail) -> None:
     if not detail.is_everything and (folded := _folded(len(main) - len(listed), minor)):
         screen.line((f"{folded}: see --all.", "dim"), indent=2)
 
-    if report.security:
-        screen.heading("Interface")
-        _show_interface(screen, report, detail)
     if detail.is_everything and minor:
         screen.heading("Minor findings")
-        for finding in minor:
+        for finding in sorted(minor, key=lambda finding: bool(finding.covered_by)):
             _show_title(screen, finding, "   - ", analysis)
             if not finding.covered_by:
                 _show_body(screen, finding, detail)
@@ -53,8 +50,9 @@ def _folded(further: int, minor: Sequence[Finding]) -> str:
     return units.listed(parts)
 
 
-def _show_interface(screen: Screen, report: Report, detail: Detail) -> None:
-    findings = report.security
+def show_interface(screen: Screen, report: Report, detail: Detail) -> None:
+    if findings := report.security:
+        screen.heading("Interface")
     totals = Counter(finding.rule for finding in findings)
     for rule, total in totals.items():
         own = [finding for finding in findings if finding.rule == rule]

@@ -10,7 +10,7 @@ from sgxperf.diagnosis.result import Report
 from sgxperf.grouping import grouped
 from sgxperf.render.terminal.costs import show_costs
 from sgxperf.render.terminal.detail import EVERYTHING, SCREEN_LINES, Detail, ever_shorter
-from sgxperf.render.terminal.findings import show_findings
+from sgxperf.render.terminal.findings import show_findings, show_interface
 from sgxperf.render.terminal.functions import show_methods
 from sgxperf.render.terminal.requests import show_requests
 from sgxperf.render.terminal.screen import Screen, Span
@@ -51,6 +51,8 @@ def _show(screen: Screen, report: Report, detail: Detail) -> None:
     else:
         show_time(screen, report, detail)
     show_findings(screen, report, detail)
+    if not everything:
+        show_interface(screen, report, detail)
     if everything or not analysis.memory.working_set:
         if detail.has_requests:
             show_requests(screen, analysis.requests, everything)
@@ -62,6 +64,8 @@ def _show(screen: Screen, report: Report, detail: Detail) -> None:
         if not analysis.memory.working_set:
             show_threads(screen, analysis)
         _show_events(screen, analysis)
+        # A wide interface has hundreds of these findings, which would bury all that follows.
+        show_interface(screen, report, detail)
     _show_not_measured(screen, analysis, detail)
 
 

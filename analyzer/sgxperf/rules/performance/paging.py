@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from sgxperf import units
 from sgxperf.analysis.memory.paging_result import Paging
 from sgxperf.rulekit import Advice, Context, Finding, Proposal, Rule, Weight
-from sgxperf.rulekit.advice import GROWS_TRUSTED_CODE
 from sgxperf.rulekit.analysis_weights import THRASHING
+from sgxperf.rulekit.remedies import GROWS_TRUSTED_CODE
 from sgxperf.trace.layout import PAGE_BYTES
 
 RULE = Rule(

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from sgxperf import units
 from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule, Weight
 from sgxperf.rulekit.equations import TRANSITIONS, reaches
+from sgxperf.rulekit.patterns import time_ns
 from sgxperf.rulekit.switchless import is_slower_switchless
 
 RULE = Rule(
@@ -52,6 +53,8 @@ def find(context: Context) -> Iterator[Proposal]:
             RULE,
             [call],
             title=f"Keep {call.name} from falling back",
+            headline=f"{call.name} finds no switchless worker {outcome.fallback:,} times.",
+            is_evidence=True,
             evidence=(
                 f"{served} of its calls were served by a worker, and "
                 f"{outcome.fallback:,} ({units.percent(outcome.fallback / call.count)}) fell back.",
@@ -60,4 +63,7 @@ def find(context: Context) -> Iterator[Proposal]:
             change=change,
         )
         claimed = {call.id: outcome.fallback}
-        yield Proposal(finding, claimed, claimed)
+        # An ecall that fell back has first waited for a worker, which is part of its own time.
+        work_ns = time_ns(call, outcome.fallback, context)
+        work_ns -= outcome.fallback * context.transition.of(call.kind)
+        yield Proposal(finding, claimed, claimed, stake_ns={call.id: work_ns})

@@ -52,7 +52,8 @@ def find(context: Context) -> Iterator[Proposal]:
         )
         waited_ns = max(call.latency.covered_ns - call.latency.count * ordinary_ns, 0)
         saving_ns = waited_ns / call.parallelism
-        yield Proposal(_finding(call, evidence, context), other_saving_ns=saving_ns)
+        finding = _finding(call, evidence, context)
+        yield Proposal(finding, other_saving_ns=saving_ns, stake_ns={call.id: call.own_ns})
 
 
 def _late_workers(call: CallStats, outcome: Switchless, context: Context) -> tuple[str, ...]:
@@ -74,6 +75,8 @@ def _finding(call: CallStats, evidence: tuple[str, ...], context: Context) -> Fi
         RULE,
         [call],
         title=f"Make {call.name} an ordinary {call.kind}",
+        headline=f"{call.name} waits longer for a switchless worker than a transition would take.",
+        is_evidence=True,
         evidence=evidence,
         advice=_ADVICE,
         change=code_changes.edited(call.declaration, transition_using_threads=False)
