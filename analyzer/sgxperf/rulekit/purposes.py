@@ -137,7 +137,7 @@ class Purposes:
 
 def _takes_a_position(call: CallStats) -> bool:
     parameters = call.declaration.parameters if call.declaration else ()
-    words = [word for each in (call, *parameters) for word in words_of(each.name)]
+    words = words_of(" ".join([call.name, *(parameter.name for parameter in parameters)]))
     is_optional = "has" in words  # as with `has_offset`
     return any(map(_POSITION.fullmatch, words)) and not is_optional
 
