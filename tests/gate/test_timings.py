@@ -78,8 +78,9 @@ def test_a_slow_tail_shows_in_the_mean(tmp_path):
         return lambda trace: trace.ecall("ecall_sign", time_ns, gap_ns=FAR_NS)
 
     base, new = (runs(tmp_path / str(n), also=map(tail, scaled(n))) for n in (1, 500))
-    (failure,) = check(base, new)["checks"]
+    failure, warning = check(base, new)["checks"]
     assert (failure["status"], failure["measure"]) == ("fail", "mean_ns")
+    assert warning["status"] == "warn" and "slow calls of ecall_sign" in warning["message"]
 
 
 def test_an_ecall_that_is_slower_for_its_ocalls_says_so(tmp_path, steady):
