@@ -19,6 +19,7 @@ from sgxperf.monitor.sources import Sources
 from sgxperf.render.terminal.top import top_screen
 from support.monitoring import counting_in
 from support.paths import NATIVE
+from support.recorded_stacks import WITH_STACKS
 from support.recording import started_scenario, value
 from support.spools import CALL_COUNT, METHODS, RECORD_BYTES, abandoned_recording
 from support.working_set import ESTIMATOR
@@ -28,10 +29,11 @@ class Spools:
     """An input is a seed's name, then a number for the dice of each damage."""
 
     def __init__(self, folder):
-        self.folder, self.seeds = folder, [b"methods", b"pages"]
+        self.folder, self.seeds = folder, [b"methods", b"pages", b"stacks"]
         self.collector = os.environ.get("SGXPERF_TEST_COLLECTOR", NATIVE / "sgxperf-collector")
         abandoned_recording(folder / "methods", METHODS)
         abandoned_recording(folder / "pages", ESTIMATOR)
+        abandoned_recording(folder / "stacks", WITH_STACKS)
 
     def mutate(self, data, dice):
         return data + b" %d" % dice.getrandbits(32)

@@ -1,9 +1,11 @@
-/* libFuzzer on an enclave file: its symbols, lines, metadata, layout and ecall table. */
+/* libFuzzer on an enclave file: its symbols, lines, unwind rules, metadata, layout and ecalls. */
 #include "input_file.h"
 #include "runtimes/runtime.h"
 #include "store/image_pages.h"
 #include "store/table.h"
 #include "store/trace_file.h"
+#include "symbols/source_frames.h"
+#include "symbols/unwind_rows.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +52,19 @@ static void look_up_names(const struct symbols *image, const struct runtime *run
     }
 }
 
+static void look_up_frames(struct symbols *image)
+{
+    struct unwind_rows rows = unwind_rows_make(image, true);
+    /* The logger searches them by halving. */
+    for (size_t i = 1; i < rows.count; i++)
+        assert(rows.items[i - 1].address < rows.items[i].address);
+    for (size_t i = 0; i < rows.count; i += rows.count / MOST_SYMBOLS_LOOKED_UP + 1) {
+        unwind_rows_mark(&rows, image, rows.items[i].address, MARK_BRIDGE);
+        source_frames_free(source_frames_at(image, rows.items[i].address));
+    }
+    free(rows.items);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
 {
     struct database *database = &store.database;
@@ -64,6 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes)
         return 0;
     const struct runtime *runtime = runtime_of(image);
     look_up_names(image, runtime);
+    look_up_frames(image);
     free(runtime->describe_image(image).sdk_version);
     SQL(database, "BEGIN");
     image_pages_add(1, image, runtime, 1);
