@@ -87,6 +87,15 @@ def test_each_sleep_on_a_lock_has_its_stack(tmp_path):
     }
 
 
+def test_the_loggers_work_in_a_sleep_is_no_function_of_the_program(tmp_path):
+    trace = record(tmp_path, "dozes", 600)
+    modules = frames_by_stack(trace, "m.module")
+    in_sleeps = [each for each in samples(trace) if "_wait_" in (each.call or "")]
+    assert any(each.side == "transition" for each in in_sleeps)
+    innermost = {modules[each.stack_id][-1] for each in in_sleeps if each.stack_id}
+    assert not [module for module in innermost if "liblogger" in module]
+
+
 def test_frames_have_readable_names_inlined_functions_and_lines(tmp_path):
     trace = record(tmp_path, "names", 1)
     [taken] = ocall_stacks(trace)
@@ -131,6 +140,11 @@ def test_stacks_get_through_assembly_and_guesses_are_marked(tmp_path):
     assert {(each.quality, each.path) for each in ocall_stacks(trace)} == {
         ("complete", (*start, "trampoline", "callback", "ocall_once"))
     }
+    # Code without a symbol is one function, and not one for each instruction.
+    nameless = [each for each in inside if each.path[-2:] == ("calls_nameless", None)]
+    functions = frames_by_stack(trace, "m.id")
+    assert len(nameless) >= 10
+    assert len({functions[each.stack_id][-1] for each in nameless}) == 1
 
 
 def test_samples_on_the_host_begin_at_the_bridge_or_the_threads_start(tmp_path):

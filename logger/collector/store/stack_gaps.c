@@ -21,7 +21,7 @@ static const char *const reasons[GAP_COUNT + 1] = {
     [GAP_OLD_KERNEL] = "no samples were taken: before Linux 5.10 they would interrupt system calls",
     [GAP_PAGES_ARE_WATCHED] = "stacks do not go with the working set; record each on its own",
     [GAP_STRIPPED] = "the enclave is stripped, so its functions have no names; set SGXPERF_SYMBOLS "
-                     "to the file that has its symbols",
+                     "to the file that has its symbols and the same build ID",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 _Static_assert(MOST_STACK_FRAMES == 256, "a reason gives this figure");

@@ -142,3 +142,23 @@ const struct code_range *code_range_around(struct symbols *symbols, uint64_t add
     const struct code_range *ranges = code_ranges_of(symbols, &count);
     return count ? bsearch(&address, ranges, count, sizeof *ranges, compare_with_range) : NULL;
 }
+
+uint64_t code_piece_start(struct symbols *symbols, uint64_t address)
+{
+    struct code_range section = {0};
+    if (!end_of_section(symbols, address, &section))
+        return address;
+    size_t begun_count = 0, high = 0;
+    const struct code_range *ranges = code_ranges_of(symbols, &high);
+    while (begun_count < high) {
+        size_t middle = begun_count + (high - begun_count) / 2;
+        if (ranges[middle].start <= address)
+            begun_count = middle + 1;
+        else
+            high = middle;
+    }
+    const struct code_range *last = begun_count ? &ranges[begun_count - 1] : NULL;
+    if (!last || last->end <= section.start)
+        return section.start;
+    return address < last->end ? last->start : last->end;
+}

@@ -22,7 +22,7 @@ static void name_function(struct symbols *symbols, uint64_t address, struct sour
     const struct code_range *range = symbol ? NULL : code_range_around(symbols, address);
     if (range)
         symbol = symbols_starting_at(symbols, range->start);
-    frame->function_address = symbol ? symbol->address : range ? range->start : address;
+    frame->function_address = symbol ? symbol->address : code_piece_start(symbols, address);
     frame->name = symbol ? symbols_readable_name(symbol) : NULL;
     if (frame->name) /* libc's symbols carry their versions */
         frame->name[strcspn(frame->name, "@")] = '\0';

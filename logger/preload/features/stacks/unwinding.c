@@ -112,6 +112,7 @@ void unwind_host_sample(struct walk *walk, const struct registers *registers, ui
     judge(walk, end == WALK_STUCK ? guess_callers(walk, &position) : end);
     while (ocall_frame && walk->count && is_loggers_frame(walk, walk->count - 1))
         walk->count--;
-    if (!walk->count)
+    /* The SDK's own ocalls call back into the logger, whose work is none of the program's. */
+    if (!walk->count || (ocall_frame && is_loggers_frame(walk, 0)))
         unwind_nothing(walk, SIDE_TRANSITION, GAP_NONE);
 }

@@ -162,6 +162,11 @@ static void locks(long count)
     run_threads(THREADS_AT_ONCE, take_lock, count);
 }
 
+static void dozes(long ms)
+{
+    FOR_CPU_MS(ms) CHECK(ecall_doze(enclave));
+}
+
 static void in_child(long ms)
 {
     int status = 1;
@@ -235,6 +240,7 @@ static const struct {
     SCENARIO(faults_in_threads),
     SCENARIO(short_threads),
     SCENARIO(locks),
+    SCENARIO(dozes),
     SCENARIO(in_child),
     SCENARIO(recreate),
     SCENARIO(libraries),

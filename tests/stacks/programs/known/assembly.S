@@ -42,6 +42,21 @@
     .cfi_endproc
     .size late_rules, . - late_rules
 
+    /* Its helper has neither rules nor a symbol, and runs through several instructions. */
+    function calls_nameless
+    .cfi_startproc
+    call .Lnameless
+    ret
+    .cfi_endproc
+    .size calls_nameless, . - calls_nameless
+.Lnameless:
+    .rept 8
+    imul %rax, %rax
+    .endr
+    dec %rdi
+    jnz .Lnameless
+    ret
+
     /* It has a frame pointer, but no rules and no size. */
     function trampoline
     push %rbp

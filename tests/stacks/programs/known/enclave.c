@@ -110,6 +110,7 @@ KEPT void ecall_names(void)
 void without_rules(long rounds);
 void with_wrong_rules(long rounds);
 void late_rules(long rounds, void (*assembly)(long));
+void calls_nameless(long rounds);
 void trampoline(void (*callback)(void));
 
 /* Its return addresses stay on the stack, inside the frames of the assembly that is called next. */
@@ -141,6 +142,7 @@ KEPT void ecall_assembly(void)
     calls_directly();
     calls_indirectly(without_rules);
     trampoline(callback);
+    calls_nameless(UNIT_ROUNDS / 2);
 }
 
 void hold_in_registers(uint64_t secret, long rounds);
@@ -200,6 +202,13 @@ KEPT void ecall_lock(void)
     sgx_thread_mutex_lock(&mutex);
     ocall_tick(1);
     sgx_thread_mutex_unlock(&mutex);
+}
+
+/* The host refuses these sleeps at once, so taking its stack is much of each sleep. */
+KEPT void ecall_doze(void)
+{
+    for (int i = 0, result = 0; i < 100; i++)
+        sgx_thread_wait_untrusted_event_ocall(&result, NULL);
 }
 
 #if __has_include(<sgx_trts_exception.h>)
