@@ -25,9 +25,11 @@ def sizes(trace, name):
 
 
 def rounded(size):
-    """Entering through the vDSO shifts the runtime's rounding by 8 bytes."""
-    size = -(-size // 16) * 16
-    return pytest.approx(size, abs=8) if RUNTIME == "intel-hw" else size
+    """Entering through the vDSO shifts the runtime's rounding by 8 bytes, never below the size."""
+    whole = -(-size // 16) * 16
+    least, most = max(size, whole - 8), whole + 8
+    is_shifted = RUNTIME == "intel-hw"
+    return pytest.approx((least + most) / 2, abs=(most - least) / 2) if is_shifted else whole
 
 
 # Function profiles make every call take the hooks' general path.

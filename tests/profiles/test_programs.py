@@ -81,7 +81,7 @@ def test_the_folded_stacks_hold_the_ocalls_time_once(notifying):
     assert "ecall_notify [ecall];ecall_notify;seldom;notify;ocall_note [ocall]" in stacks
     ocalls_ns = result.call("ocall_note")["total_ns"]
     assert ocalls_ns <= sum(stacks.values()) <= ocalls_ns + result["stacks"]["sampled_ns"]
-    sql = "SELECT sum(calls) AS calls FROM ocall_paths WHERE path LIKE '%;often%'"
+    sql = "SELECT sum(calls) AS calls FROM ocall_paths WHERE path LIKE '%;often%;notify%'"
     (row,) = json.loads(sgxperf("query", notifying, sql, "--format", "json").stdout)
     assert row["calls"] == pytest.approx(0.75 * OCALLS, rel=0.15)
 
