@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from support.analysis import analysed
+from support.analysis import FAR_NS, analysed
 from support.paths import sgxperf
-from support.profiles import StackWriter
+from support.profiles import StackWriter, stack_profile
 from support.traces import WAIT_OCALL
 
 MS = 1_000_000
@@ -208,9 +208,60 @@ def test_the_hosts_hot_function_is_named_unless_the_host_mainly_waits(trace, sam
     assert ("unzip (enclave.c:7) is the hottest function" in details(trace)) == is_named
 
 
-def test_a_switchless_workers_spinning_is_no_hot_function(trace):
+@pytest.mark.parametrize("inner", ["", "process_switchless_call", "sgx_is_enclave_crashed"])
+def test_a_switchless_workers_spinning_is_no_hot_function(trace, inner):
     with trace:
         stacks, worker = StackWriter(trace), trace.thread(name="worker")
-        stacks.samples(worker.ecall("sl_run_switchless_tworker", 900 * MS), "__spin", 200)
-        stacks.samples(trace.ecall("ecall_run", 900 * MS), f"{ENTRY} parse:20", 50)
-    assert "parse (enclave.c:20) is the hottest function, with 100%" in details(trace)
+        spinning = worker.ecall("sl_run_switchless_tworker", 900 * MS)
+        stacks.samples(spinning, f"sl_run_switchless_tworker {inner}", 200)
+        served = f"sl_run_switchless_tworker process_switchless_call {ENTRY} parse:20"
+        stacks.samples(spinning, served, 25)
+        stacks.samples(trace.ecall("ecall_run", 900 * MS), f"{ENTRY} parse:20", 25)
+    spot = stack_profile(trace.path).hot_spots["enclave"]
+    assert (spot.hottest.frame.name, spot.hottest.share, spot.samples) == ("parse", 1, 50)
+
+
+def test_nor_is_that_of_a_worker_on_the_host(trace):
+    with trace:
+        stacks, loop = StackWriter(trace), "run_worker(void*) uworker_process_calls(sl_workers*)"
+        trace.ecall("ecall_run", MS)
+        stacks.samples(None, loop, 200, side="host")
+        stacks.samples(None, f"{loop} process_switchless_call", 200, side="host")
+        stacks.samples(None, "main:3 unzip:7", 50, side="host")
+    spot = stack_profile(trace.path).hot_spots["host"]
+    assert (spot.hottest.frame.name, spot.hottest.share) == ("unzip", 1)
+
+
+def test_spinning_for_a_switchless_ocall_is_not_the_passing_of_arguments(trace):
+    trace.main_image.function("ocall", "ocall_log")
+    sentence = verdict(trace, {"parse:20": 20, "seal:30 ocall_log:9 sgx_ocall_switchless": 80})[-1]
+    assert sentence.startswith("seal (") and "waiting for a worker to serve ocall_log" in sentence
+
+
+def test_without_debug_information_the_unwinder_of_a_throw_is_not_the_users(trace):
+    with trace:
+        frames = "sgx_ecall_run ecall_run check __cxa_throw throw_exception run_cfi_program"
+        StackWriter(trace).samples(trace.ecall("ecall_run", 900 * MS), frames, 50)
+    assert stack_profile(trace.path).hot_spots["enclave"].library_user.frame.name == "check"
+
+
+@pytest.mark.parametrize("has_stacks", [True, False])
+def test_a_long_held_lock_names_who_takes_it_and_not_who_else_sleeps(trace, has_stacks):
+    with trace:
+        owner, waiter, other = trace.main, trace.thread(), trace.thread()
+        sleeps = []
+        for turn in range(20):
+            with waiter.ecall("ecall_run", at_ns=turn * MS + FAR_NS, tail_ns=2_000):
+                sleeps.append((waiter.sleep(800_000, gap_ns=2_000), "commit:30"))
+            with owner.ecall("ecall_run", at_ns=turn * MS, tail_ns=2_000):
+                owner.wake(waiter, 5_000, gap_ns=840_000)
+        with other.ecall("ecall_poll", tail_ns=2_000):
+            sleeps += [(other.sleep(200_000, gap_ns=2_000), "take:40") for _ in range(30)]
+        stacks = StackWriter(trace) if has_stacks else None
+        for sleep, maker in sleeps if stacks else ():
+            stacks.taken(sleep, f"{ENTRY} {maker} sgx_thread_mutex_lock")
+    result = analysed(trace)
+    words = " ".join(result["verdict"]["details"])
+    assert result.finding("long-lock")["caused_by"] == ["commit"] * has_stacks
+    assert ("The lock is taken by commit (enclave.c:30)." in words) == has_stacks
+    assert ("--stacks` shows which enclave code takes the lock." in words) != has_stacks

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sgxperf import units
-from sgxperf.analysis.functions.origins import MAIN_SHARE
+from sgxperf.analysis.functions.origins import MAIN_SHARE, ocall_causes
 from sgxperf.analysis.functions.result import (
     Drowning,
     Frame,
@@ -30,6 +30,8 @@ _FEWEST_SAMPLES = 10
 def with_causes(finding: Finding, analysis: Analysis) -> Finding:
     causes = analysis.profile.causes if analysis.profile else {}
     ocalls = [causes[id_] for id_ in finding.function_ids if id_ in causes][:_OCALLS_EXPLAINED]
+    if not ocalls and finding.rule.explains_lock_waits:
+        ocalls = _sleeps_in(finding.function_ids, analysis)
     if not ocalls:
         return finding
     origins: list[OcallCause] = []
@@ -40,6 +42,22 @@ def with_causes(finding: Finding, analysis: Analysis) -> Finding:
         sentences.append(_makers(each) if is_known else _with_paths(each))
         origins += _main(each)
     return replace(finding, evidence=(*finding.evidence, *sentences), origins=tuple(origins))
+
+
+def _sleeps_in(ecall_ids: Sequence[int], analysis: Analysis) -> list[tuple[OcallCause, ...]]:
+    """The causes of the ocall in which these ecalls sleep longest. Others may idle in it too."""
+    if not (profile := analysis.profile):
+        return []
+    causes = ocall_causes(profile.paths, is_sampled=profile.is_sampled, ecall_ids=ecall_ids)
+    sleep_ids = {call.id for call in analysis.calls.functions if call.role == "sleep"}
+    sleeps = (each for id_, each in causes.items() if id_ in sleep_ids)
+    return sorted(sleeps, key=lambda each: -sum(cause.total_ns for cause in each))[:1]
+
+
+def lock_taker(finding: Finding) -> str | None:
+    if not (finding.rule.explains_lock_waits and finding.origins):
+        return None
+    return f"The lock is taken by {_maker(finding.origins[0])}."
 
 
 def origin_of(function_id: int, analysis: Analysis) -> str | None:
@@ -94,7 +112,12 @@ def hot_functions(spot: HotSpot, place: str) -> Iterator[str]:
         name, share = _portion(user)
         how = f"through library code, mainly {entry.brief_name}"
         if entry.is_call:
-            how = f"mainly in passing the arguments of {entry.name}"
+            doing = (
+                "waiting for a worker to serve"
+                if spot.waits_for_worker
+                else "passing the arguments of"
+            )
+            how = f"mainly in {doing} {entry.name}"
         guessed = " That goes by guessed stacks." if user.is_mostly_guessed else ""
         yield f"{name} is behind {share} of them, {how}.{guessed}"
 

@@ -10,7 +10,7 @@ from sgxperf import units
 from sgxperf.analysis.run.result import Reason
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis import time_spent
-from sgxperf.diagnosis.causes import drowned, origin_of
+from sgxperf.diagnosis.causes import drowned, lock_taker, origin_of
 from sgxperf.diagnosis.empty_trace import judge_empty_trace
 from sgxperf.diagnosis.forecasts import transitions_ns
 from sgxperf.diagnosis.outcome import fails_widely, urgent_sentences
@@ -159,7 +159,7 @@ def _ocall_ids(finding: Finding | None, analysis: Analysis) -> list[int]:
 
 def _origin(finding: Finding, analysis: Analysis) -> list[str]:
     origins = (origin_of(id_, analysis) for id_ in _ocall_ids(finding, analysis))
-    return [*filter(None, origins)][:1]
+    return [*filter(None, (*origins, lock_taker(finding)))][:1]
 
 
 def _unknown_origin(finding: Finding | None, analysis: Analysis) -> Iterator[str]:
@@ -167,6 +167,8 @@ def _unknown_origin(finding: Finding | None, analysis: Analysis) -> Iterator[str
         call = analysis.calls.by_id[ids[0]]
         what = "takes the lock" if call.role in LOCK_ROLES else f"makes {call.name}"
         yield f"{RECORD_STACKS} shows which enclave code {what}."
+    elif finding and finding.rule.explains_lock_waits and could_record_stacks(analysis):
+        yield f"{RECORD_STACKS} shows which enclave code takes the lock."
 
 
 def _many_small_savings(findings: Sequence[Finding], context: Context) -> Iterator[str]:

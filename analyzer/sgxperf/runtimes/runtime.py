@@ -71,6 +71,9 @@ class Runtime:
     is_own_call: Callable[[str, str | None], bool]
     ecall_bridge_prefix: str
     own_functions: re.Pattern[str]  # those of its libraries that never call the user's code
+    own_runners: re.Pattern[str]  # those that do, and may have none of the user's above them
+    host_worker_loop: str  # the function in which a switchless worker spins on the host
+    wait_for_worker: str  # and that in which the enclave spins until its ocall is served
     own_sources: re.Pattern[str]  # found in the paths of its headers and sources
     constructors: re.Pattern[str]  # starts the names of those that run global constructors
     generated_endings: tuple[str, ...]  # the files of the bridges are the EDL's name with these

@@ -14,15 +14,21 @@ from sgxperf.analysis.functions.result import (
     Side,
 )
 from sgxperf.grouping import grouped
+from sgxperf.runtimes.runtime import Runtime
 
 _Calls = dict[CallPath | None, CallPath | None]  # the innermost ecall or ocall of each path
 
 
-def hot_spots(paths: Sequence[CallPath], worker_ids: Container[int | None]) -> dict[Side, HotSpot]:
+def hot_spots(
+    paths: Sequence[CallPath], worker_ids: Container[int | None], runtime: Runtime
+) -> dict[Side, HotSpot]:
     """A switchless worker spins while it waits, so only what it serves counts."""
     calls: _Calls = {None: None}
     sides: dict[Side, list[CallPath]] = {"enclave": [], "host": []}
+    in_host_worker: set[CallPath | None] = set()
     for path in paths:
+        if path.parent in in_host_worker or path.frame.name.startswith(runtime.host_worker_loop):
+            in_host_worker.add(path)
         call = calls[path] = path if path.frame.is_call else calls[path.parent]
         if not path.figures.samples or (
             call and call.function_id in worker_ids and not path.origin
@@ -33,13 +39,13 @@ def hot_spots(paths: Sequence[CallPath], worker_ids: Container[int | None]) -> d
             is_in_ecall and (path is call or path.frame == NOT_MEASURED)
         ):
             sides["enclave"].append(path)
-        elif not call:
+        elif not call and path not in in_host_worker:
             sides["host"].append(path)
-    found = {side: _hot_spot(each, calls) for side, each in sides.items()}
+    found = {side: _hot_spot(each, calls, runtime) for side, each in sides.items()}
     return {side: spot for side, spot in found.items() if spot}
 
 
-def _hot_spot(paths: Sequence[CallPath], calls: _Calls) -> HotSpot | None:
+def _hot_spot(paths: Sequence[CallPath], calls: _Calls, runtime: Runtime) -> HotSpot | None:
     functions = [path for path in paths if path.frame.is_function]
     if not functions:
         return None
@@ -52,6 +58,7 @@ def _hot_spot(paths: Sequence[CallPath], calls: _Calls) -> HotSpot | None:
         if (user := path.origin or calls[path])
     ]
     library_user = entry = None
+    waits_for_worker = False
     if in_libraries:
         frame, used = _heaviest((user.frame, path) for user, path in in_libraries)
         is_hottest_own = any(path.origin is path for path in on_paths)
@@ -59,12 +66,15 @@ def _hot_spot(paths: Sequence[CallPath], calls: _Calls) -> HotSpot | None:
             origin_lines = (each for path in used for each in path.by_origin_line.items())
             library_user = _portion(frame, used, origin_lines, paths)
             entry, _ = _heaviest((_entry(path, path.origin or calls[path]), path) for path in used)
+            waiting = (path for path in used if path.frame.name == runtime.wait_for_worker)
+            waits_for_worker = 2 * _own_ns(waiting) > _own_ns(used)
     return HotSpot(
         samples=sum(path.figures.samples for path in paths),
         time_ns=_own_ns(paths),
         hottest=_portion(hottest, on_paths, lines, paths),
         library_user=library_user,
         library_entry=entry,
+        waits_for_worker=waits_for_worker,
     )
 
 

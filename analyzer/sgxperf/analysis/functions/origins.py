@@ -1,7 +1,7 @@
 """Finds the user's own functions behind each ocall, and the main paths that lead to them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from sgxperf.analysis.functions.margins import margin_ns, share_margin
@@ -26,12 +26,14 @@ class _Chain(NamedTuple):
 
 
 def ocall_causes(
-    paths: Sequence[CallPath], *, is_sampled: bool
+    paths: Sequence[CallPath], *, is_sampled: bool, ecall_ids: Container[int | None] | None = None
 ) -> dict[int, tuple[OcallCause, ...]]:
+    """With `ecall_ids`, only of the ocalls that those ecalls make."""
     by_ocall = grouped(
         (path.function_id, path)
         for path in paths
         if path.function_id and path.frame.kind == "ocall" and path.figures.calls
+        if ecall_ids is None or _ecall_id(path) in ecall_ids
     )
     causes, whole_time = {}, whole_of(paths)
     for function_id, made in by_ocall.items():
@@ -44,6 +46,10 @@ def ocall_causes(
         if found:
             causes[function_id] = tuple(sorted(found, key=lambda cause: -cause.calls))
     return causes
+
+
+def _ecall_id(ocall: CallPath) -> int | None:
+    return next((path.function_id for path in ocall.outwards() if path.frame.kind == "ecall"), None)
 
 
 def _origin(ocall: CallPath, is_sampled: bool) -> CallPath | None:

@@ -15,6 +15,7 @@ _C_FUNCTION = re.compile(
       | strto(u?ll?|l?d|f)
       | (dl)?((m|c|re)alloc|free|memalign) | posix_memalign | aligned_alloc | sbrk
       | v?(f|sn?|as)?printf(_s)? | f?puts | putchar | abort
+      | cxa_(re)?throw | _Unwind_\w+
       | pthread_(mutex|cond|rwlock|spin)_\w+ | pthread_(create|join)
     )(_chk)? | operator\ (new|delete)\b.*""",
     re.VERBOSE,
@@ -62,6 +63,7 @@ class OwnCode:
             is_library = bool(self.library_folder(file)) or f"/{file}".endswith(self._generated)
         else:
             is_library = bool(_RESERVED_NAME.match(name) or _RUST_SCOPE.match(method.name))
+            is_library |= bool(self._runtime.own_runners.fullmatch(name))
         if not method.image_id:
             is_library |= bool(_SYSTEM_MODULE.match(method.module))
             is_library |= method.module.rpartition("/")[2].startswith(self._libraries)

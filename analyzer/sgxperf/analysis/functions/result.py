@@ -248,6 +248,7 @@ class HotSpot:
     # the most in it, and the function through which it mainly enters.
     library_user: Portion | None
     library_entry: Frame | None
+    waits_for_worker: bool  # most of that library code spins until a switchless ocall is served
 
 
 @dataclass(frozen=True)

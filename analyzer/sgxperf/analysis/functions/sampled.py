@@ -89,7 +89,7 @@ def sampled_profile(counts: StackCounts) -> SampledProfile:
         cpu_ns=sum(cpu_times_ns) if cpu_times_ns else None,
         unsampled_ns=max(sum(cpu_times_ns) - counts.sampled_ns, 0) if cpu_times_ns else None,
         gaps=tuple(dict.fromkeys(gaps)),
-        hot_spots=hot_spots(paths, worker_ids),
+        hot_spots=hot_spots(paths, worker_ids, trace.runtime),
         path_limit=MOST_PATHS if builder.paths.was_full else None,
     )
 

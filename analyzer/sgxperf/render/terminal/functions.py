@@ -18,13 +18,15 @@ def show_methods(screen: Screen, profile: FunctionProfile | None, detail: Detail
         return
     if detail.functions != 0:
         _show_table(screen, profile, detail)
+    # Without their heading, indented notes would read as part of the section above.
+    indent = 0 if detail.functions == 0 else 2
     if isinstance(profile, HookedProfile) and profile.drowning:
         problem, command = function_words.drowning(profile.drowning)
-        screen.line((problem, "yellow"), indent=2)
+        screen.line((problem, "yellow"), indent=indent)
         if command:
             screen.place(command, 4)
     for sentence in function_words.caveats(profile):
-        screen.line((sentence, "yellow"), indent=2)
+        screen.line((sentence, "yellow"), indent=indent)
 
 
 def _show_table(screen: Screen, profile: FunctionProfile, detail: Detail) -> None:

@@ -12,7 +12,12 @@ FUNCTIONS = re.compile(
       | rijndael128\w+ | (un)?(seal_data|mac_aadata)(_ex)? | get_key | (create|verify)_report
       | mm_\w+ | (create|destroy)_enclave\w* | ecall(_switchless)?
     )
-    | do_ocall | ipps[A-Z]\w+ | protected_fs_file::.+""",
+    | sgx_is_enclave_crashed | do_ocall | ipps[A-Z]\w+ | protected_fs_file::.+""",
+    re.VERBOSE,
+)
+RUNNERS = re.compile(
+    r"""sl_run_switchless_tworker | process_switchless_call | [ut]worker_process_calls
+    | internal_handle_exception | init_global_object | uninit_global_object""",
     re.VERBOSE,
 )
 # The runtime's loop over an enclave's constructors, and what compilers put in that list.
