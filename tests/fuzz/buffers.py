@@ -61,7 +61,8 @@ class Spools:
         trace = shutil.copytree(self.folder / name, self.folder / "fuzzed") / "trace.db"
         spool = Path(f"{trace}.spool")
         overwritten = sum(self._damage(spool, random.Random(int(throw))) for throw in throws)
-        files = set(spool.iterdir())
+        # The gate is only a lock, and the collector removes it where there is no session.
+        files = set(spool.iterdir()) - {spool / "gate"}
         result = subprocess.run(
             ["prlimit", "--cpu=10", self.collector, "update", trace],
             capture_output=True,

@@ -17,7 +17,7 @@ from sgxperf.trace.layout import read_layouts
 from sgxperf.trace.page_touches import read_touches, read_windows
 from sgxperf.trace.reading import open_trace
 from support.paths import NATIVE, sgxperf
-from support.recording import run_scenario, value
+from support.recording import rows, run_scenario, value
 from support.spools import (
     CALL_COUNT,
     CHUNK_BYTES,
@@ -93,6 +93,14 @@ def test_without_damage_nothing_is_said(spool):
 @pytest.mark.parametrize("number", range(10))
 def test_rounds_of_the_fuzzer(fuzzer, number):
     fuzzer.check(input_of_round(fuzzer, number))
+
+
+def test_a_catalog_without_the_process_leaves_no_row_of_a_missing_thread(fuzzer, tmp_path):
+    spool = Spool(fuzzer.folder / "pages", tmp_path)
+    os.truncate(spool.folder / "catalog", 44)
+    assert spool.collect() == (CALL_COUNT, True)
+    assert rows(spool.trace, "PRAGMA foreign_key_check") == []
+    sgxperf("analyze", spool.trace, "--no-report")
 
 
 def test_a_hole(spool):

@@ -123,7 +123,7 @@ static void store_pending(const struct stretches *since, uint64_t time_ns,
         if (stretch->call_id)
             STORE_SQL("INSERT INTO long_stretches VALUES (?, ?, ?, ?, ?)", INT(stretch->call_id),
                       INT(stretch->start_ns), INT(stretch->duration_ns), off_cpu, INT(cause));
-        else
+        else if (since->thread_id)
             STORE_SQL("INSERT INTO host_stretches VALUES (?, ?, ?, ?, ?)", INT(since->thread_id),
                       INT(stretch->start_ns), INT(stretch->duration_ns), off_cpu, INT(cause));
     }
