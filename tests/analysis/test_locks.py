@@ -106,7 +106,7 @@ def test_long_sleeps_are_just_waiting(trace):
     assert contend(trace, 50_000, 5_000).performance_rules() == []
 
 
-@pytest.mark.parametrize(("rest_ns", "fires"), [(0, True), (10**9, False)])
+@pytest.mark.parametrize(("rest_ns", "fires"), [(4_000, True), (10**9, False)])
 def test_threads_that_take_turns_at_a_long_held_lock(trace, rest_ns, fires):
     with trace:
         owner, waiter = trace.main, trace.thread()
@@ -115,7 +115,7 @@ def test_threads_that_take_turns_at_a_long_held_lock(trace, rest_ns, fires):
                 waiter.sleep(800_000, gap_ns=2_000)
             with owner.ecall("ecall_update", at_ns=turn * 10**6, tail_ns=2_000):
                 owner.wake(waiter, 5_000, gap_ns=840_000)
-        owner.now_ns += rest_ns
+        owner.ecall("ecall_report", rest_ns)
     result = analysed(trace)
     found = [(f["calls"], f["advice"], f["minor"]) for f in result.findings("long-lock")]
     assert found == [(["ecall_update"], ["shorten", "split"], False)] * fires

@@ -1,5 +1,7 @@
 """The topics share one pass over the calls, and a second look costs one more."""
 
+import pytest
+
 from sgxperf.analysis.streaming import Accumulator
 from sgxperf.analysis.topics import analyse
 from sgxperf.diagnosis.report import build_report
@@ -8,6 +10,7 @@ from sgxperf.trace.edl_binding import bind_interfaces
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace
 from support.reports import everything_trace
+from support.traces import TraceBuilder
 
 
 class CountedPasses(SelectedTrace):
@@ -28,12 +31,20 @@ class CallCount(Accumulator):
         return self.count
 
 
-def test_passes_over_the_calls(tmp_path):
-    with open_trace(everything_trace(tmp_path / "trace.db")) as trace:
+def one_thread(path):
+    with TraceBuilder(path) as trace, trace.repeat(100):
+        trace.ecall("ecall_add", 4_000)
+    return path
+
+
+# The critical path through several threads is known only after the first pass.
+@pytest.mark.parametrize(("build", "passes"), [(one_thread, 1), (everything_trace, 2)])
+def test_passes_over_the_calls(tmp_path, build, passes):
+    with open_trace(build(tmp_path / "trace.db")) as trace:
         selection, settings = CountedPasses(trace), analysis_settings(DEFAULT_WEIGHTS)
         analysis = analyse(bind_interfaces(trace, []), selection, settings, with_pictures=True)
         assert build_report(analysis).findings
-        assert selection.passes == 1
+        assert selection.passes == passes
         for _ in range(2):
             assert analysis.results.of(CallCount) == trace.call_count
-            assert selection.passes == 2
+            assert selection.passes == passes + 1

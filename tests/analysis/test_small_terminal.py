@@ -25,10 +25,10 @@ def path(tmp_path_factory):
     return trace.path
 
 
-def on_a_terminal(path, rows):
+def on_a_terminal(path, rows, *flags):
     screen, terminal = pty.openpty()
     environment = {**os.environ, "COLUMNS": "80", "LINES": str(rows), "NO_COLOR": "1"}
-    command = [BIN / "sgxperf", "analyze", path, "--no-report"]
+    command = [BIN / "sgxperf", "analyze", path, "--no-report", *flags]
     output = b""
     with subprocess.Popen(command, stdout=terminal, stderr=subprocess.DEVNULL, env=environment):
         os.close(terminal)
@@ -43,5 +43,9 @@ def on_a_terminal(path, rows):
 def test_the_verdict_is_repeated_only_once_it_has_scrolled_away(path, rows, times):
     text = on_a_terminal(path, rows)
     assert " ".join(text.split()).count("First, batch the calls of ecall_add") == times
-    assert re.search(r"^  101 +400 µs", text, re.MULTILINE)  # no row is folded
+
+
+def test_no_row_is_folded(path):
+    text = on_a_terminal(path, 24, "--all")
+    assert re.search(r"^  101 +400 µs", text, re.MULTILINE)
     assert "asynchronous exits and paging (only on SGX hardware)" in text

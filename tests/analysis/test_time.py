@@ -134,7 +134,7 @@ def test_long_calls_are_not_mistaken_for_transitions(trace):
     result = analysed(trace)
     assert result["transition"]["source"] == "assumed"
     assert result["verdict"]["headline"].startswith("Transitions are not the problem")
-    assert "work inside the enclave" in result["verdict"]["details"][0]
+    assert "work inside the enclave" in result["verdict"]["headline"]
     assert result["findings"] == []
 
 
@@ -214,7 +214,7 @@ def test_an_enclave_made_for_each_request_is_pointed_out(trace):
             timing = {"create_start_ns": ORIGIN_NS + trace.main.now_ns, "create_duration_ns": 10**6}
             enclave = trace.enclave(create_thread_id=1, **timing)
             trace.ecall("ecall_handle", 4_000, gap_ns=10**6, enclave=enclave)
-    assert "keep one and reuse it" in analysed(trace)["verdict"]["details"][1]
+    assert "keep one and reuse it" in analysed(trace)["verdict"]["details"][0]
 
 
 def test_live_and_killed_traces_end_with_their_last_call(tmp_path):

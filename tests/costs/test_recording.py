@@ -59,7 +59,7 @@ def test_sizes_stay_with_their_calls_over_many_transactions(tmp_path):
         "max_bytes": rounded(1616),
         "not_measured": [],
     }
-    assert "Bytes that ocalls marshal" in command("analyze", trace).stdout
+    assert "Bytes that ocalls marshal" in command("analyze", trace, "--all").stdout
 
 
 def test_arguments_in_another_place_get_no_size(tmp_path):

@@ -85,13 +85,16 @@ def test_switchless_calls_that_lose(trace, usual_ns, rare_ns, fallbacks, loses):
     assert ("switchless" in result.finding("sisc")["advice"]) != loses
 
 
-@pytest.mark.parametrize(("name", "is_aside"), [("ecall_serve", True), ("ecall_add", False)])
-def test_a_saving_on_some_of_the_threads_is_called_thread_time(trace, name, is_aside):
+@pytest.mark.parametrize(("serving_ns", "is_aside"), [(10**6, True), (10**4, False)])
+def test_a_saving_beside_a_longer_thread_is_processor_time(trace, serving_ns, is_aside):
     with trace:
-        trace.thread().ecall(name, 10**6)
-        with trace.repeat(100):
-            trace.ecall("ecall_add", 4_000)
-    assert ("thread time" in analysed(trace).finding("sisc")["evidence"][-1]) == is_aside
+        trace.ecall("ecall_serve", serving_ns)
+        beside = trace.thread()
+        for _ in range(100):
+            beside.ecall("ecall_add", 4_000)
+    forecast = analysed(trace).finding("sisc")["forecast"]
+    assert forecast["processor_ns"] > 300_000
+    assert forecast["saving_ns"] == pytest.approx(forecast["processor_ns"] * (not is_aside), 0.05)
 
 
 @pytest.mark.parametrize(("size", "hints"), [("size", True), ("8", False)])

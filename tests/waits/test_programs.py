@@ -55,7 +55,8 @@ def test_a_saving_on_a_background_thread_is_processor_time(tmp_path, scenario):
     assert "work inside the enclave" in result["verdict"]["headline"]
     assert "ecall_compute" in said(result)
     assert "of processor time, but hardly shorten the run" in said(result)
-    assert "does not wait for" in sgxperf("analyze", tmp_path / "trace.db", "--no-report").stdout
+    text = sgxperf("analyze", tmp_path / "trace.db", "--no-report").stdout
+    assert "the run does not wait for" in " ".join(text.split())
 
 
 def test_parked_workers_and_a_thread_in_join_dilute_nothing(tmp_path):
