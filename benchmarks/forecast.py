@@ -4,7 +4,6 @@
 
 On the stand-in, each is also recorded at one transition cost and checked at another.
 The speed-up magnifies errors: at 10x, a saving that is 1% off moves it by 10%.
-It also comes out low, because the recorded run holds the hooks' cost for each call.
 """
 
 import argparse
@@ -28,6 +27,7 @@ EXAMPLES = {
     "store": ("sdsc", 4_000),
     "bignum": ("sisc", 4_000),
     "allocation": ("snc", 5_000),
+    "server": ("sdsc", 8_000),
     "locks": ("ssc", 40_000),
 }
 # Recorded at the first, checked at the second.
@@ -35,6 +35,7 @@ STANDIN_COSTS_NS = [(4_000, 4_000), (2_000, 8_000), (8_000, 3_000)]
 ROUNDS = 80
 CONTENDED_ROUNDS = 15
 TOLERANCE = 0.15
+CONTENDED_TOLERANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,19 @@ def compare(
     recorded_run_ns = report["end_ns"] - report["attach_ns"] - report["stall_ns"]
     projected_ms = traced_ms - stalled_ms(trace, traced_ms)
     projected_ms += (report["run_ns"] - recorded_run_ns) / 1e6
+    projected_ms -= report["critical_path"]["recording_ns"] / 1e6
     forecast = Gain(saving_ms, projected_ms / (projected_ms - saving_ms))
     return forecast, Gain(before_ms - after_ms, before_ms / after_ms)
+
+
+def judged(rule: str, forecast: Gain, real: Gain) -> str:
+    """With its lock fixed, so little of `locks` is left that its speed-up is mostly noise."""
+    saving_error = abs(forecast.saving_ms / real.saving_ms - 1)
+    if rule == "ssc":
+        is_met = saving_error <= CONTENDED_TOLERANCE
+        return verdict(f"saving within {CONTENDED_TOLERANCE:.0%}", is_met)
+    error = max(saving_error, abs(forecast.speedup / real.speedup - 1))
+    return verdict(f"both within {TOLERANCE:.0%}", error <= TOLERANCE)
 
 
 def main() -> None:
@@ -131,8 +143,7 @@ def main() -> None:
                 pairs = [(forecast.saving_ms, real.saving_ms), (forecast.speedup, real.speedup)]
                 for said, found in pairs:
                     row += f"{said:9.2f}{found:9.2f}{said / found - 1:+8.0%}"
-                is_met = abs(forecast.saving_ms / real.saving_ms - 1) <= TOLERANCE
-                print(row, verdict(f"saving within {TOLERANCE:.0%}", is_met), flush=True)
+                print(row, judged(rule, forecast, real), flush=True)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,13 @@ def test_the_terminal_splits_where_the_time_went(tmp_path):
     assert "ocall_send - - - - 10.0 ms" in text
 
 
+@pytest.mark.parametrize(("waiting_ms", "is_said"), [(40, True), (20, False)])
+def test_the_verdict_tells_of_a_long_wait_for_a_cpu(tmp_path, waiting_ms, is_said):
+    change = f"UPDATE long_stretches SET off_cpu_ns = {waiting_ms * MS} WHERE cause = {WAITING}"
+    details = " ".join(analysed(busy_server(tmp_path, change))["verdict"]["details"])
+    assert (f"For {waiting_ms}% of the time the work waits for a CPU" in details) == is_said
+
+
 def test_a_program_that_only_runs_keeps_its_short_summary(tmp_path):
     trace = busy_server(tmp_path, "UPDATE long_stretches SET off_cpu_ns = 0, cause = 0")
     text = command("analyze", trace.path).stdout

@@ -33,6 +33,7 @@ def fires(result, rule, calls):
         ("store", "sdsc", ["ocall_lseek", "ocall_write"], "merge", 2_000),
         ("bignum", "sisc", ["ecall_subtract_halves"], "batch", 4_000),
         ("allocation", "snc", ["ocall_malloc"], "reorder", 2_000),
+        ("server", "sdsc", [f"ocall_send_{x}" for x in ("header", "body", "tag")], "merge", 4_000),
     ],
 )
 def test_a_performance_problem_and_its_fix(tmp_path, name, rule, calls, word, removed):

@@ -76,7 +76,7 @@ def _beyond_ns(
 
 def unrecorded_ns(context: Context) -> float:
     """The time that the user would wait for without the hooks."""
-    return max(context.busy_ns - context.waits.recording_ns, context.busy_ns / 2)
+    return max(context.busy_ns - (context.waits.recording_ns or 0), context.busy_ns / 2)
 
 
 def forecast(gained: Gain, context: Context) -> Forecast:

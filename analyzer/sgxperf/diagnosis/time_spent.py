@@ -17,6 +17,8 @@ NOTICEABLE_SHARE = 0.05
 RECORD_STACKS = "`sgxperf record --stacks`"
 # With less of the host's time in its samples, the host mainly waits.
 _COMPUTING_SHARE = 0.25
+_STARVED_SHARE = 0.25
+_CROWDED = 1.25  # busy threads for each core
 _LARGE_ENCLAVE_BYTES = 32 << 20
 _PLACES: dict[Part, str] = {
     "creation": "creating enclaves",
@@ -90,6 +92,18 @@ def idleness(context: Context) -> Iterator[str]:
             where = "asleep until a time-out" if call.role == "sleep" else f"waiting in {call.name}"
     share = units.percent(min(waits.idle_ns / max(context.run.run_ns, 1), 1))
     yield f"For {share} of the run the program is idle, {where}; no share counts that time."
+
+
+def lack_of_cores(context: Context) -> Iterator[str]:
+    waits, environment = context.waits, context.run.environment
+    if (share := min(waits.without_cpu_ns / context.busy_ns, 1)) < _STARVED_SHARE:
+        return
+    cause = "the machine was busy, or the program is limited to too few cores"
+    if waits.crowding >= _CROWDED and environment.cpu_count:
+        threads = round(waits.crowding * environment.cpu_count)
+        cores = units.counted(environment.cpu_count, "core")
+        cause = f"about {threads:,} threads are busy on {cores}, so fewer would do as much"
+    yield f"For {units.percent(share)} of the time the work waits for a CPU: {cause}."
 
 
 def waiting_to_destroy(context: Context) -> Iterator[str]:

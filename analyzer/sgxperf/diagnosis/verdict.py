@@ -46,6 +46,7 @@ def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
     sentences = [*urgent, *with_requests(cause, first, context)]
     sentences += [*time_spent.idleness(context), *time_spent.waiting_to_destroy(context)]
     sentences += [*time_spent.margins(context), *_aside(major, context)]
+    sentences += time_spent.lack_of_cores(context)
     if not major and (best := next((f for f in findings if f.saving_ns and not f.accepted), None)):
         saving = units.duration(best.saving_ns)
         sentences.append(f"The best of the minor findings saves {saving}: {_remedy(best)}.")

@@ -55,7 +55,11 @@ class Waits:
     destroy_blocker_id: int | None
 
     crowding: float  # busy threads for each core, or 1 if there were cores enough
-    recording_ns: int  # what the hooks added to the path; 0 if the trace does not tell
+    recording_ns: int | None  # what the hooks added to the path, beyond the cost of its transitions
+
+    @property
+    def without_cpu_ns(self) -> int:
+        return sum(split.long.waiting_ns for split in self.splits.values())
 
     def slept_ns(self, *kinds: SleepKind) -> int:
         return sum(group.slept_ns for group in self.sleeps if group.kind in kinds)

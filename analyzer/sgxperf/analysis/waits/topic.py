@@ -65,7 +65,7 @@ class WaitTopic(Accumulator[Waits]):
         idle_by_part = self._idle_by_part(idle_ns)
         breakdown, time_by_thread = self._breakdown(on_path, idle_by_part), _most_first(by_thread)
         call_count = sum(call.count * shares[call.id].calls for call in self._calls)
-        hooks_ns = _CLOCK_READS_PER_CALL * (self.trace.environment.clock_read_ns or 0)
+        read_ns = self.trace.environment.clock_read_ns
         locks, costs = self.results.of(LockTopic), self.results.of(CostTopic)
         held = [w for id_, w in destroy_waits(self.results) if scope.threads[id_]]
         longest = max(held, key=lambda wait: wait.end_ns - wait.start_ns, default=None)
@@ -86,7 +86,7 @@ class WaitTopic(Accumulator[Waits]):
             destroy_wait_ns=sum(scope.observed.overlap_with(*wait[:2]) for wait in held),
             destroy_blocker_id=longest.waker_id if longest else None,
             crowding=crowding,
-            recording_ns=round(call_count * hooks_ns),
+            recording_ns=read_ns and round(call_count * _CLOCK_READS_PER_CALL * read_ns),
         )
 
     def _walk(self, threads: Threads) -> tuple[list[Turn], list[Rival], float]:

@@ -75,6 +75,7 @@ def waits(path: Waits) -> Object:
         "host_waits_measured": path.is_host_measured,
         "threads": [{"thread_id": id_, "time_ns": ns} for id_, ns in path.time_by_thread.items()],
         "destroy_wait_ns": path.destroy_wait_ns,
+        "recording_ns": path.recording_ns,
         "sleeps": [
             {"kind": g.kind, "ecall_id": g.ecall_id, "count": g.count, "slept_ns": g.slept_ns}
             for g in path.sleeps
