@@ -33,6 +33,7 @@ TOPICS = [
     {"run", "outcome"},
     {"requests"},
     {"waits"},
+    {"work"},
     {"timeline", "memory", "functions", "costs"},
     {"threads"},
     {"calls"},

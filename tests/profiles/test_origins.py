@@ -141,15 +141,14 @@ def verdict(trace, samples):
         stacks, ecall = StackWriter(trace, FILES), trace.ecall("ecall_run", 900 * MS)
         for frames, count in samples.items():
             stacks.samples(ecall, f"{ENTRY} {frames}", count)
-    return analysed(trace)["verdict"]["details"][2:]
+    return analysed(trace)["verdict"]["details"][1:]
 
 
 def test_time_in_library_code_is_traced_to_its_user(trace):
-    cipher = {f"seal:30 sgx_rijndael128GCM_encrypt k{n}_round": 20 for n in range(4)}
-    assert verdict(trace, {"parse:20": 30, **cipher}) == [
+    printing = {f"seal:30 fprintf k{n}_digits": 20 for n in range(4)}
+    assert verdict(trace, {"parse:20": 30, **printing}) == [
         "parse (enclave.c:20) is the hottest function, with 27% ±8% of the samples inside.",
-        "seal (enclave.c:30) is behind 73% ±8% of them, through library code, mainly "
-        "sgx_rijndael128GCM_encrypt.",
+        "seal (enclave.c:30) is behind 73% ±8% of them, through library code, mainly fprintf.",
     ]
 
 
@@ -164,10 +163,16 @@ def test_a_little_library_code_is_not_mentioned(trace):
     assert sentence.startswith("parse (enclave.c:20) is the hottest")
 
 
-@pytest.mark.parametrize(("count", "is_named"), [(10, True), (9, False)])
-def test_a_few_samples_name_no_function(trace, count, is_named):
+@pytest.mark.parametrize(("count", "is_sure"), [(10, True), (9, False)])
+def test_a_few_samples_give_only_a_hint(trace, count, is_sure):
     (sentence,) = verdict(trace, {"parse:20": count})
-    assert ("parse" in sentence, "record a longer run" in sentence) == (is_named, not is_named)
+    assert sentence.startswith("parse (enclave.c:20) is the hottest") == is_sure
+    assert sentence.endswith("record a longer run. Most are in parse (enclave.c:20).") != is_sure
+
+
+def test_the_sdks_bytewise_copy_is_named_beside_the_hottest_function(trace):
+    sentences = verdict(trace, {"parse:20": 80, "seal:30 __memcpy_verw": 20})
+    assert sentences[1].startswith("Next is __memcpy_verw, with 20% ±8%: the SDK's slow copy")
 
 
 @pytest.mark.parametrize("was_requested", [False, True])

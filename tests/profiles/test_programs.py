@@ -61,8 +61,8 @@ def test_the_first_screen_names_the_inlined_hot_function_and_its_line(computing)
     stacks, hottest = result["stacks"], result["stacks"]["functions"][0]
     assert (hottest["name"], hottest["inlined"], stacks["samples"] >= 1000) == ("stir", True, True)
     assert stacks["total_ns"] + stacks["unsampled_ns"] == pytest.approx(stacks["cpu_ns"], rel=0.02)
-    named = f"stir (enclave.c:{line_of('the hot line')}) is the hottest function, with "
-    assert any(sentence.startswith(named) for sentence in result["verdict"]["details"])
+    named = f"Computing in stir (enclave.c:{line_of('the hot line')}) takes "
+    assert result["verdict"]["headline"].startswith(named)
 
 
 def test_an_ocall_made_three_to_one_through_one_wrapper_is_split_so(notifying):

@@ -97,7 +97,7 @@ def test_even_requests_draw_no_diagnosis(trace_of):
 def test_a_rare_wait_for_a_lock_is_told(trace_of):
     result = analyze_command(trace_of("lock"))
     assert "1 of 100 calls of ecall_touch takes" in said(result)
-    assert "for a lock or a signal" in said(result)
+    assert "for another thread" in said(result)
 
 
 def test_a_burst_of_ecalls_between_idle_waits_is_a_request(trace_of):

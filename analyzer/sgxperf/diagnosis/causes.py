@@ -96,10 +96,9 @@ def drowned(drowning: Drowning) -> str:
 
 def hot_functions(spot: HotSpot, place: str) -> Iterator[str]:
     if spot.samples < _FEWEST_SAMPLES:
-        yield (
-            f"Only {units.counted(spot.samples, 'sample')} fell {place}, too few to name a "
-            "function: record a longer run."
-        )
+        samples, hottest = units.counted(spot.samples, "sample"), spot.hottest
+        most = f" Most are in {_portion(hottest)[0]}." if 2 * hottest.share > 1 else ""
+        yield f"Only {samples} fell {place}, too few to go by: record a longer run.{most}"
         return
     if spot.hottest.share < _OUTSTANDING_SHARE:
         limit = units.percent(_OUTSTANDING_SHARE)

@@ -74,6 +74,8 @@ def _tail(first: Finding | None, context: Context) -> Iterator[str]:
     """Is it every call, or a few? Nothing if the leading finding has said so."""
     for kind, group, _ in tails(context):
         is_said = first and of_kind(group.count, kind) in (first.headline or "")
+        if first and first.rule.explains_slow_calls and kind.function.id in first.function_ids:
+            return
         if not is_said and group.excess_total_ns >= context.weights["slow-requests.least_ns"]:
             yield slow_sentence(group, kind)
         return

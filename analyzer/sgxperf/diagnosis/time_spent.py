@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from sgxperf import units
 from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.functions.result import HotSpot
 from sgxperf.analysis.threads.result import Part
 from sgxperf.analysis.topics import Analysis
+from sgxperf.analysis.work.names import activity_of
 from sgxperf.diagnosis.causes import costliest_function, hot_functions, origin_of
-from sgxperf.rulekit import Context
+from sgxperf.rulekit import Context, work
 from sgxperf.rulekit.code_changes import variable_length
 from sgxperf.runtimes.runtime import LOCK_ROLES, Kind, SleepKind
 from sgxperf.trace.stacks import MEASUREMENT
@@ -19,6 +21,7 @@ RECORD_STACKS = "`sgxperf record --stacks`"
 _COMPUTING_SHARE = 0.25
 _STARVED_SHARE = 0.25
 _CROWDED = 1.25  # busy threads for each core
+_NOTABLE_SHARE = 0.2
 _LARGE_ENCLAVE_BYTES = 32 << 20
 _PLACES: dict[Part, str] = {
     "creation": "creating enclaves",
@@ -33,16 +36,6 @@ _SLEEPS: dict[SleepKind, str] = {
     "thread-start": "waiting for new threads to start",
     "join": "waiting for threads to end",
 }
-
-
-def whole(context: Context) -> str:
-    """The words for `judged_ns`."""
-    if context.starts_late or context.ends_late:
-        ends = ["after the first ecall"] * context.starts_late
-        return "the time " + " and ".join(ends + ["up to the last call"] * context.ends_late)
-    if context.analysis.is_often_idle:
-        return "the busy time"
-    return "this period" if context.run.is_window else "the run"
 
 
 def largest_part(context: Context) -> tuple[Part, float]:
@@ -168,12 +161,35 @@ def _work_inside(analysis: Analysis, has_fix: bool) -> Iterator[str]:
         yield _look_at(ecall, has_fix, "which functions", analysis)
     if analysis.stacks and analysis.profile is analysis.stacks:
         if spot := analysis.stacks.hot_spots.get("enclave"):
-            yield from hot_functions(spot, "inside")
+            yield from _hot_inside(spot, analysis)
             return
         if gap := next((gap for gap in analysis.stacks.gaps if gap.image), None):
             yield f"Its functions were not measured: {gap.reason}."
     if ecall:
         yield from _copies(ecall)
+
+
+def notable_work_inside(context: Context) -> Iterator[str]:
+    """Where the samples fell, also if another part of the time is larger."""
+    analysis = context.analysis
+    if context.waits.breakdown.inside_ns < _NOTABLE_SHARE * context.judged_ns:
+        return
+    spot = analysis.stacks.hot_spots.get("enclave") if analysis.stacks else None
+    if spot and work.activities(context).is_sampled:
+        yield from _hot_inside(spot, analysis)
+
+
+def _hot_inside(spot: HotSpot, analysis: Analysis) -> Iterator[str]:
+    yield from hot_functions(spot, "inside")
+    second = spot.runner_up
+    if not second or spot.library_user or second.share < 2 * NOTICEABLE_SHARE:
+        return
+    if activity_of(second.frame.name, analysis.run.runtime) == "bytewise-copying":
+        share = units.percent_within(second.share, second.share_margin)
+        yield (
+            f"Next is {second.frame.brief_name}, with {share}: the SDK's slow copy to the host of "
+            "what is not aligned to 8 bytes."
+        )
 
 
 def _lock_waits(analysis: Analysis) -> Iterator[str]:

@@ -43,6 +43,8 @@ def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
     if urgent and not first and fails_widely(analysis):
         return Verdict(urgent[0], tuple(urgent[1:]))
     cause = _cause_and_remedy(first, context, is_first=not urgent)
+    if not (first and first.headline):
+        cause += time_spent.notable_work_inside(context)
     sentences = [*urgent, *with_requests(cause, first, context)]
     sentences += [*time_spent.idleness(context), *time_spent.waiting_to_destroy(context)]
     sentences += [*time_spent.margins(context), *_aside(major, context)]
@@ -90,7 +92,7 @@ def _cause_and_remedy(first: Finding | None, context: Context, is_first: bool) -
         return [headline, *remedy]
     counts = {call.id: call.transitions for call in analysis.calls.functions}
     crossing = min(transitions_ns(counts, context) / context.judged_ns, 0.995)
-    take, whole = _take(crossing, context), time_spent.whole(context)
+    take, whole = _take(crossing, context), context.judged_words
     if analysis.run.selection:
         headline = f"The transitions of the selected calls {take} of {whole}."
     else:
@@ -180,7 +182,7 @@ def _many_small_savings(findings: Sequence[Finding], context: Context) -> Iterat
         share = units.percent(saving_ns / context.judged_ns)
         yield (
             f"Together, {len(small):,} minor findings would save {units.duration(saving_ns)}, "
-            f"{share} of {time_spent.whole(context)}: look for one change that serves them all, "
+            f"{share} of {context.judged_words}: look for one change that serves them all, "
             "such as a queue."
         )
 

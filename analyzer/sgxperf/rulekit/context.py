@@ -81,6 +81,16 @@ class Context:
         result: _Derived = self._derived[derive]
         return result
 
+    @property
+    def judged_words(self) -> str:
+        """What `judged_ns` is called."""
+        if self.starts_late or self.ends_late:
+            ends = ["after the first ecall"] * self.starts_late
+            return "the time " + " and ".join(ends + ["up to the last call"] * self.ends_late)
+        if self.analysis.is_often_idle:
+            return "the busy time"
+        return "this period" if self.run.is_window else "the run"
+
     def own_entries(self) -> Iterator[tuple[ImageSummary, InterfaceEntry]]:
         """The ecalls and ocalls that the user can change, of the selected enclaves and names."""
         interface = self.analysis.interface

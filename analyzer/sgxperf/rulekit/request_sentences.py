@@ -90,7 +90,7 @@ def difference(group: SlowGroup) -> str:
         "extra-ocall": f"{extra}, which waits" if group.waits else extra,
         "waiting-ocall": f"{name} waits {own}, against {usual}",
         "slow-ocall": f"{name} takes {own}, against {usual}",
-        "lock": f"a wait of {own} for a lock or a signal",
+        "lock": f"a wait of {own} for another thread",
         "more-threads": f"{slow} threads at once against {typical}",
         "work": f"more work in {hot or name}",
         "no-cpu": "a wait for a CPU, which is the machine's doing",

@@ -39,6 +39,7 @@ class Rule:
     # With these, the verdict says "The main problem is ..." when the rule's finding leads.
     main_problem: str | None = None
     explains_lock_waits: bool = False  # without a forecast, it is ranked by those waits
+    explains_slow_calls: bool = False  # so the verdict that it leads adds nothing on them
 
     # How `check` treats a new finding: it fails, it warns, or the failure counts or the interface
     # are compared in its place.

@@ -9,6 +9,7 @@ from sgxperf.rulekit.context import Context
 from sgxperf.rulekit.equations import shortness
 from sgxperf.rulekit.finding import Advice
 from sgxperf.rulekit.rule import Weight
+from sgxperf.rulekit.starvation import starved_calls
 
 SWITCHLESS = {
     "switchless.call_ns": Weight(
@@ -27,6 +28,8 @@ def switchless_advice(calls: Sequence[CallStats], context: Context) -> Advice | 
     if any(call.id in context.sdk_ids or not shortness(call, context) for call in calls):
         return None
     if any(is_slower_switchless(call, context) for call in context.switchless):
+        return None
+    if context.derived(starved_calls):
         return None
     count = sum(call.transitions for call in calls)
     callers = max(call.parallelism for call in calls)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from sgxperf.runtimes.work import LibraryWork
+
 Kind = Literal["ecall", "ocall"]
 # What a call is known to do. "runtime" is housekeeping, which every statistic leaves out.
 Role = Literal[
@@ -76,6 +78,7 @@ class Runtime:
     wait_for_worker: str  # and that in which the enclave spins until its ocall is served
     own_sources: re.Pattern[str]  # found in the paths of its headers and sources
     constructors: re.Pattern[str]  # starts the names of those that run global constructors
+    work: LibraryWork
     generated_endings: tuple[str, ...]  # the files of the bridges are the EDL's name with these
     first_reserved_index: int  # no EDL declares the ecalls from here on
 

@@ -1,7 +1,7 @@
 """Finds the function that has the most samples on each side, and who uses library code most."""
 
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from sgxperf.analysis.functions.margins import share_margin
 from sgxperf.analysis.functions.result import (
@@ -16,6 +16,7 @@ from sgxperf.analysis.functions.result import (
 from sgxperf.grouping import grouped
 from sgxperf.runtimes.runtime import Runtime
 
+_HELPERS_FACTOR = 2  # helpers take at most this many times the own time of their caller
 _Calls = dict[CallPath | None, CallPath | None]  # the innermost ecall or ocall of each path
 
 
@@ -49,8 +50,9 @@ def _hot_spot(paths: Sequence[CallPath], calls: _Calls, runtime: Runtime) -> Hot
     functions = [path for path in paths if path.frame.is_function]
     if not functions:
         return None
-    hottest, on_paths = _heaviest((path.frame, path) for path in functions)
-    lines = ((spot.line, ns) for path in on_paths for spot, ns in path.own_ns_by_spot.items())
+    hottest, on_paths = hottest_with_helpers(functions)
+    own = [path for path in on_paths if path.frame == hottest]
+    lines = ((spot.line, ns) for path in own for spot, ns in path.own_ns_by_spot.items())
     in_libraries = [
         (user, path)
         for path in functions
@@ -68,14 +70,44 @@ def _hot_spot(paths: Sequence[CallPath], calls: _Calls, runtime: Runtime) -> Hot
             entry, _ = _heaviest((_entry(path, path.origin or calls[path]), path) for path in used)
             waiting = (path for path in used if path.frame.name == runtime.wait_for_worker)
             waits_for_worker = 2 * _own_ns(waiting) > _own_ns(used)
+    taken, runner_up = set(on_paths), None
+    if others := [path for path in functions if path not in taken]:
+        runner_up = _portion(*hottest_with_helpers(others), (), paths)
     return HotSpot(
         samples=sum(path.figures.samples for path in paths),
         time_ns=_own_ns(paths),
         hottest=_portion(hottest, on_paths, lines, paths),
+        runner_up=runner_up,
         library_user=library_user,
         library_entry=entry,
         waits_for_worker=waits_for_worker,
     )
+
+
+def hottest_with_helpers(functions: Sequence[CallPath]) -> tuple[Frame, list[CallPath]]:
+    """The function with the most own time, on its paths and those of the helpers inlined into it.
+
+    A compiler mixes a helper's instructions with its caller's, so they are one piece of work. But a
+    caller that does little itself only holds inlined functions, which then count apart.
+    """
+    own_ns: Counter[Frame] = Counter()
+    inlined_ns: Counter[Frame] = Counter()
+    for path in functions:
+        own_ns[path.frame] += path.figures.own_ns
+        for caller in _inlined_into(path):
+            inlined_ns[caller.frame] += path.figures.own_ns
+
+    def owner(path: CallPath) -> Frame:
+        callers = [caller.frame for caller in _inlined_into(path)]
+        working = (f for f in reversed(callers) if _HELPERS_FACTOR * own_ns[f] >= inlined_ns[f])
+        return next(working, path.frame)
+
+    return _heaviest((owner(path), path) for path in functions)
+
+
+def _inlined_into(path: CallPath) -> Iterator[CallPath]:
+    while path.is_inlined and path.parent and path.parent.frame.is_function:
+        yield (path := path.parent)
 
 
 def _entry(path: CallPath, user: CallPath | None) -> Frame:

@@ -10,7 +10,7 @@ from sgxperf.trace.reading import Trace
 # An enclave has its C library linked in, often with no debug information, so only names tell.
 _C_FUNCTION = re.compile(
     r"""(__)?(
-        mem(cpy|move|set|cmp|chr)(_s|_verw|_nochecks)? | bzero | consttime_memequal
+        mem(cpy|move|set|cmp|chr)(_verw)?(_s|_nochecks)? | bzero | consttime_memequal
       | str(n?(cpy|cat|cmp|casecmp|len|dup) | l(cpy|cat) | r?chr | str | c?spn | tok(_r)?)(_s)?
       | strto(u?ll?|l?d|f)
       | (dl)?((m|c|re)alloc|free|memalign) | posix_memalign | aligned_alloc | sbrk

@@ -244,6 +244,7 @@ class HotSpot:
     samples: int
     time_ns: int
     hottest: Portion  # by own time
+    runner_up: Portion | None
     # If library code matters more than the user's own: the origin, or else the call, that spends
     # the most in it, and the function through which it mainly enters.
     library_user: Portion | None

@@ -14,6 +14,7 @@ from sgxperf import units
 from sgxperf.analysis.requests.result import Cause, RequestKind, SlowGroup
 from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight
 from sgxperf.rulekit.analysis_weights import SLOW_REQUEST
+from sgxperf.rulekit.contention import CONTENTION, spins
 from sgxperf.rulekit.request_sentences import hot_function, slow_sentence
 from sgxperf.rulekit.slow_groups import tails
 
@@ -24,6 +25,7 @@ RULE = Rule(
     needs_true_timings=True,
     weights={
         **SLOW_REQUEST,
+        **CONTENTION,
         "slow-requests.least_ns": Weight(
             5_000_000, "slow requests that together add less are put down to chance"
         ),
@@ -52,6 +54,8 @@ def find(context: Context) -> Iterator[Proposal]:
         if group.cause not in _ADVICE or _has_a_rule_of_its_own(group, context):
             continue
         if group.function.kind == "ecall" and _contends(kind, context):
+            continue
+        if group.function.kind == "ecall" and spins(group.function.id, context):
             continue
         advice = _ADVICE[group.cause]
         culprit = (group.cause == "work" and hot_function(group)) or group.function.label

@@ -41,8 +41,10 @@ def find(context: Context) -> Iterator[Proposal]:
     for call in context.switchless:
         if not (call.switchless and call.latency and is_slower_switchless(call, context)):
             continue
+        changes = {call.id: call.count}
         if call.kind == "ocall":
-            yield Proposal(_finding(call, _late_workers(call, call.switchless, context), context))
+            finding = _finding(call, _late_workers(call, call.switchless, context), context)
+            yield Proposal(finding, changes=changes)
             continue
         ordinary_ns = as_ordinary_ns(call, context)
         evidence = (
@@ -53,7 +55,9 @@ def find(context: Context) -> Iterator[Proposal]:
         waited_ns = max(call.latency.covered_ns - call.latency.count * ordinary_ns, 0)
         saving_ns = waited_ns / call.parallelism
         finding = _finding(call, evidence, context)
-        yield Proposal(finding, other_saving_ns=saving_ns, stake_ns={call.id: call.own_ns})
+        yield Proposal(
+            finding, changes=changes, other_saving_ns=saving_ns, stake_ns={call.id: call.own_ns}
+        )
 
 
 def _late_workers(call: CallStats, outcome: Switchless, context: Context) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import re
 
 from sgxperf.runtimes.intel import own_calls, own_code, statuses
+from sgxperf.runtimes.intel.library_work import WORK
 from sgxperf.runtimes.runtime import Runtime, Setting, Terms
 
 SDK_HEADER = "include/sgx_urts.h"
@@ -44,6 +45,7 @@ RUNTIME = Runtime(
     wait_for_worker="sgx_ocall_switchless",
     own_sources=own_code.SOURCES,
     constructors=own_code.CONSTRUCTORS,
+    work=WORK,
     generated_endings=("_t.c", "_u.c"),
     first_reserved_index=0x7FFFFFFE,  # Teaclave enters its own runtime through the two highest
     without_switchless=re.compile(r"1\.|2\.[01]\."),

@@ -1,0 +1,69 @@
+"""Finds the switchless calls whose callers and workers take turns on too few cores."""
+
+from typing import NamedTuple
+
+from sgxperf.analysis.calls.result import CallStats
+from sgxperf.rulekit import work
+from sgxperf.rulekit.context import Context
+
+_WAITING_SHARE = 0.25
+_SLOWER_THAN_A_TRANSITION = 10
+_LONGEST_TURN_NS = 20_000_000  # of the scheduler; a longer call is taken as work
+_LATE_SHARE = 0.01
+
+
+class Starved(NamedTuple):
+    call: CallStats
+    call_ns: float
+    holders: list[CallStats]  # the ecalls whose own time holds the waits
+
+
+def starved_calls(context: Context) -> list[Starved]:
+    frequent = [
+        call
+        for call in context.switchless
+        if call.switchless and call.latency and call.count >= context.min_calls
+        if call.switchless.served or call.switchless.unknown  # or there may be no worker at all
+    ]
+    ecalls = [_as_ecall(call) for call in frequent if call.kind == "ecall"]
+    ecalls = [each for each in ecalls if _is_starved(each, context)]
+    # A worker times an ocall, so the waits for it show only as a slow ecall around it.
+    ocalls = [
+        _as_ocall(call, context)
+        for call in frequent
+        if call.kind == "ocall" and call.switchless
+        if ecalls or call.switchless.fallback >= _LATE_SHARE * call.count
+    ]
+    return ecalls + [each for each in ocalls if _is_starved(each, context)]
+
+
+def _as_ecall(call: CallStats) -> Starved:
+    return Starved(call, call.latency.median_ns if call.latency else 0, [call])
+
+
+def _as_ocall(call: CallStats, context: Context) -> Starved:
+    """Only the calls that fell back have a parent. Failing those, it is the ecall around them."""
+    first_ns, last_ns = call.span_ns
+    around = (
+        other
+        for other in context.calls.values()
+        if other.kind == "ecall" and other.image_id == call.image_id
+        if other.span_ns[0] <= first_ns and other.span_ns[1] >= last_ns
+    )
+    holders = [context.calls[edge.parent_id] for edge in context.parents[call.id]] or [*around][:1]
+    sorted_out = work.activities(context)
+    own_ns = float(sum(holder.own_ns for holder in holders))
+    # The samples can show that those ecalls are busy with something else.
+    busy = [use for use in sorted_out.uses if use.place.activity not in ("switchless", "crossing")]
+    busy_ns = work.time_of(busy, context) if sorted_out.is_sampled else {}
+    if 2 * sum(busy_ns.get(holder.id, 0) for holder in holders) > own_ns:
+        return Starved(call, 0, [])
+    return Starved(call, own_ns / call.count, holders)
+
+
+def _is_starved(candidate: Starved, context: Context) -> bool:
+    least_ns = _SLOWER_THAN_A_TRANSITION * context.transition.recorded(candidate.call.kind)
+    waiting_ns = sum(work.waiting_ns(holder, context) for holder in candidate.holders)
+    own_ns = sum(holder.own_ns for holder in candidate.holders)
+    is_slow = least_ns <= candidate.call_ns <= _LONGEST_TURN_NS
+    return is_slow and waiting_ns >= _WAITING_SHARE * own_ns > 0
