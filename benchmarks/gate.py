@@ -25,6 +25,8 @@ RUNS_A_SIDE = 5
 PLANTED = {
     "more-ocalls": (1, ("more-calls", ["ocall_write"])),
     "slower-ecall": (RUNS_A_SIDE, ("slower-calls", ["ecall_sign"])),
+    "slow-tail": (RUNS_A_SIDE, ("slower-calls", ["ecall_sign"])),
+    "blocked-tail": (RUNS_A_SIDE, ("slower-calls", ["ecall_handle_request"])),
 }
 RERUNS_PER_PLANTING = 2
 
@@ -87,6 +89,8 @@ def main() -> None:
     report("false alarms, one run a side", tally["one"], reruns, 0)
     report("20% more calls of an ocall caught, one run", tally["more-ocalls"], plantings, plantings)
     report("an ecall twice as slow caught, five runs", tally["slower-ecall"], plantings, plantings)
+    report("one call in 40 computing 40x as long caught", tally["slow-tail"], plantings, plantings)
+    report("one request in 40 blocking caught", tally["blocked-tail"], plantings, plantings)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import pytest
 
 from sgxperf.errors import InputError
+from sgxperf.runtimes.intel import RUNTIME
 from support.analysis import FAR_NS
 from support.gate import ECALLS, EDL, OCALLS, check, run_check, runs, service
 from support.traces import NEVER, TraceBuilder
@@ -36,7 +37,8 @@ def test_more_calls_are_told_from_slower_calls(base, new):
     assert "ocall_write: more calls, 1,000 -> 1,200 (+20%)" in outcome.text
     call = outcome.call("ocall_write")
     assert call["changes"] == ["more calls"]
-    assert (call["count_effect_ns"], call["duration_effect_ns"]) == (200 * FAR_NS, 0)
+    each_ns = FAR_NS + RUNTIME.simulated_ocall_ns
+    assert (call["count_effect_ns"], call["duration_effect_ns"]) == (200 * each_ns, 0)
 
 
 def test_fewer_calls_are_an_improvement(base, new):

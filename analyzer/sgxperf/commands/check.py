@@ -185,17 +185,21 @@ class _Loader:
         with analysed(path, arguments, self._weights) as analysis:
             # Findings that a crash had hidden would look resolved, or new.
             report = build_report(analysis, self._weights, withhold=False)
-        if not analysis.calls.functions and not (analysis.functions and analysis.functions.calls):
-            raise InputError(
-                f"{path}: holds no calls, so there is nothing to compare",
-                "`sgxperf analyze` gives the likely reasons.",
+            if not analysis.calls.functions and not (
+                analysis.functions and analysis.functions.calls
+            ):
+                raise InputError(
+                    f"{path}: holds no calls, so there is nothing to compare",
+                    "`sgxperf analyze` gives the likely reasons.",
+                )
+            run = analysis.run
+            gap = (
+                None
+                if run.completeness.is_complete
+                else f"{path.name}: {run_words.completeness(run)}"
             )
-        run = analysis.run
-        gap = (
-            None if run.completeness.is_complete else f"{path.name}: {run_words.completeness(run)}"
-        )
-        period = f"{path.name}: {period_words.period(run.period)}" if run.period else None
-        return summarise(report, self._policy.finding_share, gap, period)
+            period = f"{path.name}: {period_words.period(run.period)}" if run.period else None
+            return summarise(report, self._policy.finding_share, gap, period)
 
 
 def _sides(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:

@@ -40,6 +40,7 @@ def encode_baseline(profile: Profile) -> bytes:
         "selection": profile.selection,
         "incomplete": list(profile.incomplete),
         **_known(periods=list(profile.periods) or None, window=profile.is_window or None),
+        **_known(busy=profile.was_busy or None),
         "environment": profile.environment,
         "interface": {
             call.label: _known(
@@ -151,6 +152,7 @@ def _profile(document: dict[str, Any]) -> Profile:
         tree=_tree(_member(document, "profile", dict)) if "profile" in document else None,
         periods=_names(document, "periods") if "periods" in document else (),
         is_window=bool(_optional(document, "window", bool)),
+        was_busy=bool(_optional(document, "busy", bool)),
     )
 
 

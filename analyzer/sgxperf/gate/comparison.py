@@ -8,6 +8,7 @@ from typing import get_args
 from sgxperf import units
 from sgxperf.diagnosis.ranking import few_of_each_first
 from sgxperf.gate import noise
+from sgxperf.gate.attribution import Attribution
 from sgxperf.gate.bench_results import against_native, uncompared_notes
 from sgxperf.gate.budgets import judge_budgets
 from sgxperf.gate.call_trees import tree_difference
@@ -17,9 +18,9 @@ from sgxperf.gate.metric_changes import judge_metrics, tests_noise
 from sgxperf.gate.new_findings import judge_findings
 from sgxperf.gate.policy import GATE_RULES, Acceptance, Policy
 from sgxperf.gate.profile import DISTORTION, Profile
-from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Side, Status
+from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Figure, Side, Status
 from sgxperf.gate.sides import FEWEST_IN_A_WINDOW, Scaled, Sides
-from sgxperf.gate.subjects import RUN, Subject
+from sgxperf.gate.subjects import Subject
 from sgxperf.grouping import grouped
 from sgxperf.rules import RULES
 
@@ -122,7 +123,8 @@ def _call_changes(sides: Sides, checks: Sequence[Check]) -> tuple[CallChange, ..
     by_subject = grouped((subject, check) for check in checks for subject in check.calls)
     # A program has thousands of functions, so only those with a check are listed.
     listed = [s for s in sides.subjects if by_subject[s] or s.kind != "function"]
-    rows = [_call_change(subject, sides, by_subject[subject]) for subject in listed]
+    attribution = Attribution(sides)
+    rows = [_call_change(subject, sides, attribution, by_subject[subject]) for subject in listed]
 
     def urgency(row: CallChange) -> tuple[int, bool, float]:
         effect_ns = (row.count_effect_ns or 0) + (row.duration_effect_ns or 0)
@@ -131,33 +133,36 @@ def _call_changes(sides: Sides, checks: Sequence[Check]) -> tuple[CallChange, ..
     return tuple(sorted(rows, key=urgency))
 
 
-def _call_change(subject: Subject, sides: Sides, checks: Sequence[Check]) -> CallChange:
+def _call_change(
+    subject: Subject, sides: Sides, attribution: Attribution, checks: Sequence[Check]
+) -> CallChange:
     def both(*measures: str) -> list[float | None]:
         found = ([side.typical(m, subject) for m in measures] for side in (sides.base, sides.new))
         return [next((value for value in values if value is not None), None) for values in found]
 
-    is_uncounted = subject == RUN or sides.new.profile.is_benchmark
-    base_count, new_count = (None, None) if is_uncounted else both(sides.count_measure(subject))
-    # Means would add up exactly, but on a busy machine they mostly measure preemption.
+    base_count, new_count = attribution.counts(subject)
     base_median_ns, new_median_ns = both("median_ns", "duration_ns", "own_ns", OPERATION)
-    count_effect_ns = duration_effect_ns = None
-    if base_count is not None and new_count is not None:
-        each_ns = new_median_ns if base_median_ns is None else base_median_ns
-        if each_ns is not None and sides.counts_compared:
-            count_effect_ns = (new_count - base_count) * each_ns
-        if base_median_ns is not None and new_median_ns is not None:
-            duration_effect_ns = (new_median_ns - base_median_ns) * new_count
+    effects = attribution.of(subject)
     return CallChange(
         subject=subject,
         base_count=base_count,
         new_count=new_count,
         base_median_ns=base_median_ns,
         new_median_ns=new_median_ns,
-        count_effect_ns=count_effect_ns,
-        duration_effect_ns=duration_effect_ns,
+        count_effect_ns=effects.count_ns,
+        duration_effect_ns=effects.duration_ns,
         changes=tuple(dict.fromkeys(filter(None, map(_change_words, checks)))),
         status=min((check.status for check in checks), key=_STATUSES.index, default="pass"),
+        figure=next(filter(None, map(_figure, checks)), None),
     )
+
+
+def _figure(check: Check) -> Figure | None:
+    if check.measure is None or check.base is None or check.new is None:
+        return None
+    is_marked = check.limit is None or check.status == "fail"
+    is_timing = MEASURES[check.measure].kind == "timing"
+    return Figure(check.measure, check.base, check.new) if is_marked and is_timing else None
 
 
 def _change_words(check: Check) -> str | None:

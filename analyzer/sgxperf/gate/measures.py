@@ -21,6 +21,13 @@ PAGING = "paging"
 WIDER_INTERFACE = "wider-interface"
 USER_CHECK = "user-check"
 
+# A call's mean without its waits for a CPU and for the runtime's locks, which the machine's load
+# decides. So it shows a slow tail long before the plain mean can be trusted to.
+NET_MEAN = "net_mean_ns"
+CPU_WAIT = "cpu_wait_ns"
+BLOCKED = "blocked_ns"
+TRANSITION = "transition_ns"
+
 # The measures of `sgxperf bench`, whose subjects are its cases.
 OPERATION = "operation_ns"
 NATIVE_OPERATION = "native_operation_ns"
@@ -53,10 +60,14 @@ MEASURES = {
     "fallbacks": Measure("scheduled", "switchless fallbacks", MORE_CALLS),
     "page_ins": Measure("scheduled", "page-ins", PAGING, measurement="paging"),
     "median_ns": Measure("timing", "median", SLOWER_CALLS),
+    NET_MEAN: Measure("timing", "net mean", SLOWER_CALLS),
     "mean_ns": Measure("timing", "mean", SLOWER_CALLS, is_exposed=True),
     "p90_ns": Measure("timing", "p90"),
     "p95_ns": Measure("timing", "p95"),
     "p99_ns": Measure("timing", "p99"),
+    CPU_WAIT: Measure("timing", "wait for a CPU in a call"),
+    BLOCKED: Measure("timing", "blocked time in a call"),
+    TRANSITION: Measure("timing", "transition"),  # of an ocall
     "duration_ns": Measure("timing", "duration", SLOWER_CALLS, is_exposed=True),
     "own_ns": Measure("timing", "own time a call", SLOWER_CALLS, is_exposed=True),
     "total_ns": Measure("timing", "total time a call"),

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from sgxperf.gate import noise
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, Measure
+from sgxperf.gate.measures import BLOCKED, FAILED_CALL, MEASURES, NET_MEAN, OPERATION, Measure
 from sgxperf.gate.result import Check, Status
 from sgxperf.gate.sides import Sides
 from sgxperf.gate.subjects import RUN, Subject
@@ -20,6 +20,8 @@ _BATCH = 2  # items in the smallest batch
 _SCHEDULED_FLOOR = 100
 # A whole loop is timed, so small differences show: down to the cost of the loop itself.
 _OPERATION_FLOOR_NS = 2
+# A net mean counts only if it moves the time of all ecalls by this share.
+_WEIGHTY_SHARE = 0.25
 _ROUNDING = 1e-9
 
 
@@ -59,12 +61,32 @@ def judge_metrics(sides: Sides) -> Iterator[Check]:
         for metric, rise, fall in zip(noisy, rises.tolist(), falls.tolist(), strict=True):
             p_values[metric.name, metric.subject] = rise, fall
     judged = set()
+    all_ecalls_ns = _all_ecalls_ns(sides)
     for metric in metrics:
+        if metric.name == NET_MEAN and not _is_weighty(metric, all_ecalls_ns, sides):
+            continue
         check = _judge(metric, p_values.get((metric.name, metric.subject)), sides)
-        # The mean adds nothing to a median that says the same.
+        # The mean adds nothing to a median that says the same, or more.
         if check and (key := (check.rule, check.calls, check.status)) not in judged:
             judged.add(key)
+            judged.update([(check.rule, check.calls, "warn")] * (check.status == "fail"))
             yield check
+
+
+def _all_ecalls_ns(sides: Sides) -> float:
+    """In a run of BASE, with NEW's numbers of calls."""
+    return sum(
+        (sides.new.typical(sides.count_measure(subject), subject) or 0)
+        * (sides.base.typical(NET_MEAN, subject) or sides.base.typical("mean_ns", subject) or 0)
+        for subject in sides.subjects
+        if sides.kind_of(subject) == "ecall"
+    )
+
+
+def _is_weighty(metric: _Metric, all_ecalls_ns: float, sides: Sides) -> bool:
+    """The mean of a call that holds little time moves with a few page faults, or a spinlock."""
+    count = sides.new.typical(sides.count_measure(metric.subject), metric.subject) or 0
+    return count * abs(median(metric.new) - median(metric.base)) >= _WEIGHTY_SHARE * all_ecalls_ns
 
 
 def _metrics(sides: Sides) -> Iterator[_Metric]:
@@ -72,6 +94,11 @@ def _metrics(sides: Sides) -> Iterator[_Metric]:
     for name, measure in MEASURES.items():
         for subject in sides.subjects if measure.rule else ():
             base, new = sides.base.series(name, subject), sides.new.series(name, subject)
+            if name == NET_MEAN and not base:
+                # An earlier baseline has only the plain mean. That is no lower, so a rise is sure.
+                base = sides.base.series("mean_ns", subject)
+                if not (base and new) or median(new) < median(base):
+                    continue
             is_whole = (len(base), len(new)) == (sides.base.profile.runs, sides.new.profile.runs)
             if not (is_whole and any(base + new) and sides.is_comparable(name, subject)):
                 continue
@@ -82,12 +109,23 @@ def _metrics(sides: Sides) -> Iterator[_Metric]:
                 counts = (*sides.base.profile.counts(subject), *sides.new.profile.counts(subject))
                 if measure.is_exposed or min(count or 0 for count in counts) < _FEW_CALLS:
                     factor *= _EXPOSED_FACTOR
+                elif name == NET_MEAN:
+                    factor *= 1 + (_EXPOSED_FACTOR - 1) * _exposed_share(subject, sides)
             elif measure.kind == "scheduled" or (subject in sides.scheduled and any(base)):
                 floor = _SCHEDULED_FLOOR / max(sides.new.units)
             else:
                 factor, floor = 1 + policy.count_increase, 0
                 is_noisy = len(set(base)) > 1 or len(set(new)) > 1
             yield _Metric(name, subject, base, new, factor, floor, is_noisy)
+
+
+def _exposed_share(subject: Subject, sides: Sides) -> float:
+    """Of a net mean. Blocked time lasts until the thread runs again, so it grows with the load."""
+    if sides.base.profile.was_busy == sides.new.profile.was_busy:
+        return 0
+    side = sides.base if sides.base.series(NET_MEAN, subject) else sides.new
+    blocked_ns, net_ns = (side.typical(measure, subject) or 0 for measure in (BLOCKED, NET_MEAN))
+    return min(blocked_ns / max(net_ns, 1), 1)
 
 
 def _judge(metric: _Metric, p_values: tuple[float, float] | None, sides: Sides) -> Check | None:
@@ -109,6 +147,9 @@ def _judge(metric: _Metric, p_values: tuple[float, float] | None, sides: Sides) 
     # Disturbances only ever add, so even the best of the higher runs must be far above the others.
     is_large = metric.exceeds(min(higher), median(lower))
     p_value = p_values and p_values[0 if is_rise else 1]
+    if is_rise and is_large and _only_waited_for_a_cpu(metric, sides):
+        why = "but it only waited longer for a CPU"
+        return None if _is_trifling(metric, sides) else _check(metric, "warn", sides, why)
     if p_value is not None and is_large and p_value <= sides.policy.significance + _ROUNDING:
         return replace(_check(metric, confirmed, sides), p_value=p_value)
     if is_rise and (is_large or is_deterministic) and not _is_trifling(metric, sides):
@@ -117,9 +158,19 @@ def _judge(metric: _Metric, p_values: tuple[float, float] | None, sides: Sides) 
     return None
 
 
+def _only_waited_for_a_cpu(metric: _Metric, sides: Sides) -> bool:
+    base_ns, new_ns = sides.without_cpu_waits_ns(metric.subject)
+    if metric.name not in ("median_ns", "mean_ns") or base_ns is None or new_ns is None:
+        return False
+    base_wall_ns, new_wall_ns = sides.typical("mean_ns", metric.subject)
+    added_wait_ns = (new_wall_ns or 0) - new_ns - ((base_wall_ns or 0) - base_ns)
+    added_ns = median(metric.new) - median(metric.base)
+    return new_ns - base_ns < added_ns / 2 < added_wait_ns
+
+
 def _is_batched(metric: _Metric, sides: Sides) -> bool:
     """Fewer calls each carry more. In a shorter workload, the other calls would be fewer too."""
-    if metric.name not in ("median_ns", "mean_ns") or not sides.counts_compared:
+    if metric.name not in ("median_ns", NET_MEAN, "mean_ns") or not sides.counts_compared:
         return False
     base, new = (side.typical("count", metric.subject) or 0 for side in (sides.base, sides.new))
     if not 0 < _BATCH * new <= base:
@@ -171,13 +222,23 @@ def _causes(metric: _Metric, sides: Sides) -> Iterator[str]:
             if finding.traits.gated_as == "failures" and subject in finding.calls:
                 yield finding.remark or finding.title
     elif metric.measure.kind == "timing":
-        base, new = (
-            (side.typical("nested", subject) or 0) / (side.typical("count", subject) or np.inf)
-            for side in (sides.base, sides.new)
-        )
+        if metric.name in (NET_MEAN, "mean_ns"):
+            yield from _tail(metric, sides)
+        base, new = sides.nested_per_call(subject)
         if new > base * (1 + sides.policy.count_increase):
             show = MEASURES["nested"].show
             yield f"each makes more calls inside it, {show(base)} -> {show(new)}"
+
+
+def _tail(metric: _Metric, sides: Sides) -> Iterator[str]:
+    """Says so where the slowest calls moved much more than the typical one."""
+    pairs = [sides.typical(name, metric.subject) for name in ("median_ns", "p99_ns")]
+    (base_ns, new_ns), (base_p99_ns, new_p99_ns) = pairs
+    if base_ns and new_ns and base_p99_ns and new_p99_ns and not metric.exceeds(new_ns, base_ns):
+        show = metric.measure.show
+        p99 = f"p99 {show(base_p99_ns)} -> {show(new_p99_ns)}, "
+        shown = p99 if metric.exceeds(new_p99_ns, base_p99_ns) else ""
+        yield f"a few calls hold it: {shown}median {show(base_ns)} -> {show(new_ns)}"
 
 
 def relative_change(base: float, new: float) -> str:

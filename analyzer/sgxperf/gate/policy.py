@@ -6,7 +6,7 @@ from typing import Any
 
 from sgxperf.diagnosis.config import Config
 from sgxperf.errors import InputError, checked_number, printable, suggestion
-from sgxperf.gate.measures import MEASURES, MORE_CALLS, SLOWER_CALLS, WIDER_INTERFACE
+from sgxperf.gate.measures import MEASURES, MORE_CALLS, SLOWER_CALLS, TRANSITION, WIDER_INTERFACE
 from sgxperf.gate.subjects import Subject
 from sgxperf.rules import RULES
 
@@ -20,7 +20,7 @@ _RANGES = {
     "significance": (0.001, 0.5),
     "finding_share": (0, 1),
 }
-_BUDGET_KEYS = [name for name in MEASURES if name != "scheduled_count"]
+_BUDGET_KEYS = [name for name in MEASURES if name not in ("scheduled_count", TRANSITION)]
 
 
 @dataclass(frozen=True)

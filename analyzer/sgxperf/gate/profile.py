@@ -70,6 +70,7 @@ class Profile:
     tree: TreeSummary | None = None  # where every run has a profile of its functions
     periods: tuple[str, ...] = ()  # a sentence for each run of which the trace covers a part
     is_window: bool = False  # earlier calls of a run were dropped
+    was_busy: bool = False  # other programs wanted every CPU when most of its runs began
 
     @property
     def is_benchmark(self) -> bool:
@@ -94,7 +95,7 @@ class Profile:
         """What is the same in every run of a deterministic workload."""
         metrics = {m: values for m, values in self.metrics.items() if MEASURES[m].kind == "count"}
         findings = tuple(f for f in self.findings if not f.traits.depends_on_scheduling)
-        return replace(self, metrics=metrics, findings=findings, tree=None)
+        return replace(self, metrics=metrics, findings=findings, tree=None, was_busy=False)
 
     def without_performance_findings(self) -> "Profile":
         findings = tuple(f for f in self.findings if f.category != "performance")
@@ -134,6 +135,7 @@ def joined(runs: Sequence[Profile]) -> Profile:
         tree=joined_trees([run.tree for run in runs]),
         periods=tuple(period for run in runs for period in run.periods),
         is_window=any(run.is_window for run in runs),
+        was_busy=2 * sum(run.was_busy for run in runs) > len(runs),
     )
 
 

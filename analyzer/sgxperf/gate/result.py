@@ -1,7 +1,7 @@
 """The outcome of a comparison, as plain data."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.gate.call_trees import TreeDifference
@@ -29,6 +29,12 @@ class Check:
     location: SourceLine | None = None
 
 
+class Figure(NamedTuple):
+    measure: str
+    base_ns: float
+    new_ns: float
+
+
 @dataclass(frozen=True)
 class CallChange:
     """Medians over the runs. The change in its total time is split between the two effects."""
@@ -42,6 +48,13 @@ class CallChange:
     duration_effect_ns: float | None
     changes: tuple[str, ...]  # such as "more calls" and "slower calls"
     status: Status
+    figure: Figure | None = None  # the timing for which it is marked slower or faster
+
+    @property
+    def other_figure(self) -> Figure | None:
+        """That figure, unless it is the one that the row shows anyway."""
+        shown = (self.base_median_ns, self.new_median_ns)
+        return self.figure if self.figure and self.figure[1:] != shown else None
 
 
 @dataclass(frozen=True)

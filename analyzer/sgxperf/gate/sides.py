@@ -1,10 +1,11 @@
 """The two profiles, made comparable: the same calls are scheduled, and counts are per unit."""
 
+import math
 from collections.abc import Sequence
 from statistics import median
 
 from sgxperf.errors import InputError, printable, suggestion
-from sgxperf.gate.measures import MEASURES
+from sgxperf.gate.measures import CPU_WAIT, MEASURES
 from sgxperf.gate.policy import Policy
 from sgxperf.gate.profile import Profile
 from sgxperf.gate.subjects import RUN, Subject
@@ -53,6 +54,27 @@ class Sides:
 
     def count_measure(self, subject: Subject) -> str:
         return "scheduled_count" if subject in self.scheduled else "count"
+
+    def kind_of(self, subject: Subject) -> str | None:
+        """Ecall or ocall."""
+        entry = self.new.profile.interface.get(subject) or self.base.profile.interface.get(subject)
+        return entry.kind if entry else None
+
+    def typical(self, measure: str, subject: Subject) -> tuple[float | None, float | None]:
+        """Of BASE and of NEW, as are the next two."""
+        return self.base.typical(measure, subject), self.new.typical(measure, subject)
+
+    def nested_per_call(self, subject: Subject) -> tuple[float, float]:
+        nested, calls = (self.typical(m, subject) for m in ("nested", self.count_measure(subject)))
+        return (nested[0] or 0) / (calls[0] or math.inf), (nested[1] or 0) / (calls[1] or math.inf)
+
+    def without_cpu_waits_ns(self, subject: Subject) -> tuple[float | None, float | None]:
+        def mean_ns(side: Scaled) -> float | None:
+            values = (side.profile.values(measure, subject) for measure in ("mean_ns", CPU_WAIT))
+            runs = zip(*values, strict=True)
+            return middle([a - b for a, b in runs if a is not None and b is not None])
+
+        return mean_ns(self.base), mean_ns(self.new)
 
     def is_comparable(self, measure: str, subject: Subject) -> bool:
         """Under --per, a set-up call and the length of the run do not follow the workload."""

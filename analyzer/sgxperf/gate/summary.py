@@ -5,11 +5,20 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.costs.delays import Delay, DelayTotals
 from sgxperf.analysis.interface.result import InterfaceEntry
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Report
 from sgxperf.gate.call_trees import summarise_tree
-from sgxperf.gate.measures import MEASURES, NATIVE_OPERATION, OPERATION
+from sgxperf.gate.measures import (
+    BLOCKED,
+    CPU_WAIT,
+    MEASURES,
+    NATIVE_OPERATION,
+    NET_MEAN,
+    OPERATION,
+    TRANSITION,
+)
 from sgxperf.gate.profile import DISTORTION, Entry, KnownFinding, Metrics, Profile
 from sgxperf.gate.subjects import CREATION, RUN, WORKERS, Subject, function_subject
 from sgxperf.grouping import grouped
@@ -25,7 +34,10 @@ _Metric = tuple[str, Subject, float]  # measure, subject, value
 def summarise(
     report: Report, finding_share: float, incomplete: str | None, period: str | None = None
 ) -> Profile:
-    """`incomplete` says what the trace lacks, and `period` what part of the run it covers."""
+    """`incomplete` says what the trace lacks, and `period` what part of the run it covers.
+
+    The trace must still be open.
+    """
     analysis = report.analysis
     names = _subject_names(analysis)
     metrics: Metrics = {measure: {} for measure in MEASURES}
@@ -34,6 +46,7 @@ def summarise(
         del metrics["page_ins"]
     for measure, subject, value in (
         *_of_calls(analysis, names),
+        *_of_delays(analysis, names),
         *_of_run(analysis),
         *_of_functions(analysis),
         *_of_paging(analysis, names),
@@ -68,6 +81,7 @@ def summarise(
         tree=None if analysis.memory.working_set else summarise_tree(analysis.profile),
         periods=(period,) if period else (),
         is_window=analysis.run.is_window,
+        was_busy=analysis.run.environment.was_busy,
     )
 
 
@@ -105,6 +119,22 @@ def _of_calls(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
             for name in _LATENCIES:
                 total = sum(getattr(latency, name) * latency.count for latency in timed)
                 yield name, subject, total / sum(latency.count for latency in timed)
+
+
+def _of_delays(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
+    delays, crossing_ns = analysis.results.of(DelayTotals), analysis.calls.transition.recorded
+    timed = (c for c in analysis.calls.functions if c.latency and c.role not in LOCK_ROLES)
+    for subject, calls in grouped((names[call.id], call) for call in timed).items():
+        count = sum(call.latency.count for call in calls if call.latency)
+        if calls[0].kind == "ocall":
+            crossed = sum(call.transitions for call in calls) / sum(call.count for call in calls)
+            yield TRANSITION, subject, crossed * crossing_ns("ocall")
+        if all(call.id in delays for call in calls):
+            delay = Delay(*map(sum, zip(*(delays[call.id] for call in calls), strict=True)))
+            total_ns = sum(call.latency.total_ns for call in calls if call.latency)
+            yield NET_MEAN, subject, max(total_ns - delay.cpu_wait_ns - delay.lock_ns, 0) / count
+            yield CPU_WAIT, subject, max(delay.cpu_wait_ns, 0) / count
+            yield BLOCKED, subject, max(delay.blocked_ns, 0) / count
 
 
 def _of_run(analysis: Analysis) -> Iterator[_Metric]:

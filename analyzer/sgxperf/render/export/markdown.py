@@ -46,7 +46,7 @@ def _blocks(comparison: Comparison) -> Iterator[str]:
         rows = [check_words.function_cells(*each) for each in functions[:_FUNCTIONS_SHOWN]]
         yield _table(check_words.FUNCTION_COLUMNS, rows, left=2)
         yield check_words.FUNCTIONS
-    notes = [*comparison.notes[:_NOTES_SHOWN], check_words.next_step(comparison)]
+    notes = [*check_words.notes(comparison)[:_NOTES_SHOWN], check_words.next_step(comparison)]
     yield from map(_escaped, filter(None, notes))
 
 

@@ -61,6 +61,7 @@ def _call(call: CallChange) -> Object:
         "count_effect_ns": call.count_effect_ns,
         "duration_effect_ns": call.duration_effect_ns,
         "changes": call.changes,
+        "figure": call.figure and call.figure._asdict(),
         "status": call.status,
     }
 

@@ -35,7 +35,7 @@ def show_comparison(comparison: Comparison, everything: bool = False) -> None:
     _show_calls(screen, comparison, everything)
     _show_functions(screen, comparison, everything)
     screen.line()
-    for note in filter(None, [*comparison.notes, check_words.next_step(comparison)]):
+    for note in filter(None, [*check_words.notes(comparison), check_words.next_step(comparison)]):
         screen.line(note)
     screen.recap(headline)
 

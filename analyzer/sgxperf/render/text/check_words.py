@@ -8,7 +8,7 @@ from sgxperf.analysis.functions import cpp_names
 from sgxperf.gate.budgets import BUDGET
 from sgxperf.gate.call_trees import Change, Estimate, Step
 from sgxperf.gate.comparison import INCOMPLETE
-from sgxperf.gate.measures import MEASURES
+from sgxperf.gate.measures import MEASURES, NET_MEAN
 from sgxperf.gate.metric_changes import relative_change
 from sgxperf.gate.result import CallChange, Check, Comparison, Fact
 
@@ -21,9 +21,10 @@ LABELS = {
 }
 CALL_COLUMNS = ("Call", "Change", "Count", "Median", "Time from count", "Time from duration")
 EFFECTS = (
-    "The last two columns estimate, from the medians, how much time a call added by being made "
-    "more often and by lasting longer. Nested calls are included."
+    "The last two columns split the change in a call's total time: by being made more often, with "
+    "its transitions, and by lasting longer. They leave out waits for a CPU where those are known."
 )
+_NET_MEAN = "A net mean leaves out waits for a CPU and for the SDK's locks."
 FUNCTION_COLUMNS = ("Function", "Change", "Base", "New", "Time added")
 FUNCTIONS = (
     "These own times show where a change lies, and fail nothing. A function is slower or faster "
@@ -110,10 +111,22 @@ def call_cells(call: CallChange) -> list[str]:
         call.subject.label,
         ", ".join(call.changes),
         _pair(call.base_count, call.new_count, count),
-        _pair(call.base_median_ns, call.new_median_ns, units.duration),
+        figure(call) or _pair(call.base_median_ns, call.new_median_ns, units.duration),
         effect(call.count_effect_ns),
         effect(call.duration_effect_ns),
     ]
+
+
+def figure(call: CallChange) -> str:
+    """The timing for which a row is marked, where that is not its median."""
+    if not (shown := call.other_figure):
+        return ""
+    return f"{MEASURES[shown.measure].words} {_pair(shown.base_ns, shown.new_ns, units.duration)}"
+
+
+def notes(comparison: Comparison) -> list[str]:
+    has_net_mean = any(check.measure == NET_MEAN for check in comparison.checks)
+    return [*[_NET_MEAN] * has_net_mean, *comparison.notes]
 
 
 def function_cells(step: Step, change: Change) -> list[str]:
