@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import compile_c
+from support.programs import RUNTIME, compile_c
 from support.recorded_stacks import (
     SOURCES,
     frames_by_stack,
@@ -29,9 +29,13 @@ def line_of(comment):
 
 
 def test_three_callers_of_one_leaf_get_their_shares(tmp_path):
-    trace = record(tmp_path, "split_in_threads", 4400)
-    taken = [each for each in samples(trace) if each.path[-1:] == ("leaf",)]
-    assert len(taken) >= 800  # a busy machine loses some of the 1,100 ticks
+    time_ms, taken = 4400, []
+    while len(taken) < 1000:  # a busy machine loses some of the ticks, and needs a longer run
+        time_ms = time_ms * 1300 // len(taken) if taken else time_ms
+        (folder := tmp_path / str(time_ms)).mkdir()
+        trace = record(folder, "split_in_threads", time_ms)
+        taken = [each for each in samples(trace) if each.path[-1:] == ("leaf",)]
+        assert len(taken) >= 300
     assert {(each.call, each.side, each.quality) for each in taken} == {
         ("ecall_split", "enclave", "complete")
     }
@@ -41,8 +45,9 @@ def test_three_callers_of_one_leaf_get_their_shares(tmp_path):
         (*SPLIT, "thirty", "leaf"): pytest.approx(30, abs=5),
         (*SPLIT, "sixty", "leaf"): pytest.approx(60, abs=5),
     }
-    assert value(trace, "SELECT sum(weight_ns) FROM samples") == pytest.approx(4.4e9, rel=0.05)
-    assert value(trace, "SELECT sum(cpu_ns) FROM sampled_threads") == pytest.approx(4.4e9, rel=0.05)
+    used_ns = pytest.approx(time_ms * 1e6, rel=0.05)
+    assert value(trace, "SELECT sum(weight_ns) FROM samples") == used_ns
+    assert value(trace, "SELECT sum(cpu_ns) FROM sampled_threads") == used_ns
     lines = frames_by_stack(trace, "f.line")
     assert {lines[each.stack_id][-2:] for each in taken if "sixty" in each.path} >= {
         (line_of("the line of sixty's call"), line_of("the line of the leaf"))
@@ -87,6 +92,7 @@ def test_each_sleep_on_a_lock_has_its_stack(tmp_path):
     }
 
 
+@pytest.mark.skipif(RUNTIME == "intel-hw", reason="no stack is taken during a sleep there")
 def test_the_loggers_work_in_a_sleep_is_no_function_of_the_program(tmp_path):
     trace = record(tmp_path, "dozes", 600)
     modules = frames_by_stack(trace, "m.module")

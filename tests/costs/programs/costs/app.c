@@ -123,6 +123,9 @@ static void forbid_readings(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+    /* Under an inherited filter, as in a container, only libc's prctl tells the logger of more. */
+    if (prctl(PR_GET_SECCOMP))
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     if (syscall(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
         syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter))
         exit(3);

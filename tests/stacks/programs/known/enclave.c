@@ -12,27 +12,30 @@ static KEPT void leaf(long rounds)
     __asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds)); /* the line of the leaf */
 }
 
-static KEPT void ten(void)
+static KEPT void ten(long unit)
 {
-    leaf(UNIT_ROUNDS);
+    leaf(unit);
 }
 
-static KEPT void thirty(void)
+static KEPT void thirty(long unit)
 {
-    leaf(3 * UNIT_ROUNDS);
+    leaf(3 * unit);
 }
 
-static KEPT void sixty(void)
+static KEPT void sixty(long unit)
 {
-    leaf(6 * UNIT_ROUNDS); /* the line of sixty's call */
+    leaf(6 * unit); /* the line of sixty's call */
 }
 
 KEPT void ecall_split(void)
 {
     for (int i = 0; i < 10; i++) {
-        ten();
-        thirty();
-        sixty();
+        /* Rounds of one length fall into step with the kernel's tick on a busy machine. */
+        static _Atomic uint32_t turn;
+        long unit = UNIT_ROUNDS / 2 + (long)((turn++ * 0x9e3779b1U >> 8) % UNIT_ROUNDS);
+        ten(unit);
+        thirty(unit);
+        sixty(unit);
     }
 }
 
@@ -116,7 +119,7 @@ void trampoline(void (*callback)(void));
 /* Its return addresses stay on the stack, inside the frames of the assembly that is called next. */
 static KEPT void earlier_call(void)
 {
-    ten();
+    ten(UNIT_ROUNDS);
 }
 
 static KEPT void calls_directly(void)
