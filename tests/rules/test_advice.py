@@ -198,6 +198,31 @@ def test_io_that_only_sometimes_comes_together_is_not_merged(trace):
     assert "merge" not in words_on(result, "ocall_exists")
 
 
+def test_neighbours_in_a_series_of_io_are_neither_merged_nor_hoisted(trace):
+    steps = ["exists", "file_size", "open", "fsync", "exists", "fsync", "close", "unlink"]
+    with trace, trace.repeat(20), trace.ecall("ecall_run", gap_ns=FAR_NS, tail_ns=4_000):
+        for name in steps:
+            trace.ocall(f"ocall_{name}", 500, gap_ns=4_000)
+    result = analysed(trace)
+    assert {"sdsc", "snc"} <= set(result.performance_rules())
+    assert not any(MOVES & words_on(result, f"ocall_{name}") for name in steps)
+
+
+def test_a_reply_is_merged_with_the_next_request_and_not_with_its_own(trace):
+    merge = analysed(loop(trace, ["ocall_recv", "ocall_send"])).finding("sdsc")
+    assert merge["title"] == "Merge ocall_send and ocall_recv"
+
+
+def test_the_site_is_that_of_the_dispatchers_call_which_makes_the_ocalls(trace):
+    with trace:
+        load, run = trace.site("app.c", 10, "load"), trace.site("app.c", 20, "run")
+        with trace.repeat(3):
+            trace.ecall("ecall_command", 4_000, gap_ns=FAR_NS, site_id=load)
+        with trace.ecall("ecall_command", gap_ns=FAR_NS, site_id=run), trace.repeat(5_000):
+            trace.ocall("ocall_score", 500, gap_ns=4_000)
+    assert analysed(trace).finding("sisc")["site"]["source"]["line"] == 20
+
+
 def test_the_sdks_own_ocalls_are_never_merged(trace):
     names = ["u_sgxprotectedfs_fwrite_node", "u_sgxprotectedfs_fflush"]
     result = analysed(loop(trace, names))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.calls.result import CallSite, CallStats
 from sgxperf.analysis.interface.result import ImageSummary, InterfaceEntry
 from sgxperf.analysis.topics import Analysis
 from sgxperf.grouping import grouped
@@ -105,20 +105,34 @@ class Context:
             return WORKLOAD_CAVEAT
         return f"{WORKLOAD_CAVEAT} The trace is incomplete, so it may have missed a use."
 
-    def about_calls(self, rule: Rule, calls: Sequence[CallStats], **fields: Any) -> Finding:
+    def about_calls(
+        self, rule: Rule, calls: Sequence[CallStats], parent: CallStats | None = None, **fields: Any
+    ) -> Finding:
         """A finding that points at the first call's declaration and at its call site."""
         own = [call for call in calls if call.id not in self.sdk_ids]
         # The enclave hides where an ocall is made, so its ecall's site stands for it.
-        ecall = calls[0] if calls[0].kind == "ecall" else self.main_parent(calls[0])
+        ecall = calls[0] if calls[0].kind == "ecall" else parent or self.main_parent(calls[0])
         defaults: dict[str, Any] = {"location": own[0].location if own else None}
         if ecall and ecall.sites:
-            defaults.update(site=ecall.sites[0], site_ecall=ecall.name)
+            defaults.update(site=self._site(ecall, calls[0]), site_ecall=ecall.name)
         return Finding(
             rule=rule,
             calls=tuple(call.name for call in calls),
             function_ids=tuple(call.id for call in calls),
             **{**defaults, **fields},
         )
+
+    def _site(self, ecall: CallStats, call: CallStats) -> CallSite:
+        """A dispatcher makes an ocall when it is called from one place, maybe not the commonest."""
+        made = (
+            (use.calls * variant.count, variant.site)
+            for kind in self.analysis.requests.ecalls
+            if len(ecall.sites) > 1 and kind.function.id == ecall.id
+            for variant in kind.variants
+            for use in variant.ocalls
+            if use.function.id == call.id and variant.site
+        )
+        return max(made, key=lambda pair: pair[0], default=(0, ecall.sites[0]))[1]
 
     def main_parent(self, call: CallStats) -> CallStats | None:
         edge = max(self.parents[call.id], key=lambda edge: edge.count, default=None)

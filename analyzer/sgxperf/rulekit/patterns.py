@@ -53,12 +53,10 @@ def proposal(
     advice = remedy.advice
     if advice[0].word != "switchless" and (switchless := switchless_advice(calls, context)):
         advice += (switchless,)
-    site = {}
-    if (parent := pattern.parent) and parent.sites and calls[0].kind == "ocall":
-        site = {"site": parent.sites[0], "site_ecall": parent.name}
     finding = context.about_calls(
         rule,
         calls,
+        pattern.parent,
         title=remedy.title,
         headline=diagnosis or pattern.headline,
         is_evidence=not diagnosis,
@@ -66,7 +64,6 @@ def proposal(
         advice=advice,
         change=None if any(call.id in context.sdk_ids for call in calls) else remedy.change,
         minor=remedy.is_idle,
-        **site,
     )
     saves_ns = {id_: n * remedy.saves_each_ns for id_, n in removes.items() if remedy.saves_each_ns}
     return Proposal(

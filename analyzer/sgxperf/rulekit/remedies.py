@@ -162,7 +162,9 @@ def typical_ns(call: CallStats) -> float:
 def _for_io(call: CallStats, context: Context) -> Remedy | None:
     io = Purposes.of(context).io(call)
     if io in ("seek", "other"):
-        return Remedy(f"Make fewer calls of {call.name}", (_LESS_IO,), is_sure=False)
+        # Where it waits, that is the problem and not its transitions.
+        title, waits = f"Make fewer calls of {call.name}", Purposes.of(context).waits(call)
+        return Remedy(title, (_LESS_IO,), is_sure=False, is_idle=waits)
     if io not in ("read", "write"):
         return None
     each_ns, diagnosis = _system_call_ns(call, context), None

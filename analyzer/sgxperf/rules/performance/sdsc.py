@@ -41,18 +41,41 @@ _REASONS: dict[Obstacle, str] = {
     "sdk": "The SDK's own calls cannot be merged.",
     "enclaves": "They lead to different enclaves, so they cannot be merged.",
     "places": "They come from different functions, so no one change merges them.",
-    "decisions": "They do not always come together: a merge would move that decision to the host.",
+    "decisions": "They are steps of I/O whose results decide what follows: a merge would move those "
+    "decisions to the host.",
 }
 
 
 def find(context: Context) -> Iterator[Proposal]:
     edges = [edge for edge in successive_edges(context) if edge.parent_id != edge.child_id]
-    # A loop of seeks and transfers begins with the seek.
-    placed = {(e.parent_id, e.child_id) for e in edges if is_placed_transfer(*_ends(e, context))}
-    edges = [edge for edge in edges if (edge.child_id, edge.parent_id) not in placed]
-    for reason, links in grouped((obstacle(edge, context), edge) for edge in edges).items():
+    # A loop begins with its seek, and ends with the read on whose data the enclave then works.
+    pairs = {(edge.parent_id, edge.child_id) for edge in edges}
+    edges = [
+        edge
+        for edge in edges
+        if (edge.child_id, edge.parent_id) not in pairs or not _ends_a_round(*_ends(edge, context))
+    ]
+    by_obstacle = grouped((obstacle(edge, context), edge) for edge in edges)
+    undecided = {
+        id_ for edge in by_obstacle["decisions"] for id_ in (edge.parent_id, edge.child_id)
+    }
+    for reason, links in by_obstacle.items():
         for chain in chains_of(links):
-            yield _proposal(chain, reason, context)
+            is_excerpt = not reason and _is_excerpt(chain, undecided, context)
+            yield _proposal(chain, "decisions" if is_excerpt else reason, context)
+
+
+def _ends_a_round(last: CallStats, first: CallStats) -> bool:
+    ios = (named_io(last.name), named_io(first.name))
+    is_answer = last.kind == "ocall" and ios == ("read", "write")
+    return is_answer or is_placed_transfer(first, last)
+
+
+def _is_excerpt(chain: Chain, undecided: set[int], context: Context) -> bool:
+    """Calls that happen to be neighbours in a longer series of I/O, from who knows where."""
+    pairs = [_ends(link, context) for link in chain.links]
+    is_known = all(is_placed_transfer(*pair) or share_a_place(*pair, context) for pair in pairs)
+    return not is_known and not undecided.isdisjoint(chain.function_ids)
 
 
 def _ends(edge: IndirectEdge, context: Context) -> tuple[CallStats, CallStats]:

@@ -39,6 +39,7 @@ RULE = Rule(
     weights=SHORT | EDGE | SWITCHLESS,
     problem=TRANSITIONS,
 )
+_FEW_STEPS = 4
 _ALLOCATE_BEFORE = Advice(
     "reorder",
     "Allocate before the ecall and pass the buffer in, or keep a pool of host memory; "
@@ -109,10 +110,13 @@ def _pattern(
 def _can_reorder(
     call: CallStats, place: EdgePlace | None, edge: DirectEdge, context: Context
 ) -> bool:
-    """I/O amid the enclave's work, or with a partner that it waits for, is a step of that work."""
+    """I/O amid other work or many calls, or that waits for a partner, is one step of many."""
     purposes = Purposes.of(context)
     io = purposes.io(call)
     if is_many_in_one_parent(edge) or io == "seek":
+        return False
+    siblings = sum(each.count for each in context.children[edge.parent_id])
+    if io and siblings > _FEW_STEPS * edge.count:
         return False
     return not io or io == "write" or bool(place and not purposes.waits(call))
 
