@@ -31,11 +31,13 @@ def summary(path, *flags, **environment):
 
 
 def test_the_first_screen(busy):
-    assert summary(busy).splitlines()[:19] == [
+    assert summary(busy).splitlines()[:22] == [
         "app: 101 ecalls and 0 ocalls in 540 µs (hardware). The trace is complete.",
         "",
-        "Transitions take at most 75% of the run.",
-        "First, batch the calls of ecall_add: that saves about 396 µs.",
+        "Transitions take at most 75% of the run: ecall_add is called 99 times in quick",
+        "succession.",
+        "First, batch the calls of ecall_add: that saves about 396 µs, if the calls are",
+        "independent.",
         "",
         "Where the time went",
         "  enclave creation    not measured",
@@ -49,7 +51,8 @@ def test_the_first_screen(busy):
         "",
         "What to fix",
         "  1. Batch the calls of ecall_add [sisc]",
-        "     Saves 396 µs, 73% of the run: 3.7× as fast, with 99 fewer transitions.",
+        "     Saves 396 µs, 73% of the run: 3.7× as fast, with 99 fewer transitions. At",
+        "     stake: 396 µs.",
         "     99 of its 100 calls follow the one before closely, after 500 ns on average.",
     ]
 

@@ -69,7 +69,7 @@ def test_a_window_has_the_figures_of_a_whole_run_of_the_same_calls(window, tmp_p
         assert result[key] == expected[key]
     assert result.finding("sisc")["forecast"] == expected.finding("sisc")["forecast"]
     assert [call["count"] for call in result["calls"]] == [c["count"] for c in expected["calls"]]
-    assert result["verdict"]["headline"] == "Transitions take 20% of this period."
+    assert result["verdict"]["headline"].startswith("Transitions take 20% of this period: ecall")
     assert result["complete"]
     assert result["phases"] == [
         {"name": "serving", "start_ns": HOUR, "end_ns": HOUR + 10 * MS, "calls": 2_002}

@@ -125,7 +125,7 @@ def test_batching_other_work_saves_only_transitions_and_needs_independent_calls(
     result = analysed(loop(trace, ["ocall_score"]))
     finding = result.finding("sisc")
     assert (finding["saving_ns"], finding["stake_ns"]) == (99 * 4_000, 99 * 4_500)
-    assert finding["headline"] == "ocall_score is called again at once, 99 times inside ecall_run."
+    assert finding["headline"].endswith("99 times in quick succession inside ecall_run.")
     assert "independent" in finding["advice_details"][0]["caveat"]
     assert "if the calls are independent" in verdict(result)
     assert "reorder" not in words_on(result, "ocall_score")

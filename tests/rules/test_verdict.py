@@ -19,8 +19,10 @@ def test_after_a_long_set_up_findings_are_judged_by_the_rest(trace):
             trace.ecall("ecall_add", 4_000, gap_ns=100)
     assert not analysed(trace).finding("sisc")["minor"]
     assert verdict(trace) == [
-        "Transitions take at most 98% of the time after the first ecall.",
-        "First, batch the calls of ecall_add: that saves about 4.00 ms.",
+        "Transitions take at most 98% of the time after the first ecall: ecall_add is called 999 "
+        "times in quick succession.",
+        "First, batch the calls of ecall_add: that saves about 4.00 ms, if the calls are "
+        "independent.",
         "Most of the run, >99%, passes before the first ecall.",
     ]
 
@@ -130,7 +132,7 @@ def test_the_best_fix_is_named_and_so_is_a_larger_part_than_transitions(trace, w
             trace.ecall("ecall_add", 4_000)
         trace.ecall("ecall_sort", work_ns, gap_ns=FAR_NS)
     _, first, *rest = verdict(trace)
-    assert first == "First, batch the calls of ecall_add: that saves about 400 µs."
+    assert first.startswith("First, batch the calls of ecall_add: that saves about 400 µs, if")
     larger = "ecall_sort has the most of it; `sgxperf record --stacks` shows which functions."
     assert rest[1:] == [larger] * is_larger
 

@@ -10,16 +10,18 @@ _FILES_NAMED = 3
 
 def with_enclaves(proposal: Proposal, context: Context) -> Proposal:
     finding, trace = proposal.finding, context.analysis.results.scope.trace
-    image_ids = dict.fromkeys(trace.functions[id_].image_id for id_ in finding.function_ids)
-    files = tuple(trace.file_labels[image_id] for image_id in image_ids)
-    finding = replace(finding, enclave_files=files)
-    if files and len(context.analysis.interface.images) > 1:
-        headline = finding.headline and _naming(files, finding.headline.removesuffix(".")) + "."
-        finding = replace(finding, title=_naming(files, finding.title), headline=headline)
+    functions = [trace.functions[id_] for id_ in finding.function_ids]
+    owners = [(function.label, trace.file_labels[function.image_id]) for function in functions]
+    finding = replace(finding, enclave_files=tuple(dict.fromkeys(file for _, file in owners)))
+    if owners and len(context.analysis.interface.images) > 1:
+        headline = finding.headline and _naming(owners, finding.headline.removesuffix(".")) + "."
+        finding = replace(finding, title=_naming(owners, finding.title), headline=headline)
     return replace(proposal, finding=finding)
 
 
-def _naming(files: tuple[str, ...], words: str) -> str:
-    if any(file in words for file in files):
+def _naming(owners: list[tuple[str, str]], words: str) -> str:
+    """Of the calls that the words name, or else of all. `owners` pairs a call with its file."""
+    if any(file in words for _, file in owners):
         return words
-    return f"{words} ({units.listed(files, _FILES_NAMED)})"
+    files = [file for name, file in owners if name in words] or [file for _, file in owners]
+    return f"{words} ({units.listed(list(dict.fromkeys(files)), _FILES_NAMED)})"

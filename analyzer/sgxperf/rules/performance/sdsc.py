@@ -41,8 +41,7 @@ _REASONS: dict[Obstacle, str] = {
     "sdk": "The SDK's own calls cannot be merged.",
     "enclaves": "They lead to different enclaves, so they cannot be merged.",
     "places": "They come from different functions, so no one change merges them.",
-    "decisions": "They are steps of I/O whose results decide what follows: a merge would move those "
-    "decisions to the host.",
+    "decisions": "Their results may decide what follows, and a merge would move that to the host.",
 }
 
 

@@ -52,6 +52,6 @@ def find(context: Context) -> Iterator[Proposal]:
             evidence.append(short)
             moving = remedies.moving_the_caller([call], context)
             remedy = replace(remedy, advice=remedy.advice + moving)
-        headline = f"{call.name} is called again at once, {close:,} times{where}."
+        headline = f"{call.name} is called {close:,} times in quick succession{where}."
         pattern = Pattern([call], {call.id: close}, headline, evidence, parent)
         yield proposal(RULE, pattern, remedy, pattern.counts, 1, context)
