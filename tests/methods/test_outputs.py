@@ -55,7 +55,7 @@ def test_the_fix_gives_the_same_result_with_one_ocall(tmp_path):
 
 
 def test_summary_and_report(trace, tmp_path):
-    summary = sgxperf("analyze", trace, "--to", "100s", cwd=tmp_path).stdout
+    summary = sgxperf("analyze", trace, "--to", "100s", "--all", cwd=tmp_path).stdout
     words = " ".join(summary.split())
     assert "current_process spends" in words and "cover the whole run" in words
     assert 'id="flames"' in (tmp_path / "report.html").read_text()
