@@ -40,7 +40,20 @@ def test_an_sdk_that_reads_each_block_with_an_ocall(trace):
     result = analysed(trace)
     assert result["verdict"]["headline"].startswith("The protected file's cache is too small")
     assert "It read 100 blocks from the host." in result.finding("protected-files")["evidence"]
-    assert all(finding["covered_by"] for finding in result.findings("snc"))
+    assert [f["rule"] for f in result["findings"] if not f["minor"]] == ["protected-files"]
+
+
+def test_a_few_calls_that_flush_are_priced_against_the_others(trace):
+    with trace:
+        show_transition(trace)
+        with trace.repeat(20):
+            for _ in range(9):
+                trace.ecall("ecall_save", 2_000)
+            with trace.ecall("ecall_save", tail_ns=501_000):
+                trace.ocall(FILE + "fwrite_recovery_file", 100_000, gap_ns=1_000)
+    finding = analysed(trace).finding("protected-files")
+    assert finding["title"] == "Flush the protected file less often"
+    assert finding["stake_ns"] == pytest.approx(20 * 600_000, rel=0.01)
 
 
 @pytest.mark.parametrize(("work_ns", "is_costly"), [(1_000, True), (10**7, False)])

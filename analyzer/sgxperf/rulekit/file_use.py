@@ -121,6 +121,11 @@ class FileUse:
         times_ns = {
             i: work.elapsed_ns(ns, context.calls[i], context) for i, ns in running_ns.items()
         }
+        for call in self.flushers if self.cause == "flushing" else ():
+            # Where few calls flush, a typical one shows what the others take without it.
+            if call.latency and self._by_ecall["flush"][call.id] <= _MINORITY * call.count:
+                beyond_ns = call.own_ns - call.latency.median_ns * call.latency.count
+                times_ns[call.id] = max(times_ns[call.id], beyond_ns)
         return times_ns | {call.id: self._beyond_hits_ns(call) for call in self.missing}
 
     def _saving(self, inside_ns: dict[int, float]) -> dict[int, float]:

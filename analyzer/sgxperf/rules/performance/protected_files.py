@@ -16,6 +16,7 @@ from typing import NamedTuple
 from sgxperf import units
 from sgxperf.grouping import grouped
 from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule, work
+from sgxperf.rulekit.equations import TRANSITIONS
 from sgxperf.rulekit.file_use import FileUse
 
 RULE = Rule(
@@ -26,6 +27,7 @@ RULE = Rule(
     weights=work.WORK,
     gated_as="warning",
     is_one_per_run=True,
+    fix_reveals=TRANSITIONS,
 )
 
 
@@ -71,6 +73,9 @@ def _proposal(use: FileUse, context: Context) -> Proposal:
     )
     changes = {call.id: call.transitions for call in use.ocalls}
     removes = {id_: count for id_, count in changes.items() if id_ in use.saves_ns}
+    if use.cause == "small-cache" and use.is_certain:
+        # A transition is estimated from these calls, so the misses would be saved twice.
+        changes |= {call.id: call.transitions for call in use.missing}
     return Proposal(finding, removes, changes, -2, stake_ns=use.stake_ns, saves_ns=use.saves_ns)
 
 
