@@ -1,5 +1,8 @@
 """The gate on recorded programs, in the respects that do not depend on the machine's load."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from support.gate import check, run_check
@@ -37,3 +40,12 @@ def test_an_examples_fix_passes_and_undoing_it_fails(tmp_path, name, size, rule)
         run_check("--write-baseline", f"{variant}.json", folder, *edl_flags)
     assert without_findings(check("original.json", "fixed.json")) == []
     assert rule in dict(without_findings(check("fixed.json", "original.json")))
+
+
+def test_a_recording_gives_each_call_a_net_mean(tmp_path):
+    run_check(
+        "--write-baseline", "base.json", recorded(tmp_path / "run", build_example("store"), 2000)
+    )
+    metrics = json.loads(Path("base.json").read_text())["metrics"]
+    assert metrics["net_mean_ns"].keys() == metrics["mean_ns"].keys()
+    assert all(0 <= ns <= metrics["mean_ns"][name] for name, ns in metrics["net_mean_ns"].items())

@@ -21,7 +21,7 @@ _SCHEDULED_FLOOR = 100
 # A whole loop is timed, so small differences show: down to the cost of the loop itself.
 _OPERATION_FLOOR_NS = 2
 # A net mean counts only if it moves the time of all ecalls by this share.
-_WEIGHTY_SHARE = 0.25
+_WEIGHTY_SHARE = 0.15
 _ROUNDING = 1e-9
 
 
