@@ -1,6 +1,7 @@
 """The paper's rules advise only what the user can apply."""
 
 import functools
+import os
 from pathlib import Path
 
 import pytest
@@ -251,6 +252,26 @@ def test_the_parent_is_the_one_under_which_the_evidence_lies(trace):
     finding = analysed(trace).finding("snc")
     assert finding["title"] == "Do the work of ocall_fetch before ecall_greet"
     assert "50 of them inside ecall_greet" in finding["evidence"][0]
+
+
+def test_a_wide_interface_gives_way_to_the_best_fix(trace, tmp_path):
+    with (
+        trace,
+        trace.repeat(5_000),
+        trace.ecall("ecall_0", gap_ns=100, tail_ns=1_000),
+        trace.ocall("ocall_0", gap_ns=1_000),
+    ):
+        trace.ecall("ecall_1", 2_000)
+    names = [f"ecall_{n}" for n in range(2)] + [f"ecall_with_a_long_name_{n}" for n in range(9)]
+    ecalls = "".join(f"public void {name}([user_check] char *p);" for name in names)
+    ocall = f"void ocall_0(void) allow({', '.join(names)});"
+    (edl := tmp_path / "e.edl").write_text(
+        f"enclave {{ trusted {{ {ecalls} }}; untrusted {{ {ocall} }}; }};"
+    )
+    narrow = {**os.environ, "COLUMNS": "60"}
+    text = sgxperf("analyze", trace.path, "--edl", edl, "--no-report", env=narrow).stdout
+    assert "Fix: " in text
+    assert "11 user-check" in " ".join(text.split())
 
 
 def test_all_keeps_a_wide_interface_below_the_findings_on_speed(trace, tmp_path):

@@ -17,6 +17,7 @@ class Detail:
     has_other_advice: bool = True
     has_change: bool = True
     interface_in_full: int | None = 4  # with more findings, each rule gets a line
+    has_interface_titles: bool = True  # otherwise its findings are only counted
     calls: int | None = 8
     functions: int | None = 8
     has_function_notes: bool = True
@@ -47,6 +48,7 @@ _CUTS: tuple[dict[str, Any], ...] = (
     {"functions": 0},
     {"has_change": False, "least_part_share": 0.03},
     {"has_requests": False},
+    {"has_interface_titles": False},
     {"findings_in_full": 0},
 )
 

@@ -51,9 +51,14 @@ def _folded(further: int, minor: Sequence[Finding]) -> str:
 
 
 def show_interface(screen: Screen, report: Report, detail: Detail) -> None:
-    if findings := report.security:
-        screen.heading("Interface")
+    findings = report.security
     totals = Counter(finding.rule for finding in findings)
+    if len(totals) > 1 and not detail.has_interface_titles:
+        counts = ", ".join(f"{total:,} {rule.name}" for rule, total in totals.items())
+        screen.line((f"Findings on the interface: {counts}.", "dim"), indent=2)
+        return
+    if findings:
+        screen.heading("Interface")
     for rule, total in totals.items():
         own = [finding for finding in findings if finding.rule == rule]
         if findings[: detail.interface_in_full] == findings:
