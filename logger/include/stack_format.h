@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define MOST_STACK_FRAMES 256
+#define MOST_HALVINGS 20 /* of an ocall's chance of a stack; each doubles its weight */
 
 enum stack_side { SIDE_HOST, SIDE_ENCLAVE, SIDE_TRANSITION, SIDE_COUNT };
 enum stack_quality { STACK_COMPLETE, STACK_GUESSED, STACK_CUT, STACK_NOT_MEASURED, QUALITY_COUNT };

@@ -22,6 +22,7 @@ from support.spools import (
     CALL_COUNT,
     CHUNK_BYTES,
     FILE_LANE_COUNT_OFFSET,
+    HAS_PAYLOAD,
     NEXT_SEGMENT,
     PAGING,
     RECORD_BYTES,
@@ -30,7 +31,7 @@ from support.spools import (
     chunks_of,
 )
 
-ECALL, OCALL, PAGE_TOUCH = 1, 3, 26
+ECALL, OCALL, PAGE_TOUCH, OCALL_STACK = 1, 3, 26, 34
 PROCESS_ENTRY, ENCLAVE_ENTRY = 1, 2
 LOST_EVENTS_OFFSET = 192
 HEADER_SLOTS = 2
@@ -100,6 +101,15 @@ def test_a_catalog_without_the_process_leaves_no_row_of_a_missing_thread(fuzzer,
     os.truncate(spool.folder / "catalog", 44)
     assert spool.collect() == (CALL_COUNT, True)
     assert rows(spool.trace, "PRAGMA foreign_key_check") == []
+    sgxperf("analyze", spool.trace, "--no-report")
+
+
+def test_an_ocalls_stack_with_an_impossible_weight(fuzzer, tmp_path):
+    spool = Spool(fuzzer.folder / "stacks", tmp_path)
+    stack = spool.offsets(spool.chunks[0], OCALL_STACK | HAS_PAYLOAD)[0]
+    spool.write(spool.records, stack + 8, IMPOSSIBLE[:4])
+    assert spool.collect() == (0, True)
+    assert value(spool.trace, "SELECT count(*) FROM ocall_stacks") > 0
     sgxperf("analyze", spool.trace, "--no-report")
 
 

@@ -20,7 +20,8 @@ void ocall_stack_attach_waiting(struct lane *lane, struct started_call call)
 static bool add_stack(struct lane *lane, const struct event *event)
 {
     struct stored_stack stored;
-    if (!event->first || !stack_store(event, &stored) || !stored.image_id)
+    bool has_weight = event->first && event->first <= 1U << MOST_HALVINGS;
+    if (!has_weight || !stack_store(event, &stored) || !stored.image_id)
         return false;
     struct ocall_stack stack = {function_row(stored.image_id, true, (int32_t)event->second),
                                 stored.id, event->first, stored.quality};
