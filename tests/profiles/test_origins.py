@@ -270,3 +270,16 @@ def test_a_long_held_lock_names_who_takes_it_and_not_who_else_sleeps(trace, has_
     assert result.finding("long-lock")["caused_by"] == ["commit"] * has_stacks
     assert ("The lock is taken by commit (enclave.c:30)." in words) == has_stacks
     assert ("--stacks` shows which enclave code takes the lock." in words) != has_stacks
+
+
+@pytest.mark.parametrize(("inside_ms", "is_named"), [(150, True), (90, False)])
+def test_the_hottest_function_is_named_beside_a_larger_part(trace, inside_ms, is_named):
+    with trace:
+        stacks = StackWriter(trace, FILES)
+        with trace.ecall("ecall_run", tail_ns=inside_ms * MS) as ecall:
+            trace.ocall("ocall_compress", 870 * MS)
+            with trace.repeat(30_000):  # so that a finding on transitions leads
+                trace.ocall("ocall_tick", 100, gap_ns=900)
+        stacks.samples(ecall, f"{ENTRY} parse:20", 22)
+    details = analysed(trace)["verdict"]["details"]
+    assert any("parse (enclave.c:20) is the hottest" in each for each in details) == is_named

@@ -21,7 +21,7 @@ RECORD_STACKS = "`sgxperf record --stacks`"
 _COMPUTING_SHARE = 0.25
 _STARVED_SHARE = 0.25
 _CROWDED = 1.25  # busy threads for each core
-_NOTABLE_SHARE = 0.2
+_NOTABLE_SHARE = 0.1
 _LARGE_ENCLAVE_BYTES = 32 << 20
 _PLACES: dict[Part, str] = {
     "creation": "creating enclaves",

@@ -43,7 +43,7 @@ def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
     if urgent and not first and fails_widely(analysis):
         return Verdict(urgent[0], tuple(urgent[1:]))
     cause = _cause_and_remedy(first, context, is_first=not urgent)
-    if not (first and first.headline):
+    if not (first and first.diagnosis):
         cause += time_spent.notable_work_inside(context)
     sentences = [*urgent, *with_requests(cause, first, context)]
     sentences += [*time_spent.idleness(context), *time_spent.waiting_to_destroy(context)]
