@@ -87,7 +87,7 @@ def test_several_processes_with_one_name_and_no_time_of_creation(trace):
             thread.ecall("ecall_add", 4_000)
     text = summary(trace.path, "--all")
     assert text.startswith("app: ")
-    assert re.search(r"thread +time +on path +inside", text)
+    assert re.search(r"thread +time +on path +crossing", text)
     assert "enclave creation (the recorder" in " ".join(text.split())
 
 

@@ -217,12 +217,13 @@ def test_an_enclave_made_for_each_request_is_pointed_out(trace):
     assert "keep one and reuse it" in analysed(trace)["verdict"]["details"][0]
 
 
-def test_live_and_killed_traces_end_with_their_last_call(tmp_path):
+def test_killed_traces_end_with_their_last_call(tmp_path):
+    """With no spool, nothing can still be recording, whatever state the trace was left in."""
     for state in ("recording", "finished"):
         with TraceBuilder(tmp_path / f"{state}.db", finished=False, lost_events=3) as trace:
             trace.meta(state=state)
             trace.ecall("ecall_get", 5_000)
         result = analysed(trace)
         assert (result["run_ns"], result["lost_events"], result["complete"]) == (5_000, 3, False)
-        assert result["completeness"]["live"] == (state == "recording")
+        assert not result["completeness"]["live"]
         assert result["completeness"]["killed_pids"] == [100] * (state == "finished")

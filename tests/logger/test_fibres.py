@@ -77,7 +77,7 @@ def test_a_trace_of_fibres_is_analysed_as_complete(tmp_path, trace):
     assert {call["name"]: call["count"] for call in report["calls"]} == dict.fromkeys(
         NAMES, FIBRES * ROUNDS
     )
-    shown = sgxperf("analyze", trace, cwd=tmp_path).stdout
+    shown = sgxperf("analyze", trace, "--all", cwd=tmp_path).stdout
     for tid, row_id in rows(trace, "SELECT tid, id FROM threads WHERE creator_tid = tid"):
         assert f"{tid}/{row_id}" in shown
 

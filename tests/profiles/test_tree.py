@@ -84,6 +84,7 @@ def test_json_has_it_however_the_trace_is_read(mixed, monkeypatch, chunk_rows):
 def test_the_summary_and_the_report_state_what_is_uncertain(mixed, tmp_path):
     words = " ".join(sgxperf("analyze", mixed.path, cwd=tmp_path).stdout.split())
     assert "mix (enclave.c:31) is the hottest function, with 76% ±8% of the samples inside" in words
+    words = " ".join(sgxperf("analyze", mixed.path, "--all", cwd=tmp_path).stdout.split())
     assert "mix is hottest at enclave.c:31 (46% ±8%), enclave.c:32 (15% ±6%)" in words
     page = (tmp_path / "report.html").read_text()
     for text in (words, page):

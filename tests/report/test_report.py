@@ -72,7 +72,7 @@ def test_the_report_agrees_with_the_json(trace, page):
         ("summary", "Trace incomplete"),
         ("summary", "12 events"),
         ("time", "Enclave creation 300 µs"),
-        ("time", "Per thread"),
+        ("time", "Each thread's whole life"),
         ("findings", "ocall_write.c:42"),
         ("failures", "ecall_refused SGX_ERROR_OUT_OF_TCS 1 100%"),
         ("failures", "ecall_hang never returned 1"),
@@ -195,7 +195,10 @@ def test_an_enormous_trace_fits_and_says_what_is_left_out(tmp_path):
     assert_links_lead_somewhere(page)
 
 
-def test_hostile_names_stay_text(tmp_path, page):
+def test_hostile_names_stay_text(tmp_path):
+    # The advice depends on a name's words, so the harmless names must tell nothing either.
+    (tmp_path / "plain").mkdir()
+    page = Page(write_report(everything_trace(tmp_path / "plain/trace.db", ("k", "l", "m", "n"))))
     names = [*HOSTILE[:3], HOSTILE[3] + "\x1b\u202e"]
     hostile = Page(write_report(everything_trace(tmp_path / "trace.db", names)))
     assert [tag for tag, _ in hostile.elements] == [tag for tag, _ in page.elements]

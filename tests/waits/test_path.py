@@ -240,3 +240,13 @@ def test_the_summary_of_a_wide_interface_fits_one_screen(trace):
     assert 30 < len(lines) <= 40
     assert any(line.lstrip().startswith("Fix:") for line in lines)
     assert len(sgxperf("analyze", trace.path, "--no-report", "--all").stdout.splitlines()) > 200
+
+
+@pytest.mark.parametrize(
+    ("ocall", "idle_ns"),
+    [("u_thread_wait_event_ocall", 9 * MS), ("sgx_thread_wait_untrusted_event_ocall", 0)],
+)
+def test_a_sleep_with_no_wake_is_idle_only_if_it_can_time_out(trace, ocall, idle_ns):
+    with trace, trace.ecall("ecall_run", tail_ns=MS):
+        trace.ocall(ocall, 9 * MS).sync(False, trace.main.tcs_address)
+    assert analysed(trace)["critical_path"]["idle_ns"] == idle_ns

@@ -68,6 +68,7 @@ class Runtime:
     waits_on_condition: Callable[[str], bool]
     # The ocalls with which the enclave starts threads and waits for them. They concern no lock.
     thread_ocalls: frozenset[str]
+    timed_sleeps: frozenset[str]  # the ocalls in which a lock's sleep may end by a time-out
     sleeping_functions: Mapping[str, SleepKind]  # those that tell the kind of a sleep by its stack
     # By a call's name, and the name of the EDL that declares it where that is known.
     is_own_call: Callable[[str, str | None], bool]

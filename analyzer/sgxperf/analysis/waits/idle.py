@@ -1,7 +1,7 @@
 """Finds the times at which a thread was blocked, and tells which of them are idle.
 
 A thread is idle while it is blocked in the host between calls, while an ecall that never leaves
-waits for input, and while it sleeps for a wake that does not come.
+waits for input, and while it sleeps until a time-out.
 """
 
 from collections.abc import Iterator
@@ -100,16 +100,16 @@ class BlockedTimes:
         return Blocked(calls.thread_id, calls.start_ns, ends, calls.function_id, ones)
 
     def _sleeps_without_wake(self) -> Blocked:
-        """One that never ends may be a deadlock, and a join is for work: neither is idle."""
+        """Only a time-out makes one idle. One that never ends may be a deadlock."""
         sleeps = self._results.of(LockTopic).longest
         sleeps = sleeps.take(sleeps.waker_thread_id == NONE)
-        names = self._trace.runtime.thread_ocalls
-        is_join = mask_by_id(self._trace.functions, lambda f: f.label in names)[sleeps.function_id]
+        names = self._trace.runtime.timed_sleeps
+        is_timed = mask_by_id(self._trace.functions, lambda f: f.label in names)
         is_open = sleeps.end_ns == NONE
         return Blocked(
             sleeps.thread_id,
             sleeps.start_ns,
             np.where(is_open, FOREVER, sleeps.end_ns),
             sleeps.function_id,
-            (~is_join & ~is_open).astype(np.int64),
+            (is_timed[sleeps.function_id] & ~is_open).astype(np.int64),
         )

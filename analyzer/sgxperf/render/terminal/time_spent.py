@@ -14,6 +14,7 @@ _BAR_WIDTH = 30
 _COLUMN_HEADS: dict[Part, str] = {
     "creation": "creation",
     "inside": "inside",
+    "transitions": "crossing",
     "ocall-work": "ocalls",
     "lock-waits": "locks",
     "unobserved": "other",
@@ -66,9 +67,7 @@ def show_threads(screen: Screen, analysis: Analysis) -> None:
 
 
 def _show_threads(screen: Screen, analysis: Analysis, threads: Sequence[ThreadSummary]) -> None:
-    parts = list(analysis.threads.breakdown.parts)
-    if not analysis.threads.breakdown.creation_ns and analysis.run.is_creation_untimed:
-        parts.remove("creation")  # the summary lists it as not measured
+    parts = [part for part, time_ns in analysis.threads.breakdown.parts.items() if time_ns]
 
     def shares(name: str, members: Sequence[ThreadSummary], style: str = "") -> list[Span]:
         whole = Breakdown.sum_of(thread.breakdown for thread in members if thread.breakdown)

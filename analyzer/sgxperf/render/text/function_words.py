@@ -41,7 +41,7 @@ def caveats(profile: FunctionProfile) -> Iterator[str]:
     elif isinstance(profile, SampledProfile):
         yield from _of_samples(profile)
     if profile.has_unnamed:
-        yield "Functions without a symbol are shown by their addresses."
+        yield "Functions without a symbol, as in a stripped file, are shown by their addresses."
 
 
 def drowning(found: Drowning) -> tuple[str, str]:

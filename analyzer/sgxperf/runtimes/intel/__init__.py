@@ -36,6 +36,7 @@ RUNTIME = Runtime(
     own_role=own_calls.own_role,
     waits_on_condition=own_calls.waits_on_condition,
     thread_ocalls=own_calls.THREAD_OCALLS,
+    timed_sleeps=own_calls.TIMED_SLEEPS,
     sleeping_functions=own_calls.SLEEPING_FUNCTIONS,
     is_own_call=own_calls.is_own_call,
     ecall_bridge_prefix="sgx_",

@@ -37,6 +37,7 @@ _PLATFORM_SERVICE_OCALL = re.compile(
     r"(create_session|exchange_report|close_session|invoke_service)_ocall"
 )
 THREAD_OCALLS = frozenset(name for name in _LOCK_OCALLS if name.startswith("pthread_"))
+TIMED_SLEEPS = frozenset({"u_thread_wait_event_ocall", "u_thread_setwait_events_ocall"})
 SLEEPING_FUNCTIONS: dict[str, SleepKind] = {
     "sgx_thread_cond_wait": "condition",
     "sgx_thread_mutex_lock": "mutex",

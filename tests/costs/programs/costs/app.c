@@ -166,7 +166,7 @@ int main(int argc, char **argv)
     } else if (strcmp(scenario, "naps") == 0) {
         prctl(PR_SET_TIMERSLACK, 1);
         for (int i = 0; i < 300; i++)
-            CHECK(ecall_serve(enclave, STEPS / 40, 30));
+            CHECK(ecall_serve(enclave, STEPS / 10, 30));
     } else if (strcmp(scenario, "compete") == 0) {
         compute_in_competition();
     } else {

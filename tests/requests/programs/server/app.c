@@ -30,7 +30,7 @@ void ocall_fetch(int part)
 
 void ocall_sync(void)
 {
-    usleep(2 * WAIT_US);
+    usleep(4 * WAIT_US);
 }
 
 void ocall_accept(void)
