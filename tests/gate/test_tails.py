@@ -1,6 +1,8 @@
 """A few slow requests fail, whatever the load does; and time is attributed from totals."""
 
+import contextlib
 import json
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -91,6 +93,15 @@ def test_the_row_shows_the_figure(steady, tailed, kind):
 def test_a_tail_fails_unless_the_load_may_have_made_it(tmp_path, steady, cause, in_ocall, fails):
     outcome = check(steady, side(tmp_path / "new", cause, in_ocall=in_ocall))
     assert slower(outcome) == [SLOWER, ("slower-calls", "ocall_read")] * fails
+
+
+def test_a_stretch_of_unknown_cause_counts_as_far_as_a_known_one_goes(tmp_path, steady):
+    new = side(tmp_path / "new", Cause.NONE)
+    for path in new.iterdir():
+        with contextlib.closing(sqlite3.connect(path)) as database, database:
+            unknown = f"off_cpu_ns = NULL, cause = {Cause.AMBIGUOUS:d}"
+            database.execute(f"UPDATE long_stretches SET {unknown} WHERE rowid > 1")
+    assert check(steady, new).failed == [SLOWER]
 
 
 def test_even_a_trebled_mean_only_warns_if_it_waited_for_a_cpu(tmp_path, steady):

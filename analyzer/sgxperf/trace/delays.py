@@ -9,16 +9,24 @@ from sgxperf.trace.reading import Trace
 
 _CHUNK_ROWS = 1 << 16
 
-# A parent always has the lower id, so even a damaged trace leads to no circle.
+# An ambiguous stretch is taken to have waited for as much as it outlasts what any other stretch of
+# its function is known to need. A parent has the lower id, so a damaged trace leads to no circle.
 _DELAYS = f"""
-WITH RECURSIVE delay (call_id, cpu_wait_ns, blocked_ns, lock_ns, refused_ns) AS (
-    SELECT s.call_id,
-           CASE WHEN s.cause IN ({Cause.WAITING:d}, {Cause.BOTH:d}) THEN s.off_cpu_ns
-                WHEN s.cause = {Cause.AMBIGUOUS:d} THEN s.duration_ns ELSE 0 END,
-           CASE s.cause WHEN {Cause.BLOCKED:d} THEN s.off_cpu_ns ELSE 0 END, 0,
-           CASE s.cause WHEN {Cause.REFUSED:d} THEN s.duration_ns ELSE 0 END
-    FROM long_stretches s JOIN call_records c ON c.id = s.call_id
-    WHERE s.cause != {Cause.NONE:d} AND c.function_id NOT IN ({{locks}})
+WITH RECURSIVE stretch AS (
+    SELECT call_id, function_id, s.duration_ns, off_cpu_ns, cause,
+           CASE WHEN cause IN ({Cause.WAITING:d}, {Cause.BOTH:d}) THEN off_cpu_ns ELSE 0 END wait_ns
+    FROM long_stretches s CROSS JOIN call_records c ON c.id = call_id
+    WHERE function_id NOT IN ({{locks}})
+), known AS (
+    SELECT function_id, max(duration_ns - wait_ns) AS longest_ns FROM stretch
+    WHERE cause < {Cause.AMBIGUOUS:d} GROUP BY function_id
+), delay (call_id, cpu_wait_ns, blocked_ns, lock_ns, refused_ns) AS (
+    SELECT call_id,
+           CASE cause WHEN {Cause.AMBIGUOUS:d} THEN max(duration_ns - coalesce(longest_ns, 0), 0)
+                      ELSE wait_ns END,
+           CASE cause WHEN {Cause.BLOCKED:d} THEN off_cpu_ns ELSE 0 END, 0,
+           CASE cause WHEN {Cause.REFUSED:d} THEN duration_ns ELSE 0 END
+    FROM stretch LEFT JOIN known USING (function_id) WHERE cause != {Cause.NONE:d}
     UNION ALL
     SELECT parent_id, 0, 0, duration_ns, 0 FROM call_records
     WHERE {{has_locks:d}} AND function_id IN ({{locks}}) AND duration_ns NOT NULL
@@ -38,7 +46,7 @@ class Delays(Columns):
     enclave_id: Column
     function_id: Column
     call_start_ns: Column
-    cpu_wait_ns: Column  # with all time that may have been such a wait
+    cpu_wait_ns: Column
     blocked_ns: Column
     lock_ns: Column
     refused_ns: Column
