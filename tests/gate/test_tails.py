@@ -118,6 +118,14 @@ def test_a_call_that_always_blocks_may_wake_late_on_a_busier_machine(tmp_path, l
     assert (SLOWER in check(base, "new.json").failed) == fails
 
 
+@pytest.mark.parametrize(("load", "fails"), [(0, True), (8, False)])
+def test_contention_that_a_busy_machine_had_hidden_only_warns(tmp_path, load, fails):
+    base = side(tmp_path / "base", load=load, other_ns=10**8)
+    outcome = check(base, side(tmp_path / "new", "lock", extra_ns=3 * TAIL_NS, other_ns=10**8))
+    assert SLOWER in outcome.having("fail" if fails else "warn")
+    assert slower(outcome) == [SLOWER] * fails
+
+
 def test_a_tail_that_is_little_of_all_the_time_passes(tmp_path):
     causes = {"base": None, "new": Cause.NONE}
     base, new = (side(tmp_path / name, cause, other_ns=10**8) for name, cause in causes.items())

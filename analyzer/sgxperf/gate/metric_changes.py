@@ -9,7 +9,7 @@ import numpy as np
 from sgxperf.gate import noise
 from sgxperf.gate.measures import BLOCKED, FAILED_CALL, MEASURES, NET_MEAN, OPERATION, Measure
 from sgxperf.gate.result import Check, Status
-from sgxperf.gate.sides import Sides
+from sgxperf.gate.sides import GAINED_CPUS, Sides
 from sgxperf.gate.subjects import RUN, Subject
 
 # A median of fewer calls than this is as exposed to preemption as a mean is.
@@ -150,6 +150,8 @@ def _judge(metric: _Metric, p_values: tuple[float, float] | None, sides: Sides) 
     if is_rise and is_large and _only_waited_for_a_cpu(metric, sides):
         why = "but it only waited longer for a CPU"
         return None if _is_trifling(metric, sides) else _check(metric, "warn", sides, why)
+    if is_rise and is_large and sides.gained_cpus and _follows_contention(metric, sides):
+        return _check(metric, "warn", sides, GAINED_CPUS)
     if p_value is not None and is_large and p_value <= sides.policy.significance + _ROUNDING:
         return replace(_check(metric, confirmed, sides), p_value=p_value)
     if is_rise and (is_large or is_deterministic) and not _is_trifling(metric, sides):
@@ -166,6 +168,15 @@ def _only_waited_for_a_cpu(metric: _Metric, sides: Sides) -> bool:
     added_wait_ns = (new_wall_ns or 0) - new_ns - ((base_wall_ns or 0) - base_ns)
     added_ns = median(metric.new) - median(metric.base)
     return new_ns - base_ns < added_ns / 2 < added_wait_ns
+
+
+def _follows_contention(metric: _Metric, sides: Sides) -> bool:
+    """The count of the SDK's lock ocalls, or a mean that rose mostly by the time in them."""
+    if metric.name != "mean_ns":
+        return metric.name == "scheduled_count"
+    base_ns, new_ns = sides.typical(NET_MEAN, metric.subject)
+    added_ns = median(metric.new) - median(metric.base)
+    return base_ns is not None and new_ns is not None and new_ns - base_ns < added_ns / 2
 
 
 def _is_batched(metric: _Metric, sides: Sides) -> bool:

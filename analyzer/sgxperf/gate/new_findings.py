@@ -7,7 +7,7 @@ from sgxperf.gate.measures import MEASURES
 from sgxperf.gate.metric_changes import tests_noise
 from sgxperf.gate.profile import KnownFinding, Profile
 from sgxperf.gate.result import Check, Status
-from sgxperf.gate.sides import Sides
+from sgxperf.gate.sides import GAINED_CPUS, Sides
 from sgxperf.gate.subjects import RUN, Subject
 from sgxperf.rulekit.equations import TRANSITIONS
 
@@ -27,6 +27,8 @@ def judge_findings(sides: Sides) -> Iterator[Check]:
             tests_noise(sides) and base.has_timings()
         ):
             status, message = "warn", f"{message}; too few runs to tell it from noise"
+        elif finding.traits.explains_lock_waits and sides.gained_cpus:
+            status, message = "warn", f"{message}; {GAINED_CPUS}"
         yield Check(finding.rule, finding.calls, status, message, location=finding.location)
     for finding in _unmatched(base, new, _calls_by_problem(new)):
         if not finding.traits.depends_on_scheduling or (tests_noise(sides) and new.has_timings()):

@@ -12,6 +12,7 @@ from sgxperf.gate.subjects import RUN, Subject
 
 # Which of a few calls fall into a rolling window is chance.
 FEWEST_IN_A_WINDOW = 100
+GAINED_CPUS = "but BASE ran on a busy machine, where threads contend less"
 
 
 class Scaled:
@@ -36,6 +37,8 @@ class Sides:
         _check_comparable(base, new)
         self.policy = policy
         self.has_window = base.is_window or new.is_window
+        # Threads that took turns on a busy machine contend once they have a CPU each.
+        self.gained_cpus = base.was_busy and not new.was_busy
         self.counts_compared = bool(policy.per) or not self.has_window
         self.subjects = sorted(base.subjects() | new.subjects())
         self.scheduled = {
