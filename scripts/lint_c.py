@@ -12,15 +12,21 @@ from pathlib import Path
 GENERATED = Path("build/lint")
 INCLUDE_FOLDERS = ["logger/include", "standin/include", "standin/boundary", "examples/include"]
 INCLUDE_FOLDERS += ["kprobe-module/include", "logger/methods"]
+SDK_DECLARATIONS = "tests/support/declarations"
 FLAGS = ["-std=gnu11", "-Wall", "-Wextra", "-D_GNU_SOURCE", '-DSGXPERF_VERSION="0"']
-ENCLAVE_FLAGS = ["-ffreestanding", "-nostdlibinc", "-Istandin/include/tlibc"]
+ENCLAVE_FLAGS = [
+    "-ffreestanding",
+    "-nostdlibinc",
+    "-Istandin/include/tlibc",
+    f"-I{SDK_DECLARATIONS}",
+]
 
 
 def generate_bridges(folder: Path) -> None:
     """An SDK program includes headers that are made from its EDL."""
     out = GENERATED / folder
     out.mkdir(parents=True, exist_ok=True)
-    options = [f"--search-path={path}" for path in [folder, *INCLUDE_FOLDERS]]
+    options = [f"--search-path={path}" for path in [folder, *INCLUDE_FOLDERS, SDK_DECLARATIONS]]
     options += [f"--trusted-dir={out}", f"--untrusted-dir={out}"]
     edl = folder / "enclave.edl"
     subprocess.run([sys.executable, "standin/tools/edger8r.py", *options, edl], check=True)

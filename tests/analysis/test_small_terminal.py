@@ -25,9 +25,9 @@ def path(tmp_path_factory):
     return trace.path
 
 
-def on_a_terminal(path, rows, *flags):
+def on_a_terminal(path, rows, *flags, columns="80"):
     screen, terminal = pty.openpty()
-    environment = {**os.environ, "COLUMNS": "80", "LINES": str(rows), "NO_COLOR": "1"}
+    environment = {**os.environ, "COLUMNS": columns, "LINES": str(rows), "NO_COLOR": "1"}
     command = [BIN / "sgxperf", "analyze", path, "--no-report", *flags]
     output = b""
     with subprocess.Popen(command, stdout=terminal, stderr=subprocess.DEVNULL, env=environment):
@@ -46,6 +46,6 @@ def test_the_verdict_is_repeated_only_once_it_has_scrolled_away(path, rows, time
 
 
 def test_no_row_is_folded(path):
-    text = on_a_terminal(path, 24, "--all")
+    text = on_a_terminal(path, 24, "--all", columns="60")
     assert re.search(r"^  101 +400 µs", text, re.MULTILINE)
-    assert "asynchronous exits and paging (only on SGX hardware)" in text
+    assert "asynchronous exits and paging (only on SGX hardware)" in " ".join(text.split())

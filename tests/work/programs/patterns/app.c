@@ -106,7 +106,7 @@ int main(int argc, char **argv)
 {
     int *numbers[] = {&calls, &first, &second};
     scenario = argv[1];
-    for (int i = 2; i < argc; i++)
+    for (int i = 2; i < argc && i < 5; i++)
         *numbers[i - 2] = (int)strtol(argv[i], NULL, 10);
     if (is("starve"))
         create_with_workers_on_one_core();

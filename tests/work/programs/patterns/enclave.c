@@ -4,7 +4,11 @@
 
 #include "enclave_t.h"
 
+#if __has_attribute(noclone)
 #define APART __attribute__((noinline, noclone))
+#else
+#define APART __attribute__((noinline))
+#endif
 
 enum { MOST_BYTES = 1 << 20, LOCKS = 8, TABLE_STEPS = 200000 };
 
