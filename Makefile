@@ -19,7 +19,9 @@ WARNINGS := -Wall -Wextra $(if $(CI),-Werror)
 NATIVE_CFLAGS = -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -MMD -MP $(CPPFLAGS) $(CFLAGS) $(SANITIZE)
 
 .PHONY: all native demo test test-system test-sanitized lint benchmark clean development
+# Where Python may not write bytecode, as in many containers, each command would compile it anew.
 all: $(VENV)/installed
+	@$(BIN)/python -m compileall -q analyzer edl-parser standin/tools
 	@$(MAKE) --no-print-directory native
 
 # Each part adds its files to NATIVE_FILES.

@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import PROGRAMS, SGXPERF, at_most, run, support, usage_of
 
 ROUNDS = 3
-TARGET_RATIO = 0.7
+TARGET_RATIO = 0.5
 TARGET_MIB = 1024
 TARGET_GROWTH = 1.2
 
