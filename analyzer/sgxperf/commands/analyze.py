@@ -146,7 +146,8 @@ def _write(
 
 def _next_step(report: Report, trace: Path, arguments: argparse.Namespace) -> str:
     analysis = report.analysis
-    if rule := next((finding.rule.name for finding in report.findings if not finding.minor), None):
+    leading = (*report.to_fix, *report.findings)
+    if rule := next((finding.rule.name for finding in leading if not finding.minor), None):
         if report.is_fatal:
             return f"sgxperf explain {rule}"
         later = repeating(arguments, "check", trace, "new.db")

@@ -1,6 +1,6 @@
 """How much the summary shows, and what it gives up first to stay on one screen."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ class Detail:
     is_everything: bool = False
     findings_in_full: int | None = 2
     findings_listed: int | None = 6
+    has_evidence: bool = True  # and the places in the code; without, a finding is its fix alone
     has_other_advice: bool = True
     has_change: bool = True
     interface_in_full: int | None = 4  # with more findings, each rule gets a line
@@ -21,6 +22,7 @@ class Detail:
     calls: int | None = 8
     functions: int | None = 8
     has_function_notes: bool = True
+    has_profile_caveats: bool = True
     has_sizes: bool = True
     has_requests: bool = True
     has_reasons: bool = True  # for a transition's cost, and for what was not measured
@@ -47,13 +49,26 @@ _CUTS: tuple[dict[str, Any], ...] = (
     {"calls": 0},
     {"functions": 0},
     {"has_change": False, "least_part_share": 0.03},
+    {"has_profile_caveats": False},
     {"has_requests": False},
     {"has_interface_titles": False},
+    {"has_evidence": False},
     {"findings_in_full": 0},
 )
+# The last cut may free many more lines than were needed. These then come back, the best first.
+_RETURNS = ("has_requests", "has_interface_titles", "has_profile_caveats")
 
 
-def ever_shorter() -> Iterator[Detail]:
-    yield (detail := Detail())
+def most_that_fits(fits: Callable[[Detail], bool], keeps_requests: bool) -> Detail:
+    """The shortest, if none fits."""
+    detail = Detail()
     for cut in _CUTS:
-        yield (detail := replace(detail, **cut))
+        if fits(detail):
+            break
+        if not (keeps_requests and "has_requests" in cut):
+            detail = replace(detail, **cut)
+    for name in _RETURNS:
+        restored: dict[str, Any] = {name: True}
+        if not getattr(detail, name) and fits(longer := replace(detail, **restored)):
+            detail = longer
+    return detail

@@ -53,7 +53,7 @@ def _folded(further: int, minor: Sequence[Finding]) -> str:
 def show_interface(screen: Screen, report: Report, detail: Detail) -> None:
     findings = report.security
     totals = Counter(finding.rule for finding in findings)
-    if len(totals) > 1 and not detail.has_interface_titles:
+    if totals and not detail.has_interface_titles:
         counts = ", ".join(f"{total:,} {rule.name}" for rule, total in totals.items())
         screen.line((f"Findings on the interface: {counts}.", "dim"), indent=2)
         return
@@ -93,13 +93,16 @@ def _show_title(screen: Screen, finding: Finding, label: str, analysis: Analysis
 def _show_body(screen: Screen, finding: Finding, detail: Detail) -> None:
     # The last sentences are one for each ocall whose origin is known.
     end = len(finding.evidence) - len({origin.path.function_id for origin in finding.origins})
-    for paragraph in (" ".join(finding.evidence[:end]), *finding.evidence[end:]):
+    paragraphs = (" ".join(finding.evidence[:end]), *finding.evidence[end:])
+    for paragraph in paragraphs if detail.has_evidence else ():
         screen.line(paragraph, indent=_INDENT)
     for index, advice in enumerate(finding.advice[: None if detail.has_other_advice else 1]):
         caveat: Span = (f" {advice.caveat}" if advice.caveat else "", "dim")
         screen.line(
             advice.text, caveat, indent=_INDENT, label=("Or:  " if index else "Fix: ", "cyan")
         )
+    if not detail.has_evidence:
+        return
     if finding.site:
         site = run_words.site(finding.site).removeprefix(f"{Path.cwd()}/")
         screen.place(f"{finding.site_ecall} is called at {site}", _INDENT)

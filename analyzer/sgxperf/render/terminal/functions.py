@@ -25,7 +25,7 @@ def show_methods(screen: Screen, profile: FunctionProfile | None, detail: Detail
         screen.line((problem, "yellow"), indent=indent)
         if command:
             screen.place(command, 4)
-    for sentence in function_words.caveats(profile):
+    for sentence in function_words.caveats(profile) if detail.has_profile_caveats else ():
         screen.line((sentence, "yellow"), indent=indent)
 
 

@@ -9,7 +9,7 @@ from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Report
 from sgxperf.grouping import grouped
 from sgxperf.render.terminal.costs import show_costs
-from sgxperf.render.terminal.detail import EVERYTHING, SCREEN_LINES, Detail, ever_shorter
+from sgxperf.render.terminal.detail import EVERYTHING, SCREEN_LINES, Detail, most_that_fits
 from sgxperf.render.terminal.findings import show_findings, show_interface
 from sgxperf.render.terminal.functions import show_methods
 from sgxperf.render.terminal.requests import show_requests
@@ -21,12 +21,15 @@ from sgxperf.render.text import period_words, run_words
 
 def show_report(report: Report, everything: bool = False) -> None:
     screen, detail = Screen(), EVERYTHING
-    if not everything:
+
+    def fits(detail: Detail) -> bool:
         # The working set is a view of its own, with no verdict to keep in sight.
-        for detail in ever_shorter():
-            show = functools.partial(_show, screen, report, detail)
-            if report.analysis.memory.working_set or screen.lines_of(show) <= SCREEN_LINES:
-                break
+        show = functools.partial(_show, screen, report, detail)
+        return bool(report.analysis.memory.working_set) or screen.lines_of(show) <= SCREEN_LINES
+
+    if not everything:
+        unit = report.analysis.requests.unit
+        detail = most_that_fits(fits, keeps_requests=bool(unit and unit.basis == "named"))
     _show(screen, report, detail)
     if report.analysis.calls.functions or report.analysis.memory.working_set:
         verdict = report.verdict

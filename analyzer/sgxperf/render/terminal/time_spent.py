@@ -44,7 +44,8 @@ def show_time(screen: Screen, report: Report, detail: Detail) -> None:
         return
     screen.line((run_words.transition_cost(analysis, detail.has_reasons), "dim"), indent=2)
     if analysis.run.environment.was_busy:
-        screen.line((run_words.busy_machine(analysis.run.environment), "yellow"), indent=2)
+        warning = run_words.busy_machine(analysis.run.environment, detail.has_reasons)
+        screen.line((warning, "yellow"), indent=2)
 
 
 def show_threads(screen: Screen, analysis: Analysis) -> None:

@@ -157,7 +157,9 @@ def recorded_basis(cost: TransitionCost) -> str:
     return f"estimated from {', and '.join(intervals)}"
 
 
-def busy_machine(environment: Environment) -> str:
+def busy_machine(environment: Environment, has_reason: bool = True) -> str:
+    if not has_reason:
+        return "The machine was busy, which lengthens calls: record on an idle machine."
     return (
         f"The machine was busy, with a load of {environment.load} on "
         f"{units.counted(environment.cpu_count or 0, 'CPU')}. Waiting for one lengthens calls, "
