@@ -4,7 +4,7 @@ import pytest
 
 import sgxperf
 from sgxperf.analysis.requests import table
-from support.analysis import analysed, show_transition
+from support.analysis import analysed, analyze_command, show_transition
 from support.traces import NEVER, TraceBuilder
 
 PARTS = ("inside_ns", "transitions_ns", "ocall_work_ns", "lock_waits_ns")
@@ -112,3 +112,34 @@ def test_python_gives_the_same(trace):
     with sgxperf.open(trace.close()) as opened:
         assert opened.requests().kinds[0].transitions == 3
         assert opened.requests(per="ocall_find").unit.count == 12
+
+
+def test_requests_that_repeat_an_ecall_more_often_are_told_so(trace):
+    for number in range(100):
+        trace.ecall("ecall_begin", 5_000)
+        for _ in range(200 if number % 20 == 7 else 5):
+            trace.ecall("ecall_step", 5_000)
+    unit = analyze_command(trace.close(), "--per", "ecall_begin")["requests"]["unit"]
+    (slow,) = unit["details"]["slow"]
+    assert (slow["cause"], slow["name"], slow["count"]) == ("extra-ecall", "ecall_step", 5)
+
+
+@pytest.mark.parametrize(("threads", "may_spin"), [(1, False), (2, True)])
+def test_slow_work_beside_other_threads_may_be_spinning(trace, threads, may_spin):
+    for thread in [trace.main, *(trace.thread() for _ in range(threads - 1))]:
+        for number in range(100):
+            thread.ecall("ecall_sum", 9_000_000 if number % 20 == 7 else 30_000)
+    trace.close()
+    result = analysed(trace)
+    assert ("spinning" in result["verdict"]["headline"]) == may_spin
+    assert "--stacks" in result.finding("slow-requests")["evidence"][-1]
+
+
+def test_the_ocalls_of_a_protected_file_make_no_dispatcher(trace):
+    with trace.repeat(20):
+        trace.ecall("ecall_save", 2_000)
+        for names in (["fwrite_recovery_file"], ["fwrite_recovery_file", "file_remap"]):
+            with trace.ecall("ecall_save", tail_ns=2_000):
+                for name in names:
+                    trace.ocall(f"u_sgxprotectedfs_{name}", 500_000, gap_ns=1_000)
+    assert not kind_of(requests_of(trace), "ecall_save")["details"]["variants"]

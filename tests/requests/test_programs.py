@@ -108,6 +108,7 @@ def test_a_burst_of_ecalls_between_idle_waits_is_a_request(trace_of):
     assert "A request makes 16 transitions" in said(result)
     assert "led by the ecall_err_* ecalls (6) and ocall_load (4)." in said(result)
     assert "ecall_tls_handshake holds" in said(result)
+    assert "The run uses 7 of 14 ecalls" in said(result)
     use = result["requests"]["ecall_use"]
     assert (use["used"], use["declared"]) == (7, 14)
 
@@ -134,6 +135,12 @@ def test_a_dispatcher_is_split_by_call_site_and_by_what_it_does(trace_of):
     made = {v["site"]["symbol"]: [use["name"] for use in v["ocalls"]] for v in variants}
     assert made == {"run_module": ["ocall_emit"], "load_module": ["ocall_load"], "configure": []}
     assert "ecall_command does several jobs" in said(result)
+
+
+def test_a_hot_function_is_put_with_the_job_of_the_dispatcher_that_runs_it(trace_of):
+    finding = analyze_command(trace_of("jobs", "--stacks")).finding("hot-function")
+    assert finding["evidence"][0] == "Most of that is in 4 of the 24 calls of ecall_command."
+    assert finding["site"]["symbol"] == "run_module"
 
 
 def test_the_view_is_in_the_summary_and_the_report(trace_of, tmp_path):

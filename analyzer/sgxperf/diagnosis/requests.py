@@ -39,6 +39,7 @@ def with_requests(cause: list[str], first: Finding | None, context: Context) -> 
     time = list(_dispatcher(kind) if kind.basis == "ecall" else _heaviest_ecall(kind, context))
     if not crosses_often(context):
         return [*cause, *time, *tail]
+    time += _interface_use(context)
     if first and (first.diagnosis or first.rule.main_problem):
         return [*cause, *_crossings(kind, context), *time, *tail]
     return [*_crossings(kind, context), *time, *cause, *tail]
@@ -97,6 +98,12 @@ def _crossings(kind: RequestKind, context: Context) -> Iterator[str]:
         cost = units.duration(_on_hardware_ns(kind))
         sentence += f" On {_HARDWARE.title()} hardware they would cost about {cost} a request."
     yield sentence
+
+
+def _interface_use(context: Context) -> Iterator[str]:
+    uses = context.analysis.requests.interface.items()
+    if parts := [f"{u.used:,} of {units.counted(u.declared, k)}" for k, u in uses if u.declared]:
+        yield f"The run uses {units.listed(parts)}."
 
 
 def _families(uses: list[CallUse]) -> Iterator[tuple[str, float]]:

@@ -76,6 +76,11 @@ def hot_function(group: SlowGroup) -> str | None:
     return f"{frame.brief_name} ({frame.short_source})" if frame.file else frame.brief_name
 
 
+def may_spin(group: SlowGroup) -> bool:
+    """Without samples, a thread that spins until another lets go of a lock seems to work."""
+    return group.cause == "work" and not group.hot_frame and group.threads.slow >= 1.5
+
+
 def difference(group: SlowGroup) -> str:
     """What sets them apart, as a phrase."""
     name, calls = group.function.label, group.calls
@@ -88,11 +93,12 @@ def difference(group: SlowGroup) -> str:
     words = {
         "first": _FIRSTS[group.first or "ecall"],
         "extra-ocall": f"{extra}, which waits" if group.waits else extra,
+        "extra-ecall": extra,
         "waiting-ocall": f"{name} waits {own}, against {usual}",
         "slow-ocall": f"{name} takes {own}, against {usual}",
         "lock": f"a wait of {own} for another thread",
         "more-threads": f"{slow} threads at once against {typical}",
-        "work": f"more work in {hot or name}",
+        "work": f"more work{', or spinning,' * may_spin(group)} in {hot or name}",
         "no-cpu": "a wait for a CPU, which is the machine's doing",
         "recorder": "a stall of the recorder, not of the program",
         "not-measured": "not measured, and perhaps a wait for a CPU",

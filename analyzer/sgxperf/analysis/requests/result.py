@@ -16,6 +16,7 @@ Basis = Literal["ecall", "named", "bursts", "loop"]
 Cause = Literal[
     "first",
     "extra-ocall",
+    "extra-ecall",
     "waiting-ocall",
     "slow-ocall",
     "lock",

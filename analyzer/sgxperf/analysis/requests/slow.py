@@ -211,8 +211,8 @@ class SlowRequests:
             cause = "first"
         elif self._roles[function_id] in LOCK_ROLES:
             cause = "lock"
-        elif is_ocall and _are_extra(slow, typical)[function_id]:
-            cause = "extra-ocall"
+        elif _are_extra(slow, typical)[function_id]:
+            cause = "extra-ocall" if is_ocall else "extra-ecall"
         elif is_unclear:
             cause = "not-measured"
         elif is_ocall and 2 * slow.blocked_ns[function_id] >= slow.own_ns[function_id]:

@@ -41,8 +41,10 @@ def by_site(table: Table, rows: Column, trace: Trace) -> Iterator[OfSite]:
 class Variants:
     def __init__(self, table: Table, scope: Scope, roles: Mapping[int, Role]) -> None:
         self._table, self._functions = table, scope.trace.functions
-        # Whether a call meets a held lock is chance, and not part of what it does.
-        is_telling = mask_by_id(roles, lambda role: role not in LOCK_ROLES) & ~scope.is_ecall
+        # Whether a call meets a held lock, or a protected file's full cache, is chance, and not
+        # part of what it does.
+        by_chance = (*LOCK_ROLES, "protected-file")
+        is_telling = mask_by_id(roles, lambda role: role not in by_chance) & ~scope.is_ecall
         self._cells = table.cells.take(is_telling[table.cells.function_id])
         marks = np.random.default_rng(0).integers(1 << 40, size=scope.function_slots)
         self._signatures = np.zeros(len(table), np.int64)

@@ -14,6 +14,9 @@ from sgxperf.rulekit.request_sentences import (
 
 __all__ = ["difference", "mean_count", "transitions"]
 
+# Starting and joining a thread sleep in the same way as a lock does.
+_PARTS = PARTS | {"lock-waits": "waiting for other threads"}
+
 
 def basis(kind: RequestKind) -> str:
     """What was taken as a request."""
@@ -28,7 +31,7 @@ def basis(kind: RequestKind) -> str:
 
 def cost(kind: RequestKind) -> str:
     shares = sorted(kind.part_shares.items(), key=lambda part: -part[1])
-    parts = [f"{units.percent(share)} {PARTS[part]}" for part, share in shares if share >= 0.01]
+    parts = [f"{units.percent(share)} {_PARTS[part]}" for part, share in shares if share >= 0.01]
     where = f": {', '.join(parts)}" if parts else ""
     return f"{units.duration(kind.mean_ns)} and {transitions(kind)} each{where}."
 

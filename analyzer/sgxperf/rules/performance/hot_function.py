@@ -11,14 +11,18 @@ much faster the work can be.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sgxperf import units
+from sgxperf.analysis.calls.result import CallStats
 from sgxperf.analysis.functions.hot_spots import hottest_with_helpers
-from sgxperf.analysis.functions.result import Line
+from sgxperf.analysis.functions.result import Frame, Line
+from sgxperf.analysis.requests.result import Variant
 from sgxperf.analysis.work.activities import Use
 from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight, work
 from sgxperf.rulekit.contention import contended_locks
+from sgxperf.rulekit.slow_groups import tails
 from sgxperf.runtimes.work import Activity
 
 RULE = Rule(
@@ -142,6 +146,8 @@ def _own_function(uses: Sequence[Use], context: Context) -> Iterator[Proposal]:
     calls = work.largest(stake_ns, context)
     if not _is_hot(stake_ns, context) or calls[0].count < context.min_calls:
         return
+    if _is_in_slow_requests(frame, sum(stake_ns.values()), context):
+        return
     lines: Counter[Line] = Counter()
     for path in (path for path in paths if path.frame == frame):
         for spot, time_ns in path.own_ns_by_spot.items():
@@ -149,15 +155,39 @@ def _own_function(uses: Sequence[Use], context: Context) -> Iterator[Proposal]:
     source = lines.most_common(1)[0][0].short if lines else frame.short_source
     name = f"{frame.brief_name} ({source})" if source else frame.brief_name
     share, main = units.percent(work.share_of_run(stake_ns, context)), calls[0]
+    job = _job_of(main, stake_ns[main.id], context)
+    count = job.count if job else main.count
     finding = context.about_calls(
         RULE,
         calls,
         title=f"Speed up {frame.brief_name}",
         headline=f"Computing in {name} takes {share} of {context.judged_words}.",
         evidence=(
-            f"That is {units.duration(stake_ns[main.id] / main.count)} for each of the "
-            f"{main.count:,} calls of {main.name}, on average.",
+            f"Most of that is in {count:,} of the {main.count:,} calls of {main.name}."
+            if job
+            else f"That is {units.duration(stake_ns[main.id] / count)} for each of the "
+            f"{count:,} calls of {main.name}, on average.",
         ),
         advice=(_SPEED_UP,),
     )
+    if job and job.site:
+        finding = replace(finding, site=job.site)
     yield Proposal(finding, stake_ns=stake_ns)
+
+
+def _is_in_slow_requests(frame: Frame, time_ns: float, context: Context) -> bool:
+    """The rule on slow requests then names the function, and says that few calls run it."""
+    least_ns = max(time_ns / 2, context.weights["slow-requests.least_ns"])
+    return any(
+        group.cause == "work" and group.hot_frame == frame and group.excess_total_ns >= least_ns
+        for _, group, _ in tails(context)
+    )
+
+
+def _job_of(ecall: CallStats, time_ns: float, context: Context) -> Variant | None:
+    """The job of a dispatcher that holds most of this time, since all others cannot."""
+    for kind in context.analysis.requests.ecalls:
+        if kind.function.id == ecall.id and kind.is_dispatcher:
+            largest = kind.variants[0]
+            return largest if 2 * (kind.total_ns - largest.total_ns) < time_ns else None
+    return None

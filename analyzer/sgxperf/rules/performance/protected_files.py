@@ -27,6 +27,7 @@ RULE = Rule(
     weights=work.WORK,
     gated_as="warning",
     is_one_per_run=True,
+    explains_slow_calls=True,
     fix_reveals=TRANSITIONS,
 )
 

@@ -1,7 +1,7 @@
 """A few slow requests that hold much of the time.
 
 A request is slow if it takes several times the median. The finding says what sets the slow ones
-apart from a typical one: an extra ocall, a slower one, more threads at once, or more work, with its
+apart from a typical one: extra calls, a slower ocall, more threads at once, or more work, with its
 function if there are stacks. Tuning the typical request would miss them.
 
 Requests that were slow because the thread had no CPU are not reported. There is no forecast, as the
@@ -12,10 +12,10 @@ from collections.abc import Iterator
 
 from sgxperf import units
 from sgxperf.analysis.requests.result import Cause, RequestKind, SlowGroup
-from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight
+from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight, work
 from sgxperf.rulekit.analysis_weights import SLOW_REQUEST
 from sgxperf.rulekit.contention import CONTENTION, spins
-from sgxperf.rulekit.request_sentences import hot_function, slow_sentence
+from sgxperf.rulekit.request_sentences import hot_function, may_spin, slow_sentence
 from sgxperf.rulekit.slow_groups import tails
 
 RULE = Rule(
@@ -36,6 +36,7 @@ RULE = Rule(
 _IF_INHERENT = "If they simply ask for more, nothing is wrong."
 _ADVICE: dict[Cause, Advice] = {
     "extra-ocall": Advice("defer", "Make {} less often, or after the reply.", _IF_INHERENT),
+    "extra-ecall": Advice("batch", "Let these requests make fewer calls of {}.", _IF_INHERENT),
     "slow-ocall": Advice("shorten", "Look at what the host does in {} for these.", _IF_INHERENT),
     "more-threads": Advice("split", "Share less between the threads, or let fewer in at once."),
     "work": Advice(
@@ -44,6 +45,11 @@ _ADVICE: dict[Cause, Advice] = {
         _IF_INHERENT,
     ),
 }
+_TELL_APART = Advice(
+    "measure",
+    "Find out where they spend it. Other threads are inside then, so they may spin on a lock, such "
+    "as the allocator's, whose holder has lost its CPU.",
+)
 
 
 def find(context: Context) -> Iterator[Proposal]:
@@ -57,7 +63,13 @@ def find(context: Context) -> Iterator[Proposal]:
             continue
         if group.function.kind == "ecall" and spins(group.function.id, context):
             continue
-        advice = _ADVICE[group.cause]
+        advice = _TELL_APART if may_spin(group) else _ADVICE[group.cause]
+        evidence = [
+            f"{units.counted(group.count, 'slow one')} took "
+            f"{units.duration(group.excess_total_ns)} more than as many typical ones."
+        ]
+        if group.cause == "work" and not group.hot_frame:
+            evidence.append(f"To name the function takes {work.more_samples(context)}.")
         culprit = (group.cause == "work" and hot_function(group)) or group.function.label
         finding = context.about_calls(
             RULE,
@@ -66,10 +78,7 @@ def find(context: Context) -> Iterator[Proposal]:
             if kind.basis == "ecall"
             else f"Look into the requests that are slow in {group.function.label}",
             headline=slow_sentence(group, kind),
-            evidence=(
-                f"{units.counted(group.count, 'slow one')} took "
-                f"{units.duration(group.excess_total_ns)} more than as many typical ones.",
-            ),
+            evidence=tuple(evidence),
             advice=(Advice(advice.word, advice.text.format(culprit), advice.caveat),),
         )
         yield Proposal(finding, stake_ns=stake_ns)

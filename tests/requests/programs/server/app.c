@@ -134,6 +134,12 @@ int main(int argc, char **argv)
         configure();
         run_module();
     }
+    for (int i = 0; is("jobs") && i < 24; i++) {
+        if (i % 6 == 5)
+            run_module();
+        else
+            configure();
+    }
     CHECK(sgx_destroy_enclave(enclave));
     return EXIT_SUCCESS;
 }
