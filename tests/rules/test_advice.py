@@ -10,6 +10,7 @@ from sgxperf.edl import load_interface
 from support.analysis import FAR_NS, analysed, analyze_command, show_transition
 from support.paths import sgxperf
 from support.programs import build_program
+from support.traces import TraceBuilder
 
 HABITS = Path(__file__).with_name("programs") / "habits"
 MOVES = {"reorder", "duplicate", "move", "merge"}
@@ -286,3 +287,39 @@ def test_all_keeps_a_wide_interface_below_the_findings_on_speed(trace, tmp_path)
     ).stdout
     parts = ["calls of ecall_0 [sisc]", "calls of ecall_1 [sisc]", "\nCalls", "[user-check]"]
     assert sorted(parts, key=text.index) == parts
+
+
+@pytest.mark.parametrize(
+    ("declaration", "title"),
+    [
+        ("long ocall_x(void)", "Ask ocall_x less often"),
+        ("void ocall_x([out] long *answer)", "Ask ocall_x less often"),
+        ("long ocall_x(int item)", "Batch the calls of ocall_x"),
+    ],
+)
+def test_an_ocall_without_input_has_no_items_to_batch(tmp_path, declaration, title):
+    trace = TraceBuilder(tmp_path / "trace.db", ecalls=["ecall_run"], ocalls=["ocall_x"])
+    trusted = "trusted { public void ecall_run(void); };"
+    edl = f"enclave {{ {trusted} untrusted {{ {declaration}; }}; }};"
+    assert analysed(loop(trace, ["ocall_x"]), edl).finding("sisc")["title"] == title
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "remedy"),
+    [
+        ("sgx_oc_cpuidex", "The enclave keeps asking", "remember the answer"),
+        ("ocall_get_ticks", "Reading the clock is the cost", "read the clock less often"),
+    ],
+)
+def test_a_question_that_is_asked_all_the_time_is_the_diagnosis(trace, name, cause, remedy):
+    said = verdict(analysed(loop(trace, [name], 1_000)))
+    assert said.startswith(cause) and f"First, {remedy}" in said
+
+
+@pytest.mark.parametrize(("parameters", "may_enclose"), [("void", True), ("int item", False)])
+def test_a_pair_without_parameters_may_be_a_stopwatch(tmp_path, parameters, may_enclose):
+    names = ["ocall_a", "ocall_b"]
+    trace = TraceBuilder(tmp_path / "trace.db", ecalls=["ecall_run"], ocalls=names)
+    edl = f"""enclave {{ trusted {{ public void ecall_run(void); }};
+        untrusted {{ void ocall_a({parameters}); void ocall_b({parameters}); }}; }};"""
+    assert ("stopwatch" in str(analysed(loop(trace, names), edl).finding("sdsc"))) == may_enclose

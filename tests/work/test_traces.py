@@ -109,3 +109,23 @@ def test_long_switchless_calls_that_never_wait_for_a_cpu_are_work(trace):
         with trace.repeat(100):
             trace.ecall("ecall_render", 200_000, dispatch=1)
     assert not analysed(trace).findings("starved-workers")
+
+
+@pytest.mark.parametrize(("last", "is_reopened"), [("int h", True), ("int h, int more", False)])
+def test_opening_and_closing_are_known_by_their_declarations(tmp_path, last, is_reopened):
+    names = ["first", "second", "third"]
+    edl = f"""enclave {{ trusted {{ public void serve(void); }}; untrusted {{
+        int first([in, string] const char *text); int second(int h, int n); void third({last});
+    }}; }};"""
+    trace = TraceBuilder(tmp_path / "trace.db", ecalls=["serve"], ocalls=names)
+    with trace, trace.repeat(100), trace.ecall("serve", tail_ns=9_000):
+        for name in names:
+            trace.ocall(name, 20_000, gap_ns=2_000)
+    titles = [finding["title"] for finding in analysed(trace, edl).findings("repeated-setup")]
+    assert titles == ["Keep open what first opens"] * is_reopened
+
+
+def test_the_verdict_says_what_doing_it_once_depends_on(trace):
+    with trace, trace.repeat(100), trace.ecall("ecall_serve", tail_ns=9_000):
+        trace.ocall("ocall_load_config", 90_000, gap_ns=30_000)
+    assert analysed(trace)["verdict"]["details"][0].endswith(", if its result may be reused.")

@@ -21,7 +21,7 @@ from sgxperf.diagnosis.trigger import trigger_sentences
 from sgxperf.diagnosis.working_set import judge_working_set
 from sgxperf.rulekit import Context, Finding
 from sgxperf.rulekit.purposes import Purposes
-from sgxperf.rulekit.remedies import INDEPENDENT, elsewhere
+from sgxperf.rulekit.remedies import CONDITIONS, elsewhere
 from sgxperf.runtimes.runtime import LOCK_ROLES
 
 
@@ -129,8 +129,8 @@ def _advice(finding: Finding, is_first: bool) -> Iterator[str]:
     gain = f": that saves about {units.duration(finding.saving_ns)}" if finding.forecast else ""
     if (stake_ns := finding.stake_ns) and not finding.forecast:
         gain = f": up to {units.duration(stake_ns)} is at stake"
-    if finding.advice and finding.advice[0].caveat == INDEPENDENT:
-        gain += ", if the calls are independent"
+    if finding.advice and (condition := CONDITIONS.get(finding.advice[0].caveat)):
+        gain += f", if {condition}"
     yield f"{'First,' if is_first else 'Then'} {_remedy(finding)}{gain}."
 
 

@@ -17,6 +17,12 @@ LEAVES_THE_ENCLAVE = "This moves code and its data out of the enclave: check tha
 INDEPENDENT = (
     "The calls must be independent: the trace cannot show whether one needs the last one's result."
 )
+SAME_INPUT = "That needs the same input each time. A key that has to be fresh must stay."
+# The verdict gives these caveats with the saving, which depends on them.
+CONDITIONS: dict[str | None, str] = {
+    INDEPENDENT: "the calls are independent",
+    SAME_INPUT: "its result may be reused",
+}
 # Merging or batching these makes little sense; getting rid of them does.
 BETTER_REMOVED: tuple[Role, ...] = ("allocation", "clock", "identity")
 
@@ -51,6 +57,11 @@ _REMEMBER = Advice(
     "The answer hardly ever changes: ask once, and keep a copy inside the enclave.",
     "Ask again if the host changes it.",
 )
+_ASK_LESS = Advice(
+    "batch",
+    "If it reads a clock, time many rounds at once. If its answer stays the same, keep a copy. If "
+    "it hands out items, fetch many in one call.",
+)
 _LESS_IO = Advice(
     "avoid",
     "Only the host can do this, so ask less often: keep files and connections open, remember "
@@ -84,7 +95,12 @@ def special(call: CallStats, context: Context) -> Remedy | None:
     if call.role == "identity":
         change = code_changes.remembered(call)
         title = f"Remember the answer of {call.name}"
-        return Remedy(title, (_REMEMBER,), change=change, saves_each_ns=typical_ns(call))
+        calls = f"{call.count:,} calls of {call.name}"
+        diagnosis = f"The enclave keeps asking for what hardly changes: {calls}."
+        each_ns = typical_ns(call)
+        return Remedy(
+            title, (_REMEMBER,), change=change, saves_each_ns=each_ns, diagnosis=diagnosis
+        )
     if call.id in context.sdk_ids and call.role not in BETTER_REMOVED:
         is_stream = call.role != "protected-file" and purposes.io(call) in ("read", "write")
         return (_for_io(call, context) if is_stream else None) or causing_fewer([call], context)
@@ -96,9 +112,23 @@ def batching(call: CallStats, context: Context) -> Remedy:
         return Remedy(f"Keep a pool of host memory in place of {call.name}", (_POOL,))
     if call.role == "clock":
         title = f"Read the clock less often with {call.name}"
-        return Remedy(title, (_CLOCK,), saves_each_ns=typical_ns(call))
+        diagnosis = (
+            f"Reading the clock is the cost: {call.name} leaves the enclave {call.count:,} times."
+        )
+        return Remedy(title, (_CLOCK,), saves_each_ns=typical_ns(call), diagnosis=diagnosis)
+    if _only_answers(call):
+        return Remedy(f"Ask {call.name} less often", (_ASK_LESS,), "It takes no input.")
     advice = Advice("batch", "Pass many items in one call.", INDEPENDENT)
     return Remedy(f"Batch the calls of {call.name}", (advice,), change=code_changes.batched(call))
+
+
+def _only_answers(call: CallStats) -> bool:
+    """Such an ocall has no items to pass, and a batch of readings of a clock is of no use."""
+    if call.kind == "ecall" or not (declaration := call.declaration):
+        return False
+    if any(parameter.attributes.direction != "out" for parameter in declaration.parameters):
+        return False
+    return bool(declaration.parameters) or not declaration.return_type.is_void
 
 
 def causing_fewer(calls: Sequence[CallStats], context: Context) -> Remedy:

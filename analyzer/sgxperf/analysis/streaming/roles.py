@@ -6,9 +6,9 @@ from sgxperf.runtimes.runtime import Kind, Role, Runtime
 
 PROFILER_OCALL = "sgxperf_methods_attach"
 _WORDS: dict[Role, re.Pattern[str]] = {
-    "clock": re.compile(r"clock|(get)?time(ofday|stamp)?|now|rdtscp?"),
+    "clock": re.compile(r"clock|(get)?time(ofday|stamp)?|now|(rd)?tscp?|ticks|nanos|millis"),
     "allocation": re.compile(r"(m|c|re|de)?alloc(ate)?|free|memalign|sbrk"),
-    "identity": re.compile(r"get(p?pid|e?[ug]id|pagesize)"),
+    "identity": re.compile(r"get(p?pid|e?[ug]id|pagesize)|cpuid(ex)?"),
     "print": re.compile(r"v?f?print(f|ln)?|f?puts|putchar|perror|(sys)?log"),
 }
 # `ocall_set_time`, `ocall_free_space` and `ocall_sync_log` do something else.

@@ -3,6 +3,8 @@
 It is recognised by names: an ocall that opens something, with one that closes it again; an ocall
 or ecall that sets something up, such as `load_config` or `derive_key`; and, with `record --stacks`
 or `--methods`, a function of that kind inside the enclave, or the SDK's own that make keys.
+Where the names tell nothing, the EDL can: a string is exchanged for a handle, which the next ocalls
+take, and the last takes nothing else.
 
 Do it once, and keep the result. All the steps of one ecall are one finding, and the forecast is
 their whole time. Arguments are never recorded, so the trace does not show whether it is the same
@@ -18,6 +20,7 @@ from sgxperf.analysis.calls.result import CallStats, IndirectEdge
 from sgxperf.analysis.work.names import closes, opens, sets_up
 from sgxperf.grouping import grouped
 from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule, work
+from sgxperf.rulekit.remedies import SAME_INPUT
 
 RULE = Rule(
     __name__,
@@ -32,11 +35,7 @@ _MOSTLY = 0.8
 _LONGEST_SEQUENCE = 6
 # An ecall such as `hash_init` belongs to each message, and costs little more than its transition.
 _LEAST_ECALL_WORK_NS = 10_000
-_ONCE = Advice(
-    "keep",
-    "Do it once, and keep the result for later requests.",
-    "That needs the same input each time. A key that has to be fresh must stay.",
-)
+_ONCE = Advice("keep", "Do it once, and keep the result for later requests.", SAME_INPUT)
 _KEEP_OPEN = Advice(
     "keep",
     "Open it once, and keep the handle for later requests.",
@@ -107,7 +106,7 @@ def _calls(context: Context) -> Iterator[_Step]:
     edges = context.analysis.calls.graph.indirect
     successors = grouped((e.parent_id, e) for e in edges if e.parent_id != e.child_id)
     for call in context.ordinary.values():
-        is_opening = opens(call.name)
+        is_opening = opens(call.name) or (_may_open(call) and not sets_up(call.name))
         if call.id in context.sdk_ids or not (is_opening or sets_up(call.name)):
             continue
         if not _is_in_every_request(call, successors, context):
@@ -137,9 +136,29 @@ def _up_to_closing(first: CallStats, successors: _Successors, context: Context) 
         if not edge or edge.count < _MOSTLY * first.count or edge.child_id not in context.ordinary:
             break
         sequence.append(context.calls[edge.child_id])
-        if closes(sequence[-1].name):
+        if closes(sequence[-1].name) or _passes_a_handle(sequence):
             return sequence
     return []
+
+
+def _may_open(call: CallStats) -> bool:
+    """By its declaration: an ocall that is given a name, and returns something."""
+    if call.kind == "ecall" or not (declaration := call.declaration):
+        return False
+    is_given_a_name = any(parameter.attributes.string for parameter in declaration.parameters)
+    return is_given_a_name and not declaration.return_type.is_void
+
+
+def _passes_a_handle(sequence: Sequence[CallStats]) -> bool:
+    """What the first returns goes to each of the others, and is all that the last is given."""
+    first, *others = (call.declaration for call in sequence)
+    if not first or not _may_open(sequence[0]) or len(others) < 2:
+        return False
+    handles = [each.parameters[0] for each in others if each and each.parameters]
+    if len(handles) < len(others) or len({handle.name for handle in handles}) > 1:
+        return False
+    is_alone = bool(others[-1] and len(others[-1].parameters) == 1)
+    return is_alone and all(handle.type == first.return_type for handle in handles)
 
 
 def _all_but_one(

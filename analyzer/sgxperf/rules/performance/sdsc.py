@@ -155,6 +155,11 @@ def _is_getter(call: CallStats, context: Context) -> bool:
 def _merge_caveats(chain: Chain, calls: Sequence[CallStats], context: Context) -> Iterator[str]:
     if any(share_a_place(*_ends(link, context), context) is None for link in chain.links):
         yield "That needs one place in the code that makes them."
+    if len(calls) == _PAIR and all(map(_only_signals, calls)):
+        yield (
+            "If they enclose work of the enclave, as a stopwatch does, put them around many rounds "
+            "instead."
+        )
     if any(map(_may_answer, calls[:-1])):
         if calls[0].kind == "ocall":
             yield (
@@ -163,6 +168,11 @@ def _merge_caveats(chain: Chain, calls: Sequence[CallStats], context: Context) -
             )
         else:
             yield "Whatever is decided between them, from their results, moves into the enclave."
+
+
+def _only_signals(call: CallStats) -> bool:
+    """An ocall without parameters tells the host nothing but when it is made."""
+    return call.kind == "ocall" and bool(call.declaration and not call.declaration.parameters)
 
 
 def _may_answer(call: CallStats) -> bool:
