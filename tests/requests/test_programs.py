@@ -139,8 +139,8 @@ def test_a_dispatcher_is_split_by_call_site_and_by_what_it_does(trace_of):
 
 def test_a_hot_function_is_put_with_the_job_of_the_dispatcher_that_runs_it(trace_of):
     finding = analyze_command(trace_of("jobs", "--stacks")).finding("hot-function")
-    assert finding["evidence"][0] == "Most of that is in 4 of the 24 calls of ecall_command."
-    assert finding["site"]["symbol"] == "run_module"
+    assert finding["evidence"][0] == "Most of that is in 4 of the 24 calls of ecall_lookup."
+    assert finding["site"]["symbol"] == "reindex"
 
 
 def test_the_view_is_in_the_summary_and_the_report(trace_of, tmp_path):

@@ -82,6 +82,11 @@ __attribute__((noinline)) static void run_module(void)
     CHECK(ecall_command(enclave, 2));
 }
 
+__attribute__((noinline)) static void reindex(void)
+{
+    CHECK(ecall_lookup(enclave, LONG_ROUNDS, 0));
+}
+
 static void *hold(void *unused)
 {
     CHECK(ecall_hold(enclave));
@@ -136,9 +141,9 @@ int main(int argc, char **argv)
     }
     for (int i = 0; is("jobs") && i < 24; i++) {
         if (i % 6 == 5)
-            run_module();
+            reindex();
         else
-            configure();
+            CHECK(ecall_lookup(enclave, 0, 0));
     }
     CHECK(sgx_destroy_enclave(enclave));
     return EXIT_SUCCESS;
