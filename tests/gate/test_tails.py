@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 from pathlib import Path
 
@@ -75,6 +76,7 @@ def test_a_tail_that_doubles_the_run_fails_and_holds_the_added_time(steady, tail
 def test_the_row_shows_the_figure(steady, tailed, kind):
     run_check("--write-baseline", "base.json", steady)
     text = run_check("base.json", tailed, "--format", kind)[1].replace("→", "->")
+    assert re.search(r"\+[\d.]+ ms", text)
     (row,) = (line for line in text.splitlines() if "slower calls" in line)
     assert "net mean 52.2 µs -> 101 µs" in row
 

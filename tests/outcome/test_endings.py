@@ -140,3 +140,83 @@ def test_an_enclave_that_could_not_be_created_beside_one_that_works(tmp_path):
         trace.ecall("ecall_get", FAR_NS)
     headline = "Creating large.so failed with SGX_ERROR_OUT_OF_EPC."
     assert analysed(trace)["verdict"]["headline"] == headline
+
+
+@pytest.mark.parametrize(("has_run", "is_alone"), [(True, True), (False, True), (True, False)])
+def test_a_single_sleeper_at_a_stop_hangs_if_nobody_can_give_it_more_work(trace, has_run, is_alone):
+    with trace:
+        if has_run:
+            trace.ecall("ecall_lock", FAR_NS)
+        if not is_alone:
+            trace.thread().ecall("ecall_give", FAR_NS)
+        with trace.ecall("ecall_lock", NEVER):
+            trace.main.sleep(NEVER)
+        kill(trace, signal.SIGTERM, SECOND)
+    assert urgent_rules(analysed(trace)) == ["hang"] * (has_run and is_alone)
+
+
+@pytest.mark.parametrize(
+    ("ocall", "opening"),
+    [
+        (None, "When SIGTERM came, ecall_last had been running for 3.00 s: it is stuck, or"),
+        ("ocall_load", "When SIGTERM came, ecall_last had been in ocall_load for 3.00 s: it is"),
+        ("ocall_next_request", "Transitions"),
+    ],
+)
+def test_a_call_that_holds_the_run_and_never_returns_leads_unless_it_is_idle(trace, ocall, opening):
+    with trace:
+        with trace.repeat(100):
+            trace.ecall("ecall_first", 4_000)
+        with trace.ecall("ecall_last", NEVER):
+            if ocall:
+                trace.ocall(ocall, NEVER)
+        kill(trace, signal.SIGTERM, trace.main.now_ns + 3 * SECOND)
+    verdict = analysed(trace)["verdict"]
+    assert verdict["headline"].startswith(opening)
+    assert "Look at ecall_first" not in str(verdict)
+
+
+@pytest.mark.parametrize("status", [0, 3])
+def test_an_exit_with_an_error_in_the_middle_of_a_call(trace, status):
+    with trace:
+        with trace.ecall("ecall_load", NEVER):
+            trace.ocall("ocall_fail", NEVER, gap_ns=FAR_NS)
+        end_ns = ORIGIN_NS + 2 * FAR_NS
+        trace.update("processes", trace.main_process, end_ns=end_ns, exit_status=status)
+    sentence = f"The program exited with status {status} during ocall_fail."
+    assert (sentence in analysed(trace)["verdict"]["details"]) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("inner", "cause"),
+    [
+        (["operator new(unsigned long)", "__cxa_throw"], "an uncaught std::bad_alloc"),
+        (["__cxa_throw", "_Unwind_RaiseException"], "an uncaught exception"),
+        ([], "SIGILL"),
+    ],
+)
+def test_the_stack_tells_an_exception_from_another_abort(trace, inner, cause):
+    with trace:
+        trace.ecall("ecall_grow", NEVER)
+        for id_, name in enumerate(["resize.cold", *inner, "abort"], 1):
+            trace.insert("methods", id=id_, image_id=1, module="enclave.so", address=id_, name=name)
+            trace.insert("stack_frames", id=id_, method_id=id_, is_inlined=0)
+            trace.insert("stacks", id=id_, parent_id=id_ - 1 or None, frame_id=id_)
+        fault = {"time_ns": ORIGIN_NS + FAR_NS, "number": signal.SIGILL, "stack_id": id_}
+        trace.insert("faults", process_id=trace.main_process, tid=100, **fault)
+        kill(trace, signal.SIGILL, 2 * FAR_NS)
+    headline = f"The enclave aborted in ecall_grow, at resize, with {cause}."
+    assert analysed(trace)["verdict"]["headline"] == headline
+
+
+def test_a_consumer_that_hangs_has_more_likely_lost_its_signal_than_a_lock(trace):
+    with trace:
+        producer = trace.thread()
+        with producer.ecall("ecall_give", at_ns=FAR_NS):
+            producer.wake(trace.main, 1_000)
+        trace.update("threads", producer.id, end_ns=ORIGIN_NS + producer.now_ns)
+        for slept_ns in (2 * FAR_NS, NEVER):
+            with trace.ecall("ecall_take", NEVER if slept_ns is NEVER else None):
+                trace.main.sleep(slept_ns)
+        kill(trace, signal.SIGTERM, SECOND)
+    assert analysed(trace).finding("hang")["advice"] == ["signal", "release"]

@@ -250,3 +250,49 @@ def test_a_sleep_with_no_wake_is_idle_only_if_it_can_time_out(trace, ocall, idle
     with trace, trace.ecall("ecall_run", tail_ns=MS):
         trace.ocall(ocall, 9 * MS).sync(False, trace.main.tcs_address)
     assert analysed(trace)["critical_path"]["idle_ns"] == idle_ns
+
+
+@pytest.mark.parametrize(("leaves_ms", "waited_ms"), [(52.1, 42), (70, 0)])
+def test_the_destroyer_may_finish_before_the_last_call_is_timed(trace, leaves_ms, waited_ms):
+    with trace:
+        worker(trace).ecall("ecall_long", int(leaves_ms * MS))
+        trace.ecall("ecall_short", 10 * MS)
+        trace.main.now_ns = 70 * MS
+        destruction = {"destroy_start_ns": ORIGIN_NS + 10 * MS, "destroy_duration_ns": 42 * MS}
+        trace.update("enclaves", 1, destroy_thread_id=trace.main.id, **destruction)
+    assert round(analysed(trace)["critical_path"]["destroy_wait_ns"] / MS) == waited_ms
+
+
+def test_destroying_waits_for_a_thread_that_the_enclave_started(trace):
+    with trace:
+        (started := worker(trace)).ocall("pthread_wakeup_ocall", 10_000)
+        started.now_ns = 50 * MS
+        end(trace, started)
+        trace.ecall("ecall_short", 10 * MS)
+        trace.main.now_ns = 52 * MS
+        destruction = {"destroy_start_ns": ORIGIN_NS + 10 * MS, "destroy_duration_ns": 42 * MS}
+        trace.update("enclaves", 1, destroy_thread_id=trace.main.id, **destruction)
+    assert round(analysed(trace)["critical_path"]["destroy_wait_ns"] / MS) == 40
+
+
+@pytest.mark.parametrize(("off_cpu_ms", "cause", "idle_ms"), [(10, 2, 1_000), (0, 0, 0)])
+def test_the_time_before_a_kill_is_like_the_earlier_gaps(tmp_path, off_cpu_ms, cause, idle_ms):
+    with TraceBuilder(tmp_path / "trace.db", finished=False) as trace:
+        trace.meta(state="finished")
+        for _ in range(10):
+            block(trace, trace.main, 10 * MS, off_cpu_ms * MS, cause)
+            trace.ecall("ecall_answer", MS)
+        killed_ns = ORIGIN_NS + trace.main.now_ns + 900 * MS
+        trace.update("processes", trace.main_process, killed_ns=killed_ns, killed_by=15)
+    assert round(analysed(trace)["critical_path"]["idle_ns"] / MS) == idle_ms
+
+
+def test_waiting_for_a_cpu_between_calls_is_not_the_host_s_work(trace):
+    with trace:
+        for _ in range(10):
+            trace.ecall("ecall_sort", 4 * MS)
+            block(trace, trace.main, 6 * MS, cause=1)
+    result = analysed(trace)
+    assert result["critical_path"]["outside_waiting_ns"] == 60 * MS
+    assert "goes to work inside the enclave" in result["verdict"]["headline"]
+    assert "For 60% of the time the work waits for a CPU" in str(result["verdict"])

@@ -56,15 +56,18 @@ def test_a_few_calls_that_flush_are_priced_against_the_others(trace):
     assert finding["stake_ns"] == pytest.approx(20 * 600_000, rel=0.01)
 
 
-@pytest.mark.parametrize(("work_ns", "is_costly"), [(1_000, True), (10**7, False)])
-def test_threads_that_the_enclave_starts(trace, work_ns, is_costly):
+@pytest.mark.parametrize(
+    ("work_ns", "start_ns", "is_costly"),
+    [(1_000, 60_000, True), (10**7, 60_000, False), (4 * 10**7, 7 * 10**6, False)],
+)
+def test_threads_that_the_enclave_starts(trace, work_ns, start_ns, is_costly):
     with trace:
         creator = trace.main
         for _ in range(20):
             with trace.ecall("ecall_split", tail_ns=work_ns):
                 trace.ocall("pthread_create_ocall", 30_000, gap_ns=1_000)
                 thread = trace.thread(at_ns=creator.now_ns)
-                sleep = trace.ocall("pthread_wait_timeout_ocall", 60_000, gap_ns=1_000)
+                sleep = trace.ocall("pthread_wait_timeout_ocall", start_ns, gap_ns=1_000)
                 sleep.sync(False, creator.tcs_address)
                 wake = thread.ocall("pthread_wakeup_ocall", 2_000, gap_ns=50_000)
                 wake.sync(True, creator.tcs_address)

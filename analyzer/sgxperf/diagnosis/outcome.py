@@ -6,9 +6,10 @@ from sgxperf import units
 from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Verdict
 from sgxperf.diagnosis.trigger import trigger_sentences
-from sgxperf.rulekit import Context, Finding
+from sgxperf.rulekit import Context, Finding, mishaps
 
 _NAMED = 2
+_LONG_OPEN_NS = 500_000_000
 _WIDESPREAD_SHARE = 0.1
 
 
@@ -36,6 +37,45 @@ def urgent_sentences(findings: Sequence[Finding], context: Context) -> Iterator[
     yield from (finding.headline or f"{finding.title}." for finding in urgent[:_NAMED])
     if more := len(urgent[_NAMED:]):
         yield f"{units.counted(more, 'more problem')} of that kind {'follow' + 's' * (more == 1)}."
+
+
+def unreturned(context: Context) -> Iterator[str]:
+    """A call that is open at the end and holds most of the time, where a hang is not certain."""
+    waits = context.waits
+    least_ns = max(_LONG_OPEN_NS, context.busy_ns / 2)
+    for end in context.analysis.outcome.ends:
+        for thread in end.threads if end.ending in ("stopped", "killed") else ():
+            call = context.calls.get(thread.calls[-1].id)
+            open_ns = thread.quiet_ns or 0
+            if not call or min(open_ns, waits.time_by_thread.get(thread.thread_id, 0)) < least_ns:
+                continue
+            if 2 * waits.idle_by_function.get(call.id, 0) > open_ns:
+                continue
+            ecall = thread.ecall.label if thread.ecall else "the enclave"
+            usual = ""
+            if call.kind == "ecall":
+                what, doubt = f"{ecall} had been running", "it is stuck, or needs longer"
+            elif call.role == "sleep":
+                what, doubt = f"{ecall} had been asleep", "it is stuck, or waits for work"
+            else:
+                what = f"{ecall} had been in {call.label}"
+                doubt = "it is stuck, or waits for input"
+            if call.latency and call.role != "sleep":
+                longest = units.duration(call.latency.max_ns)
+                usual = f" No other call of {call.label} took over {longest}."
+            killer = mishaps.signal_name(end.signal) if end.signal else "a signal"
+            yield f"When {killer} came, {what} for {units.duration(open_ns)}: {doubt}.{usual}"
+            return
+
+
+def failed_exit(context: Context) -> Iterator[str]:
+    """Only where it cut calls short: many programs end with a status that is a result."""
+    for end in context.analysis.outcome.ends:
+        if end.ending == "failed" and end.threads:
+            calls = units.listed(list(dict.fromkeys(t.calls[-1].label for t in end.threads)), 3)
+            program = mishaps.program(end, context)
+            yield f"{program} exited with status {end.exit_status} during {calls}."
+            return
 
 
 def judge_death(findings: Sequence[Finding], context: Context) -> Verdict:

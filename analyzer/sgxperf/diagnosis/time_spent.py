@@ -46,14 +46,18 @@ def largest_part(context: Context) -> tuple[Part, float]:
     creation_ns = context.starts_late * (parts["creation"] - context.waits.destruction_ns)
     creation_ns = min(creation_ns + context.ends_late * context.waits.destruction_ns, margins_ns)
     parts["creation"] -= creation_ns
-    parts["outside"] -= margins_ns - creation_ns
+    parts["outside"] -= margins_ns - creation_ns + context.waits.outside_waiting_ns
     part = max(parts, key=parts.__getitem__)
     return part, min(max(parts[part], 0) / context.judged_ns, 1)
 
 
-def place(part: Part, analysis: Analysis) -> str:
-    waits = analysis.waits
-    if part == "creation" and 2 * waits.destruction_ns > waits.breakdown.creation_ns:
+def place(part: Part, context: Context) -> str:
+    waits = context.waits
+    # Each is judged only as far as it lies outside the margins that are left out.
+    creating_ns = waits.breakdown.creation_ns - waits.destruction_ns
+    creating_ns -= context.starts_late * waits.before_calls_ns
+    destroying_ns = waits.destruction_ns - context.ends_late * waits.after_calls_ns
+    if part == "creation" and destroying_ns > max(creating_ns, 0):
         return "destroying enclaves"
     if part == "lock-waits" and waits.sleeps:
         return _SLEEPS.get(waits.sleeps[0].kind, _PLACES[part])
@@ -194,7 +198,14 @@ def _hot_inside(spot: HotSpot, analysis: Analysis) -> Iterator[str]:
 
 def _lock_waits(analysis: Analysis) -> Iterator[str]:
     waiting = map(analysis.calls.by_id.get, analysis.locks.long_slept_ns_by_ecall)
-    if ecall := next(filter(None, waiting), None):
+    ecall = next(filter(None, waiting), None)
+    # The path leaves a sleeper for its waker, so it keeps only the end of a long sleep.
+    slept_ns = analysis.waits.slept_ns("condition", "lock")
+    is_waking = analysis.waits.breakdown.lock_waits_ns < _NOTABLE_SHARE * slept_ns
+    if ecall and is_waking and analysis.is_often_idle:
+        yield f"{ecall.name} sleeps until there is work; that is the time that it takes to wake."
+        return
+    if ecall:
         yield f"{ecall.name} waits most: unless it is idle, shorten or split the critical section."
     # The calls are in the order of their own time.
     if sleep := next((call for call in analysis.calls.functions if call.role == "sleep"), None):
@@ -215,7 +226,7 @@ def _most_work(kind: Kind, analysis: Analysis) -> CallStats | None:
     """An ecall's own time also holds its transition, and those of its ocalls."""
     cost, shares = analysis.calls.transition, analysis.waits.shares
     calls = [c for c in analysis.calls.functions if c.kind == kind and c.role not in LOCK_ROLES]
-    work_ns = {call.id: call.own_ns for call in calls if call.latency or call.running}
+    work_ns = {call.id: call.own_ns for call in calls if call.latency or call.running_own_ns}
     timed = [call for call in calls if call.id in work_ns]
     if kind == "ecall":
         for call in timed:

@@ -13,7 +13,7 @@ from sgxperf.diagnosis import time_spent
 from sgxperf.diagnosis.causes import drowned, lock_taker, origin_of
 from sgxperf.diagnosis.empty_trace import judge_empty_trace
 from sgxperf.diagnosis.forecasts import transitions_ns
-from sgxperf.diagnosis.outcome import fails_widely, urgent_sentences
+from sgxperf.diagnosis.outcome import failed_exit, fails_widely, unreturned, urgent_sentences
 from sgxperf.diagnosis.requests import crosses_often, with_requests
 from sgxperf.diagnosis.result import Verdict
 from sgxperf.diagnosis.time_spent import NOTICEABLE_SHARE, RECORD_STACKS, could_record_stacks
@@ -43,13 +43,15 @@ def _judge_figures(findings: Sequence[Finding], context: Context) -> Verdict:
     if urgent and not first and fails_widely(analysis):
         return Verdict(urgent[0], tuple(urgent[1:]))
     cause = _cause_and_remedy(first, context, is_first=not urgent)
+    urgent = urgent or list(unreturned(context))
     if not (first and first.diagnosis):
         cause += time_spent.notable_work_inside(context)
     sentences = [*urgent, *with_requests(cause, first, context)]
     sentences += [*time_spent.idleness(context), *time_spent.waiting_to_destroy(context)]
     sentences += [*time_spent.margins(context), *_aside(major, context)]
-    sentences += time_spent.lack_of_cores(context)
-    if not major and (best := next((f for f in findings if f.saving_ns and not f.accepted), None)):
+    sentences += [*time_spent.lack_of_cores(context), *failed_exit(context)]
+    best = next((f for f in findings if f.saving_ns and not f.accepted), None)
+    if best and not (major or urgent):
         saving = units.duration(best.saving_ns)
         sentences.append(f"The best of the minor findings saves {saving}: {_remedy(best)}.")
     sentences += _many_small_savings(findings, context)
@@ -102,7 +104,7 @@ def _cause_and_remedy(first: Finding | None, context: Context, is_first: bool) -
     part, share = time_spent.largest_part(context)
     if share <= crossing:
         return [headline, *remedy]
-    goes = f"{units.percent(share)} of {whole} goes to {time_spent.place(part, analysis)}"
+    goes = f"{units.percent(share)} of {whole} goes to {time_spent.place(part, context)}"
     is_worthwhile = bool(first and first.worth_ns >= NOTICEABLE_SHARE * context.judged_ns)
     causes = time_spent.causes_of(part, analysis, has_fix=is_worthwhile)
     if is_worthwhile or analysis.run.selection:

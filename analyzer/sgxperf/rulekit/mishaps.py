@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from sgxperf import units
 from sgxperf.analysis.outcome.result import Crash, Place, ProcessEnd, Stack
@@ -57,6 +57,25 @@ def path(stack: Stack) -> Iterator[str]:
     if len(names) > 1 or (names and not stack.own):
         more = ["…"] if len(names) > _CALLERS_NAMED else []
         yield f"The stack is {' > '.join([*more, *reversed(names[:_CALLERS_NAMED])])}."
+
+
+class Uncaught(NamedTuple):
+    words: str
+    remedy: str
+
+
+def uncaught(crash: Crash, context: Context) -> Uncaught | None:
+    """The C++ exception that ended in this abort, if the stack shows one."""
+    thrower = crash.stack.thrower
+    if not (thrower and (crash.stack.is_in_abort or crash.signal == signal.SIGABRT)):
+        return None
+    if thrower.kind == "enclave" and thrower.name.startswith("operator new"):
+        remedy = (
+            f"The heap had no room: allocate less, or raise {context.runtime.settings['heap']}."
+        )
+        return Uncaught("an uncaught std::bad_alloc", remedy)
+    boundary = ", and return an error: no exception can cross the enclave's boundary"
+    return Uncaught("an uncaught exception", f"Catch it{boundary if crash.calls else ''}.")
 
 
 def stacks_would_show(what: str, context: Context) -> str | None:

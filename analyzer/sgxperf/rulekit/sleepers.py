@@ -42,6 +42,10 @@ def stuck_sleepers(
     is_standstill = _nobody_is_left(waiting, end, context)
     if is_standstill and end.ending not in ("stopped", "exited"):
         return sleepers
+    # A thread that is older than the enclave is known only once it calls, so a worker that has had
+    # no task yet may be waiting for such a one.
+    if is_standstill and end.ending == "stopped" and any(_has_run(t, context) for t in sleepers):
+        return sleepers
     stuck = []
     for alike in grouped((thread.enclave_id, thread) for thread in sleepers).values():
         if _may_be_held(alike, waiting, end, context):
@@ -62,6 +66,14 @@ def _nobody_is_left(waiting: set[int], end: ProcessEnd, context: Context) -> boo
         return False
     return any(thread.tid == end.pid for thread in alive) and all(
         thread.id in waiting or thread.joining_since_ns for thread in alive
+    )
+
+
+def _has_run(thread: OpenThread, context: Context) -> bool:
+    """Whether it made an ecall before this one, or has been woken."""
+    analysis = context.analysis
+    return analysis.threads.by_id[thread.thread_id].ecalls > 1 or any(
+        edge.sleeper_thread_id == thread.thread_id for edge in analysis.locks.edges
     )
 
 
@@ -110,6 +122,11 @@ def _without_consumers(sleepers: Sequence[OpenThread], context: Context) -> list
             is_fed = fed_ns > _FED_SHARE * sum(slept_ns.values())
         kept += [] if is_fed else threads
     return kept
+
+
+def are_consumers(sleepers: Sequence[OpenThread], context: Context) -> bool:
+    """Whether other ecalls or threads have been handing them all work."""
+    return not _without_consumers(sleepers, context)
 
 
 def _stays_inside(threads: Sequence[OpenThread], context: Context) -> bool:

@@ -51,9 +51,18 @@ def has_host_stretches(trace: Trace) -> bool:
 
 def read_blockings(trace: Trace) -> Iterator[Blockings]:
     """Every long stretch in the host, and those in calls during which the thread slept."""
-    queries = [_IN_HOST] * has_host_stretches(trace) + [_IN_CALLS] * has_costs(trace)
+    return _read(trace, [_IN_HOST] * has_host_stretches(trace) + [_IN_CALLS] * has_costs(trace))
+
+
+def read_host_delays(trace: Trace) -> Iterator[Blockings]:
+    """The long stretches in the host during which the thread waited for a CPU, and never slept."""
+    query = f"{_IN_HOST} WHERE cause = {Cause.WAITING.value}"
+    return _read(trace, [query] * has_host_stretches(trace))
+
+
+def _read(trace: Trace, queries: list[str]) -> Iterator[Blockings]:
     for query in queries:
-        table = "host_stretches" if query is _IN_HOST else "long_stretches"
+        table = "long_stretches" if query is _IN_CALLS else "host_stretches"
         for chunk in trace.columns(Blockings, query, _CHUNK_ROWS):
             with reading_errors(trace.path):
                 if not np.isin(chunk.thread_id, list(trace.threads)).all():

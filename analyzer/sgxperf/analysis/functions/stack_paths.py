@@ -10,6 +10,7 @@ from sgxperf.analysis.functions.result import CallPath, Frame, Line
 from sgxperf.analysis.functions.stack_counts import NO_STACK, decoded
 from sgxperf.analysis.functions.tree import CallTree
 from sgxperf.grouping import grouped
+from sgxperf.trace.methods import Method
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.stacks import Quality, RecordedStacks
 
@@ -18,6 +19,11 @@ _MOST_REMEMBERED = 200_000
 _SUFFIXES = re.compile(
     r"(\.(part|constprop|isra|lto_priv|llvm)\.\d+|\.cold(\.\d+)?| \[clone [^]]*\]|@@?[A-Z][\w.]*)+$"
 )
+
+
+def as_written(method: Method) -> Method:
+    """The function of the source, of which this may be a copy or a part."""
+    return replace(method, name=method.name and _SUFFIXES.sub("", method.name))
 
 
 class Reached(NamedTuple):
@@ -124,7 +130,7 @@ def _places(trace: Trace, recorded: RecordedStacks) -> dict[int, _Place]:
         if own_files and method.file not in own_files:
             method = replace(method, file=own_files[0], line=None)
         is_part = ".part." in method.label
-        method = replace(method, name=method.name and _SUFFIXES.sub("", method.name))
+        method = as_written(method)
         key = method.image_id, method.module, method.label, method.file
         if key not in frames:
             frames[key] = own_code.frame_of(method)

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 
 from sgxperf.analysis.functions.own_code import OwnCode
 from sgxperf.analysis.functions.result import Line
+from sgxperf.analysis.functions.stack_paths import as_written
 from sgxperf.analysis.outcome.result import Place, Stack
 from sgxperf.trace.mishaps import Step
 
 
 def stack_of(steps: Sequence[Step], own_code: OwnCode) -> Stack:
     places = tuple(
-        Place(own_code.frame_of(method), Line(frame.file, frame.line) if frame.file else None)
+        Place(
+            own_code.frame_of(as_written(method)),
+            Line(frame.file, frame.line) if frame.file else None,
+        )
         for method, frame in steps
     )
     own: Place | None = None

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from sgxperf.analysis.functions.result import Frame, Line
@@ -16,6 +17,7 @@ FAULTS = frozenset(
 )
 # These are how a server is asked to stop.
 STOPS = frozenset({signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+_THROWING = ("__cxa_throw", "__cxa_rethrow")
 
 # "exited" is with status 0, "stopped" by one of STOPS, "killed" by any other signal or an unknown
 # one. A process that is "running" outlasts the trace.
@@ -35,6 +37,12 @@ class Stack:
     @property
     def is_in_abort(self) -> bool:
         return bool(self.places) and self.places[0].frame.name == "abort"
+
+    @property
+    def thrower(self) -> Frame | None:
+        """The function whose C++ exception was on its way."""
+        pairs = pairwise(place.frame for place in self.places)
+        return next((outer for inner, outer in pairs if inner.name in _THROWING), None)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ _AWAITING = re.compile(
     r"[ep]?poll|p?select|(u|nano)?sleep|pause|(sig)?wait|recv(from|m?msg)?|receive|dequeue"
     r"|f?gets|getline|getchar"
 )
+_FETCHING = re.compile(r"next|get|read|fetch|take|pop|pull|await")
+_ARRIVALS = re.compile(r"(event|req(uest)?|message|msg|packet|job|task|command|cmd|client)s?")
 
 
 def role_of(kind: Kind, name: str, runtime: Runtime) -> Role:
@@ -48,7 +50,9 @@ def listens(name: str) -> bool:
 
 def awaits_input(name: str) -> bool:
     """Whether an event loop would wait in such an ocall. A `read` may as well be from a disk."""
-    return any(map(_AWAITING.fullmatch, words_of(name)))
+    words = words_of(name)
+    fetches = any(map(_FETCHING.fullmatch, words)) and any(map(_ARRIVALS.fullmatch, words))
+    return fetches or any(map(_AWAITING.fullmatch, words))
 
 
 def writes_out(name: str) -> bool:

@@ -17,13 +17,15 @@ from sgxperf.analysis.streaming.thread_periods import ThreadPeriods
 from sgxperf.analysis.threads.topic import ThreadTopic
 from sgxperf.analysis.waits.activity import ActivityFinder, Intervals
 from sgxperf.runtimes.runtime import LOCK_ROLES
-from sgxperf.trace.blocking import Blockings, read_blockings
+from sgxperf.trace.blocking import Blockings, read_blockings, read_host_delays
 from sgxperf.trace.columns import NONE, Column, Mask, by_id, mask_by_id
 from sgxperf.trace.costs import Cause
 from sgxperf.trace.reading import Trace
 
 # An ecall that lasts this much of its thread's life, and of the run, is a loop and not a request.
 _RESIDENT_SHARE_OF_LIFE, _RESIDENT_SHARE_OF_RUN = 0.5, 0.25
+# A thread has a habit of waiting if it blocked this often, and this many times as long as it ran.
+_HABITUAL_WAITS, _HABITUAL_FACTOR = 5, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,10 @@ class BlockedTimes:
         self.measured_to_ns = np.zeros(results.scope.thread_slots, np.int64)
 
     def __iter__(self) -> Iterator[Blocked]:
+        # By thread id, in the host: how often and how long it was blocked, and how long it ran.
+        self._habits = np.zeros((self._results.scope.thread_slots, 3), np.int64)
         yield from map(self._of_stretches, read_blockings(self._trace))
+        yield self._last_stretches()
         yield self._open_ocalls()
         yield self._sleeps_without_wake()
 
@@ -88,7 +93,42 @@ class BlockedTimes:
         every = Blocked(chunk.thread_id, starts, ends, chunk.function_id, is_idle.astype(np.int64))
         is_creating = self._steps.holds(chunk.thread_id, chunk.start_ns + chunk.duration_ns // 2)
         is_kept = in_host & ~is_creating | self._is_plain_ocall[chunk.function_id]
+        own = chunk.take(in_host & ~is_creating & (chunk.cause < Cause.AMBIGUOUS))
+        figures = (own.blocked_ns > 0, own.blocked_ns, own.duration_ns - own.off_cpu_ns)
+        np.add.at(self._habits, own.thread_id, np.column_stack(figures))
         return every.take(is_kept & (ends > starts))
+
+    def _last_stretches(self) -> Blocked:
+        """No reading ends the host's last stretch in a process that is killed or still runs.
+
+        It is taken to be like the thread's earlier ones. A join is idle unless a thread may be
+        computing in the host.
+        """
+        trace, spans = self._trace, self._results.of(ActivityFinder).spans
+        since_ns = self.measured_to_ns.copy()
+        np.maximum.at(since_ns, spans.thread_id, spans.end_ns)
+        waits, blocked_ns, running_ns = self._habits.T
+        is_waiter = (waits >= _HABITUAL_WAITS) & (blocked_ns >= _HABITUAL_FACTOR * running_ns)
+        in_host = [
+            thread
+            for thread in trace.threads.values()
+            if thread.end_ns is None and since_ns[thread.id] != FOREVER and not thread.is_fibre
+            if trace.processes[thread.process_id].end_ns is None
+        ]
+        computing = {t.process_id for t in in_host if not (t.joining_since_ns or is_waiter[t.id])}
+        rows = [
+            (t.id, max(int(since_ns[t.id]), t.joining_since_ns or 0), FOREVER, NONE, 1)
+            for t in in_host
+            if (t.process_id not in computing if t.joining_since_ns else is_waiter[t.id])
+        ]
+        return Blocked(*np.array(rows, np.int64).reshape(-1, 5).T)
+
+    def without_cpu_in_host(self) -> Iterator[Intervals]:
+        """The scheduler often takes the CPU away between two calls."""
+        for chunk in read_host_delays(self._trace):
+            middles = chunk.start_ns + chunk.duration_ns // 2
+            own = chunk.take(~self._steps.holds(chunk.thread_id, middles))
+            yield Intervals(own.thread_id, own.end_ns - own.off_cpu_ns, own.end_ns)
 
     def _open_ocalls(self) -> Blocked:
         """Nothing measures a call that never returns, so its name must do."""

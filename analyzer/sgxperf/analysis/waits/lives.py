@@ -16,6 +16,7 @@ from sgxperf.grouping import grouped
 from sgxperf.trace.columns import NONE
 
 _Span = tuple[int, int]
+_LATE_SHARE = 0.1
 
 
 class Wait(NamedTuple):
@@ -71,13 +72,20 @@ def destroy_waits(results: Results) -> Iterator[DestroyWait]:
     """The runtime destroys an enclave only once the last thread has left it."""
     activity = results.of(ActivityFinder)
     spans = grouped(zip(activity.enclave_ids.tolist(), _rows(activity.spans), strict=True))
+    summaries = results.of(ThreadTopic).summaries
+    exits_ns = {t.row.id: t.row.end_ns for t in summaries if t.row.end_ns and not t.ecalls}
     for enclave in results.scope.trace.enclaves.values():
         thread_id, start_ns = enclave.destroy_thread_id, enclave.destroy_start_ns
         if thread_id is None or start_ns is None or enclave.destroy_duration_ns is None:
             continue
         end_ns = start_ns + enclave.destroy_duration_ns
         leavers = [(until, id_) for id_, _, until in spans[enclave.id] if id_ != thread_id]
-        left_ns, last_id = max((row for row in leavers if row[0] <= end_ns), default=(0, NONE))
+        # A thread that the enclave started is inside until it ends.
+        leavers += [(exits_ns[id_], id_) for _, id_ in leavers if id_ in exits_ns]
+        # The destroyer may take the CPU, and finish, before the leaver has read the clock.
+        latest_ns = end_ns + _LATE_SHARE * enclave.destroy_duration_ns
+        left_ns, last_id = max((row for row in leavers if row[0] <= latest_ns), default=(0, NONE))
+        left_ns = min(left_ns, end_ns - 1)
         if left_ns - start_ns >= SHORTEST_WAIT_NS:
             yield DestroyWait(thread_id, Wait(start_ns, left_ns + 1, False, last_id, left_ns))
 

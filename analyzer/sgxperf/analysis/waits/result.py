@@ -35,6 +35,7 @@ class Waits:
     breakdown: Breakdown  # of the critical path
     splits: Mapping[Part, PartSplit]  # empty if the trace does not tell
     destruction_ns: int  # the part of its creation_ns that destroys enclaves
+    outside_waiting_ns: int  # the part of its outside_ns that waits for a CPU
     time_by_thread: Mapping[int, int]  # on the path, with idle time; the most first
     shares: Mapping[int, Share]  # by function id
     rivals: tuple[Rival, ...]
@@ -59,7 +60,15 @@ class Waits:
 
     @property
     def without_cpu_ns(self) -> int:
-        return sum(split.long.waiting_ns for split in self.splits.values())
+        in_calls_ns = sum(split.long.waiting_ns for split in self.splits.values())
+        return in_calls_ns + self.outside_waiting_ns
+
+    @property
+    def sleeps_for_threads(self) -> bool:
+        """Whether nearly all the sleep is for threads to start or end, and not for a lock."""
+        return self.slept_ns("thread-start", "join") > 10 * self.slept_ns(
+            "mutex", "condition", "lock"
+        )
 
     def slept_ns(self, *kinds: SleepKind) -> int:
         return sum(group.slept_ns for group in self.sleeps if group.kind in kinds)

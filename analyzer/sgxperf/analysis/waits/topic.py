@@ -69,10 +69,15 @@ class WaitTopic(Accumulator[Waits]):
         locks, costs = self.results.of(LockTopic), self.results.of(CostTopic)
         held = [w for id_, w in destroy_waits(self.results) if scope.threads[id_]]
         longest = max(held, key=lambda wait: wait.end_ns - wait.start_ns, default=None)
+        delays = self._blocked.without_cpu_in_host()
+        delay_ns = sum(
+            self._path.overlap_ns(d.thread_id, d.start_ns, d.end_ns).sum() for d in delays
+        )
         return Waits(
             breakdown=breakdown,
             splits=path_splits(breakdown, idle_by_part, time_by_thread, threads, costs),
             destruction_ns=min(int(destruction_ns), breakdown.creation_ns),
+            outside_waiting_ns=min(int(delay_ns), breakdown.outside_ns),
             time_by_thread=time_by_thread,
             shares=shares,
             rivals=tuple(rivals),
@@ -116,9 +121,12 @@ class WaitTopic(Accumulator[Waits]):
         origin_ns, observed = self.trace.start_ns, self.scope.observed
         first_ns = origin_ns + min((c.span_ns[0] for c in self._calls), default=FOREVER)
         last_ns = origin_ns + max((c.span_ns[1] for c in self._calls), default=0)
+        # A thread that the enclave started works inside it with no call open.
+        started = (t for t in threads.summaries if t.breakdown and t.ocalls and not t.ecalls)
+        last_ns = max([last_ns, *(t.row.end_ns or 0 for t in started)])
         is_open = any(call.unfinished or call.running for call in self._calls)
         first_ns = min(first_ns, threads.last_ns)
-        last_ns = threads.last_ns if is_open else max(last_ns, first_ns)
+        last_ns = threads.last_ns if is_open else min(max(last_ns, first_ns), threads.last_ns)
         margins = [(threads.first_ns, first_ns), (last_ns, threads.last_ns)]
         busy_ns = [observed.overlap_with(*margin) for margin in margins]
         idle_ns = np.zeros(self.scope.function_slots, np.int64)

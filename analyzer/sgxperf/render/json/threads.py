@@ -68,6 +68,7 @@ def waits(path: Waits) -> Object:
         "breakdown": breakdown(path.breakdown),
         "breakdown_split": of_breakdown(path.splits),
         "destruction_ns": path.destruction_ns,
+        "outside_waiting_ns": path.outside_waiting_ns,
         "idle_ns": path.idle_ns,
         "idle_in_ocalls": [
             {"function_id": id_, "idle_ns": ns} for id_, ns in path.idle_by_function.items()

@@ -62,7 +62,16 @@ def _show_calls(screen: Screen, comparison: Comparison, everything: bool) -> Non
         for call, row in zip(calls, cells, strict=True)
     ]
     screen.table([headers[i] for i in columns], rows, left=1 + (1 in columns))
-    if 4 in columns:
+    # What did not fit matters most for the calls that changed, so they get a table of their own.
+    changed = [
+        [row[i] for i in (0, 4, 5)]
+        for call, row in zip(calls, cells, strict=True)
+        if call.changes and (call.count_effect_ns or call.duration_effect_ns)
+    ]
+    if changed and 4 not in columns:
+        screen.heading("Time added")
+        screen.table([headers[i] for i in (0, 4, 5)], changed)
+    elif 4 in columns:
         words = "The last two columns estimate the time added by more calls, and by longer ones."
         if any(None in (call.count_effect_ns, call.duration_effect_ns) for call in calls):
             words += " A dash is not measured."

@@ -57,12 +57,15 @@ def _show(screen: Screen, report: Report, detail: Detail) -> None:
     if not everything:
         show_interface(screen, report, detail)
     if everything or not analysis.memory.working_set:
-        if detail.has_requests:
+        if detail.has_requests and (everything or not report.is_fatal):
             show_requests(screen, analysis.requests, everything)
         _show_calls(screen, report.calls, detail)
         if detail.has_sizes:
             show_costs(screen, analysis.costs, report.calls, everything)
-        show_methods(screen, analysis.profile, detail)
+        # The samples show where a hung program spins, but nothing of a crash.
+        has_crashed = report.is_fatal and analysis.outcome.crashes
+        if everything or not (has_crashed and analysis.profile is analysis.stacks):
+            show_methods(screen, analysis.profile, detail)
     if everything:
         if not analysis.memory.working_set:
             show_threads(screen, analysis)

@@ -28,7 +28,8 @@ def show_time(screen: Screen, report: Report, detail: Detail) -> None:
     pieces = {part: wait_words.pieces(report, part, detail.is_everything) for part in parts}
     if not detail.has_reasons:
         pieces = {part: sorted(rows, key=lambda row: -row[1])[:1] for part, rows in pieces.items()}
-    width = max((len(run_words.PARTS[part]) for part in parts), default=0)
+    names = {part: wait_words.part_name(part, analysis) for part in parts}
+    width = max(map(len, names.values()), default=0)
     width = max([width, *(len(row[0]) + 2 for rows in pieces.values() for row in rows)])
     for part in parts:
         time_ns, share = path.parts[part], path.share(part)
@@ -36,7 +37,7 @@ def show_time(screen: Screen, report: Report, detail: Detail) -> None:
         bar = ("█" * round(share * _BAR_WIDTH), "red" if part == "transitions" else "cyan")
         if part == "creation" and not time_ns and analysis.run.is_creation_untimed:
             figures = f"{'not measured':>15}"
-        screen.line(f"{run_words.PARTS[part]:<{width}} ", figures, bar, indent=2)
+        screen.line(f"{names[part]:<{width}} ", figures, bar, indent=2)
         for words, piece_ns, piece_share in pieces[part]:
             figures = f"{units.duration(piece_ns):>9} {units.percent(piece_share):>5}"
             screen.line(f"{words:<{width - 2}} ", figures, indent=4)

@@ -20,6 +20,7 @@ SIZE_GAPS: dict[SizeGap, str] = {
     "unknown-layout": "their arguments were not where Intel's runtime puts them",
 }
 _SHORT = "too short to split"
+_SHORT_OR_OPEN = "short, or never ended"
 # A part is shown split if this much of all the time is in it and is not known to be running.
 _NOTABLE_SHARE = 0.05
 
@@ -32,7 +33,8 @@ def split_rows(analysis: Analysis, part: Part, everything: bool) -> list[tuple[s
     if not everything and split.long.total_ns - split.long.running_ns < _NOTABLE_SHARE * total_ns:
         return []
     rows = [(STATES[state], time_ns) for state, time_ns in split.long.states.items()]
-    rows.append((_SHORT, split.short_ns))
+    has_open = any(call.running_own_ns for call in analysis.calls.functions)
+    rows.append((_SHORT_OR_OPEN if has_open else _SHORT, split.short_ns))
     least_ns = 1 if everything else total_ns / 200
     return [(words, time_ns, time_ns / total_ns) for words, time_ns in rows if time_ns >= least_ns]
 

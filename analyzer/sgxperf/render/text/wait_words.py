@@ -23,6 +23,11 @@ def whole(analysis: Analysis) -> str:
     return "the busy time" if analysis.is_often_idle else "the run"
 
 
+def part_name(part: Part, analysis: Analysis) -> str:
+    is_for_threads = part == "lock-waits" and analysis.waits.sleeps_for_threads
+    return "thread waits" if is_for_threads else run_words.PARTS[part]
+
+
 def path_note(report: Report) -> str:
     """What the parts of the time add up to, unless that is simply the run."""
     analysis = report.analysis
@@ -45,10 +50,14 @@ def pieces(report: Report, part: Part, everything: bool) -> list[tuple[str, int,
     total_ns = max(waits.breakdown.total_ns, 1)
     if part == "lock-waits" and not everything:
         return []  # that a sleeper is blocked tells nothing
-    if part != "creation":
+    if part == "creation":
+        words, time_ns = "destroying", waits.destruction_ns
+    elif part == "outside":
+        words, time_ns = cost_words.STATES["waiting"], waits.outside_waiting_ns
+    else:
         return cost_words.split_rows(analysis, part, everything)
-    is_shown = waits.destruction_ns >= (1 if everything else _NOTABLE_SHARE * total_ns)
-    return [("destroying", waits.destruction_ns, waits.destruction_ns / total_ns)] * is_shown
+    is_shown = time_ns >= (1 if everything else _NOTABLE_SHARE * total_ns)
+    return [(words, time_ns, time_ns / total_ns)] * is_shown
 
 
 def gain(forecast: Forecast, analysis: Analysis) -> str:

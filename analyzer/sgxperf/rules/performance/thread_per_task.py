@@ -32,6 +32,7 @@ RULE = Rule(
 
 # A pool has about as many threads at once as in all.
 _TURNOVER = 3
+_WORK_SHARE, _SLOWEST_START_NS = 0.8, 500_000
 _POOL = "Start the threads once, and hand them tasks through a queue; run tiny tasks in the caller."
 
 
@@ -67,6 +68,11 @@ def _in_the_enclave(starting: CallStats, context: Context) -> Iterator[Proposal]
     # The critical path goes over to the new thread, so the creator's sleeps are not on it.
     share = min(starting_ns / starting.parallelism / context.judged_ns, 0.995)
     if share < context.weights["work.share"]:
+        return
+    # Beside long tasks, a start seems slow because the creator waits for a CPU that they hold.
+    is_mainly_work = context.waits.breakdown.inside_ns >= _WORK_SHARE * context.judged_ns
+    most_ns = started * _SLOWEST_START_NS
+    if is_mainly_work and most_ns < context.weights["work.share"] * context.judged_ns:
         return
     maker = context.main_parent(starting)
     finding = context.about_calls(

@@ -2,7 +2,7 @@
 
 The finding names the signal and the call that was open on the thread that it hit. With
 `record --stacks` it also names the function. Inside an enclave, abort() and a failed assert() run
-an illegal instruction, so they show as SIGILL.
+an illegal instruction, so they show as SIGILL. So does an uncaught C++ exception.
 
 A fault that the enclave or the host handled, and survived, is no crash. One whose handler ends the
 process within a second is. Where the runtime survives and returns a status, as it does on hardware,
@@ -39,6 +39,8 @@ def find(context: Context) -> Iterator[Proposal]:
         assert crash.signal
         name = mishaps.signal_name(crash.signal)
         remedy = _ENCLAVE_ABORT if _is_abort(crash) else _CAUSES.get(crash.signal)
+        if uncaught := mishaps.uncaught(crash, context):
+            remedy = uncaught.remedy
         hint = mishaps.stacks_would_show("the function", context)
         where = f" in {crash.calls[-1].label}" if crash.calls else ""
         finding = mishaps.about_functions(
@@ -69,6 +71,8 @@ def _headline(crash: Crash, end: ProcessEnd, name: str, context: Context) -> str
     program = mishaps.program(end, context)
     call = crash.calls[-1] if crash.calls else None
     at = mishaps.at_place(crash.stack, call)
+    if uncaught := mishaps.uncaught(crash, context):
+        name = uncaught.words
     if call and call.kind == "ecall":
         verb = "aborted" if _is_abort(crash) else "crashed"
         return f"The enclave {verb} in {call.label}{at}, with {name}."

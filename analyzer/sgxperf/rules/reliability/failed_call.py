@@ -81,11 +81,14 @@ def _crashed(finding: Finding, call: CallStats, crash: Crash, context: Context) 
     hint = mishaps.stacks_would_show("the function", context)
     verb = "aborted" if crash.stack.is_in_abort else "crashed"
     first = f"The crash came {mishaps.crash_moment(crash)}."
+    advice = replace(finding.advice[0], caveat=hint)
+    if uncaught := mishaps.uncaught(crash, context):
+        how, advice = [uncaught.words], Advice("review", uncaught.remedy)
     return replace(
         finding,
         headline=f"The enclave {verb} in {call.name}{at}, with {units.listed(how)}.",
         evidence=(finding.evidence[0], first, *mishaps.path(crash.stack)),
-        advice=(replace(finding.advice[0], caveat=hint),),
+        advice=(advice,),
         fatal=True,
     )
 

@@ -7,9 +7,9 @@ asleep while the others were at work in their ecalls, or if their ecall used to 
 if another ecall has been handing them work, or if a thread that may hold the lock is still busy.
 
 After an exit with status 0, only stacks show a hang. After SIGINT, SIGTERM or SIGHUP, a single
-sleeper is taken for an idle server. An ocall that blocks is never a hang, since it may wait for
-input. An ecall that computes is one only if the program was killed, and it had lasted a hundred
-times as long as any of its earlier calls.
+sleeper is taken for an idle server, unless it has had work and no thread is left to give it more.
+An ocall that blocks is never a hang, since it may wait for input. An ecall that computes is one
+only if the program was killed, and it had lasted a hundred times as long as any earlier call of it.
 
 A run that hangs draws no advice on speed, nor on what it never did. --to selects the time before.
 """
@@ -21,7 +21,7 @@ from sgxperf import units
 from sgxperf.analysis.outcome.result import OpenThread, ProcessEnd
 from sgxperf.grouping import grouped
 from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight, mishaps
-from sgxperf.rulekit.sleepers import kind_of_sleep, stuck_sleepers
+from sgxperf.rulekit.sleepers import are_consumers, kind_of_sleep, stuck_sleepers
 
 RULE = Rule(
     __name__,
@@ -74,8 +74,9 @@ def _asleep(threads: Sequence[OpenThread], end: ProcessEnd, context: Context) ->
     cause = _CAUSES.get(str(*kinds), "") if len(kinds) == 1 else ""
     steps = [_SIGNAL] if kinds == {"condition"} else [_ORDER if len(threads) > 1 else _RELEASE]
     if kinds - {"mutex"} and _SIGNAL not in steps:
-        steps.append(_SIGNAL)
-    steps[0] = replace(steps[0], caveat=mishaps.stacks_would_show("where each waits", context))
+        steps.insert(0 if are_consumers(threads, context) else 1, _SIGNAL)
+    where = f"where {'it' if len(threads) == 1 else 'each'} waits"
+    steps[0] = replace(steps[0], caveat=mishaps.stacks_would_show(where, context))
     verb = "sleeps" if len(threads) == 1 else "sleep"
     what = f"{verb} for good{cause} in {_ecalls(threads)}"
     return _proposal(threads, end, what, steps, context)
