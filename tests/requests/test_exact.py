@@ -5,6 +5,7 @@ import pytest
 import sgxperf
 from sgxperf.analysis.requests import table
 from support.analysis import analysed, analyze_command, show_transition
+from support.paths import sgxperf as run
 from support.traces import NEVER, TraceBuilder
 
 PARTS = ("inside_ns", "transitions_ns", "ocall_work_ns", "lock_waits_ns")
@@ -112,6 +113,13 @@ def test_python_gives_the_same(trace):
     with sgxperf.open(trace.close()) as opened:
         assert opened.requests().kinds[0].transitions == 3
         assert opened.requests(per="ocall_find").unit.count == 12
+
+
+def test_per_shows_a_tail_that_holds_little_of_the_time(trace):
+    for number in range(100):
+        trace.ecall("ecall_get", 150_000 if number == 50 else 30_000)
+    summary = run("analyze", trace.close(), "--no-report", "--per", "ecall_get").stdout
+    assert "1 slow, 150 µs against 30.0 µs" in summary
 
 
 def test_requests_that_repeat_an_ecall_more_often_are_told_so(trace):

@@ -45,7 +45,9 @@ def _sentences(kind: RequestKind, requests: Requests) -> Iterator[str]:
             name = words.variant_with_ocalls(variant, kind)
             yield f"{units.percent(variant.share):>4} in {calls} of {median} {name}"
         return
-    own = [group for group in tails if group.cause not in NOISE][:1]
+    # Whoever names the unit asks about its requests, so a small tail is worth its line.
+    told = kind.slow if kind.basis == "named" else tails
+    own = [group for group in told if group.cause not in NOISE][:1]
     yield words.cost(kind)
     yield from map(words.slow, own)
     uses = [u for u in kind.calls if kind.basis != "ecall" or u.function != kind.function]
