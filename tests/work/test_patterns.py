@@ -82,7 +82,7 @@ def test_a_hot_function_of_many_requests(run):
 def test_the_hot_function_of_one_long_job_is_named_but_no_finding(run):
     result = run("digest", 1, 300 * STEPS_IN_A_MS, stacks=True)
     assert not result.findings("hot-function")
-    assert "scramble (enclave.c:17) is the hottest function" in said(result)
+    assert "scramble (enclave.c:21) is the hottest function" in said(result)
 
 
 def test_a_hot_function_counts_with_the_helpers_inlined_into_it(run):
