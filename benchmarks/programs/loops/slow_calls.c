@@ -2,7 +2,8 @@
 #include "batches.h"
 
 #define SLOW_NS 100000
-#define WARM_UP_ECALLS 20000
+/* Enough to fill a window of 8 MiB: a page that is written for the first time costs more. */
+#define WARM_UP_ECALLS 300000
 
 void ocall_empty(void)
 {
