@@ -7,6 +7,7 @@ Its docstring, with an example, is its help. Only the chosen one is imported, so
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import re
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 EXIT_BAD_INPUT = 2
+# At Python's usual 700, a fifth of the start-up goes to searching the imported modules for garbage.
+_OBJECTS_PER_COLLECTION = 50_000
 
 COMMANDS = {
     "record": "run a program and record its ecalls and ocalls",
@@ -115,6 +118,7 @@ def _stand_in_for_closed_streams() -> None:
 
 def _status_of(work: Callable[[], int]) -> int:
     _stand_in_for_closed_streams()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         status = work()
         sys.stdout.flush()

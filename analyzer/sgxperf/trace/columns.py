@@ -118,6 +118,11 @@ def mask_by_id(table: Mapping[int, _Row], holds: Callable[[_Row], object]) -> Ma
     return by_id(table, holds, False, bool)
 
 
+def positions(rows: Mask) -> NDArray[np.intp] | slice:
+    """An index that takes these rows several times as fast as their mask does."""
+    return slice(None) if rows.all() else np.flatnonzero(rows)
+
+
 def crosses(dispatch: Column) -> Mask:
     """Which of these calls made a transition."""
     return np.asarray((dispatch == Dispatch.ORDINARY.value) | (dispatch == Dispatch.FALLBACK.value))

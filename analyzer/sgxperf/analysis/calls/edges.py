@@ -9,7 +9,7 @@ from sgxperf.analysis.calls.statistics import Statistics
 from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
 from sgxperf.analysis.streaming.frequent_pairs import FrequentPairs
 from sgxperf.grouping import grouped
-from sgxperf.trace.columns import NONE, Column
+from sgxperf.trace.columns import NONE, Column, positions
 
 # Any function can follow any other, so thousands of them can make millions of pairs.
 MOST_INDIRECT_EDGES = 50_000
@@ -80,7 +80,7 @@ class EdgeCounter(Accumulator[CallGraph]):
         """What tells whether advice can be applied. `rows` are the nested calls."""
         calls, size = batch.calls, self.scope.function_slots
         is_first = (calls.previous_function_id == NONE) & (calls.depth > 0)
-        self._nesting.add(calls.parent_function_id[is_first & batch.parent_selected])
+        self._nesting.add(calls.parent_function_id[positions(is_first & batch.parent_selected)])
         is_close = _close_ns(calls.gap_ns[rows]) < _CLOSE_US * 1000
         is_repeat = (calls.previous_function_id == calls.function_id)[rows]
         self._close.add((pairs * 2 + is_repeat)[is_close])

@@ -15,7 +15,7 @@ from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.streaming import Accumulator, Batch, Periods, Results, Tally
 from sgxperf.analysis.streaming.tally import Distribution, Distributions, runs, sums
 from sgxperf.runtimes.runtime import Status
-from sgxperf.trace.columns import NONE, Column
+from sgxperf.trace.columns import NONE, Column, positions
 from sgxperf.trace.model import Dispatch, Function
 
 _SITES_KEPT = 10
@@ -47,10 +47,13 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         calls, selected, size = batch.calls, batch.selected, self.scope.function_slots
         functions, finished = calls.function_id, calls.duration_ns != NONE
 
-        groups = (functions * len(Dispatch) + calls.dispatch)[selected]
-        self._by_dispatch += np.bincount(groups, minlength=self._by_dispatch.size).reshape(size, -1)
-        self._transitions += np.bincount(functions[selected & batch.crossed], minlength=size)
-        self._nested += np.bincount(functions[selected & (calls.depth > 0)], minlength=size)
+        chosen, crossed = batch.selected_calls, batch.crossed[batch.selected_rows]
+        groups = (chosen.function_id * len(Dispatch) + chosen.dispatch) * 4
+        groups += crossed * np.uint8(2) + (chosen.depth > 0)
+        counts = np.bincount(groups, minlength=4 * self._by_dispatch.size).reshape(size, -1, 2, 2)
+        self._by_dispatch += counts.sum(axis=(2, 3))
+        self._transitions += counts[:, :, 1].sum(axis=(1, 2))
+        self._nested += counts[:, :, :, 1].sum(axis=(1, 2))
         rows = selected & ~finished
         if rows.any():
             rows &= ~self.scope.selection.is_running(calls)
@@ -60,22 +63,25 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
 
         served = calls.dispatch == Dispatch.SERVED.value
         self._ever_served[functions[served]] = True
-        self._durations.add((functions * 2 + served)[batch.timed], calls.duration_ns[batch.timed])
+        timed = positions(batch.timed)
+        self._durations.add((functions * 2 + served)[timed], calls.duration_ns[timed])
         rows = batch.parent_selected & (calls.parent_status <= 0) & finished
         rows &= calls.parent_duration_ns != NONE
-        self._children_ns += sums(calls.parent_function_id[rows], batch.covered_ns[rows], size)
+        nested = positions(rows)
+        self._children_ns += sums(calls.parent_function_id[nested], batch.covered_ns[nested], size)
         if self.scope.selection.is_cut:
             uncovered_ns = (calls.duration_ns - batch.covered_ns)[batch.timed]
             self._uncovered_ns += sums(functions[batch.timed], uncovered_ns, size)
 
         rows = selected & batch.failed
         self._failures.add(functions[rows] << _LOW_BITS | calls.status[rows] & 0xFFFF_FFFF)
-        rows = selected & (calls.site_id != NONE)
-        self._sites.add(functions[rows] << _LOW_BITS | calls.site_id[rows])
+        placed = positions(selected & (calls.site_id != NONE))
+        self._sites.add(functions[placed] << _LOW_BITS | calls.site_id[placed])
 
         keys = functions * self.scope.thread_slots + calls.thread_id
         ends = batch.covered_start_ns + np.maximum(batch.covered_ns, 0)
-        self._spans.add(keys[selected], batch.covered_start_ns[selected], ends[selected])
+        kept = batch.selected_rows
+        self._spans.add(keys[kept], batch.covered_start_ns[kept], ends[kept])
 
     def _add_running(self, batch: Batch) -> None:
         calls, selection, size = batch.calls, self.scope.selection, self.scope.function_slots

@@ -57,8 +57,9 @@ class TransitionEstimator(Accumulator[TransitionCost]):
         self._sample(Interval.AFTER_OCALL, batch, first, lead_out_ns)
 
     def _sample(self, interval: Interval, batch: Batch, rows: Mask, values_ns: Column) -> None:
-        kept_ns = np.clip(values_ns[rows], 0, self._limit_ns + 1)
-        self._samples[interval].add(batch.calls.function_id[rows], kept_ns)
+        found = np.flatnonzero(rows)
+        kept_ns = np.clip(values_ns[found], 0, self._limit_ns + 1)
+        self._samples[interval].add(batch.calls.function_id[found], kept_ns)
 
     def result(self) -> TransitionCost:
         cost, settings = self._recorded(), self.scope.settings

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sgxperf.analysis.streaming.scope import Scope
-from sgxperf.trace.columns import NONE, Calls, Column, Mask, crosses
+from sgxperf.trace.columns import NONE, Calls, Column, Mask, crosses, positions
 from sgxperf.trace.model import Dispatch
 
 
@@ -43,6 +43,10 @@ class Batch:
             covered_start_ns=covered_start_ns,
             covered_ns=covered_ns,
         )
+
+    @functools.cached_property
+    def selected_rows(self) -> Column | slice:
+        return positions(self.selected)
 
     @functools.cached_property
     def selected_calls(self) -> Calls:

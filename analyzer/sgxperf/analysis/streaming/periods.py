@@ -51,12 +51,16 @@ class Periods:
         return Periods(left_out.ends[:-1], left_out.starts[1:])
 
     def _time_until(self, moments: Column) -> Column:
-        if not len(self.starts):
+        if not (len(self.starts) and len(moments)):
             return np.zeros_like(moments)
-        if len(self.starts) == 1:
-            return np.asarray(np.clip(moments, self.starts[0], self.ends[0]) - self.starts[0])
-        period = np.maximum(np.searchsorted(self.starts, moments, "right") - 1, 0)
+        # The calls of a batch are close in time, so they often all lie in one period.
+        first, last = self._periods_at(np.array([moments.min(), moments.max()]))
+        period = first if first == last else self._periods_at(moments)
         starts = self.starts[period]
         return np.asarray(
-            self._time_before[period] + np.clip(moments, starts, self.ends[period]) - starts
+            np.clip(moments, starts, self.ends[period]) + (self._time_before[period] - starts)
         )
+
+    def _periods_at(self, moments: Column) -> Column:
+        """The last that begins by each moment, or else the first."""
+        return np.maximum(np.searchsorted(self.starts, moments, "right") - 1, 0)

@@ -11,8 +11,8 @@ from sgxperf.trace.edl_binding import Binding
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.selection import SelectedTrace
 
-# Columns of this length stay in the processor's cache.
-BATCH_ROWS = 1 << 16
+# Shorter columns cost more in Python's steps, and longer ones fall out of the processor's cache.
+BATCH_ROWS = 1 << 17
 
 
 class Scope:

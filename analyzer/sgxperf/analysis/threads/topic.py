@@ -16,7 +16,7 @@ from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.tally import sums
 from sgxperf.analysis.threads.result import Breakdown, Threads, ThreadSummary
 from sgxperf.runtimes.runtime import LOCK_ROLES
-from sgxperf.trace.columns import NONE, Calls, Column, Mask, by_id, mask_by_id
+from sgxperf.trace.columns import NONE, Calls, Column, Mask, by_id, mask_by_id, positions
 from sgxperf.trace.model import Dispatch, Process, Thread
 
 
@@ -85,8 +85,8 @@ class ThreadTopic(Accumulator[Threads]):
         on_worker = root_ocalls & (served | scope.may_be_hidden_worker[threads])
         self._is_worker[threads[on_worker | is_root & is_runtime & batch.is_ecall]] = True
         self._has_root_ocalls[threads[root_ocalls]] = True
-        self._made_ecalls[threads[batch.is_ecall & ~is_runtime]] = True
-        self._calls += _counts((threads * 2 + batch.is_ecall)[batch.selected], self._calls)
+        self._made_ecalls[threads[positions(batch.is_ecall & ~is_runtime)]] = True
+        self._calls += _counts((threads * 2 + batch.is_ecall)[batch.selected_rows], self._calls)
 
         in_focus = scope.functions[calls.function_id] & scope.enclaves[calls.enclave_id]
         parent_in_focus = is_root | (
@@ -95,8 +95,8 @@ class ThreadTopic(Accumulator[Threads]):
         kinds = ~batch.is_ecall * (_OCALL_AND_PARENT + ~parent_in_focus + 2 * ~in_focus)
         rows = batch.crossed & (in_focus | ~batch.is_ecall & parent_in_focus)
         rows &= batch.is_ecall | ~is_runtime  # not the profiler's own ocall
-        rows = self._counted(calls, rows)
-        self._transitions += _counts((threads * 4 + kinds)[rows], self._transitions)
+        counted = positions(self._counted(calls, rows))
+        self._transitions += _counts((threads * 4 + kinds)[counted], self._transitions)
 
     # These three choose the time that is split. A subclass may narrow it for each thread.
 

@@ -71,6 +71,7 @@ def _environment() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_finalize,
+        optimized=False,  # a page is rendered once, so folding its constants gains nothing
         trim_blocks=True,
         lstrip_blocks=True,
     )
