@@ -7,10 +7,12 @@ The speed-up magnifies errors: at 10x, a saving that is 1% off moves it by 10%.
 """
 
 import argparse
+import itertools
 import json
 import os
 import re
 import sqlite3
+import statistics
 import subprocess
 import tempfile
 from contextlib import closing
@@ -23,7 +25,7 @@ from sgxperf.native import native_file
 
 # Each example's rule and size. Many short runs are steadier than a few long ones.
 EXAMPLES = {
-    "sqlite": ("sdsc", 20),
+    "sqlite": ("sdsc", 200),
     "store": ("sdsc", 4_000),
     "bignum": ("sisc", 4_000),
     "allocation": ("snc", 5_000),
@@ -32,8 +34,10 @@ EXAMPLES = {
 }
 # Recorded at the first, checked at the second.
 STANDIN_COSTS_NS = [(4_000, 4_000), (2_000, 8_000), (8_000, 3_000)]
-ROUNDS = 80
-CONTENDED_ROUNDS = 15
+ROUNDS = 90
+QUIET_ROUNDS = 15
+CONTENDED_ROUNDS = 18
+ORDERS = list(itertools.permutations(range(3)))
 TOLERANCE = 0.15
 CONTENDED_TOLERANCE = 0.25
 
@@ -42,6 +46,14 @@ CONTENDED_TOLERANCE = 0.25
 class Gain:
     saving_ms: float
     speedup: float
+
+
+@dataclass(frozen=True)
+class Round:
+    trace: Path
+    traced_ms: float
+    before_ms: float
+    after_ms: float
 
 
 def workload_ms(command: list[str], cost_ns: int | None, trace: Path | None = None) -> float:
@@ -71,6 +83,23 @@ def stalled_ms(trace: Path, traced_ms: float) -> float:
     return float(report["stall_ns"] / 1e6)
 
 
+def forecast_of(rule: str, trace: Path, traced_ms: float, projection: list[str]) -> Gain:
+    report = analysis_of(trace, *projection)
+    # A fix applies the first finding of its rule, and no other.
+    saving_ms = next((f["saving_ns"] for f in report["findings"] if f["rule"] == rule), 0) / 1e6
+    # Speed-ups are of the workload alone, since creating the enclave would hide their errors.
+    recorded_run_ns = report["end_ns"] - report["attach_ns"] - report["stall_ns"]
+    projected_ms = traced_ms - stalled_ms(trace, traced_ms)
+    projected_ms += (report["run_ns"] - recorded_run_ns) / 1e6
+    projected_ms -= report["critical_path"]["recording_ns"] / 1e6
+    return Gain(saving_ms, projected_ms / (projected_ms - saving_ms))
+
+
+def median(gains: list[Gain]) -> Gain:
+    savings_ms, speedups = [g.saving_ms for g in gains], [g.speedup for g in gains]
+    return Gain(statistics.median(savings_ms), statistics.median(speedups))
+
+
 def compare(
     rule: str,
     commands: list[list[str]],
@@ -78,33 +107,25 @@ def compare(
     recorded_ns: int | None,
     checked_ns: int | None,
 ) -> tuple[Gain, Gain]:
-    """Forecast and measurement. Noise only adds time, so each kind of run gives a quick one."""
+    """Forecast and measurement, of the same rounds: a shared host's speed changes by the second."""
     original, fixed = commands
-    traced, before, after = [], [], []
-    # Contention takes a long run to settle, and a run is quick when its threads happen to miss
-    # each other: there the median is fairer.
-    rounds, share = (CONTENDED_ROUNDS, 0.5) if rule == "ssc" else (ROUNDS, 0.1)
-    for round_ in range(rounds):
-        trace = folder / f"{round_}.db"
+    rounds = []
+    for number in range(CONTENDED_ROUNDS if rule == "ssc" else ROUNDS):
+        trace = folder / f"{number}.db"
         trace.unlink(missing_ok=True)
-        traced.append((workload_ms(original, recorded_ns, trace), trace))
-        before.append(workload_ms(original, checked_ns))
-        after.append(workload_ms(fixed, checked_ns))
-    rank = int(rounds * share)
-    (traced_ms, trace), before_ms = sorted(traced)[rank], sorted(before)[rank]
-    after_ms = sorted(after)[rank]
-
+        runs = [(original, recorded_ns, trace), (original, checked_ns, None)]
+        runs.append((fixed, checked_ns, None))
+        # A run is quicker on the memory that the last has just freed, so their order changes.
+        times_ms = {index: workload_ms(*runs[index]) for index in ORDERS[number % len(ORDERS)]}
+        rounds.append(Round(trace, times_ms[0], times_ms[1], times_ms[2]))
+    # Noise only adds time. But contention is lower when threads happen to miss each other.
+    if rule != "ssc":
+        rounds.sort(key=lambda each: each.traced_ms * each.before_ms * each.after_ms)
+        del rounds[QUIET_ROUNDS:]
     projection = ["--transition-ns", str(checked_ns)] if checked_ns != recorded_ns else []
-    report = analysis_of(trace, *projection)
-    # A fix applies the first finding of its rule, and no other.
-    saving_ms = next(f["saving_ns"] for f in report["findings"] if f["rule"] == rule) / 1e6
-    # Speed-ups are of the workload alone, since creating the enclave would hide their errors.
-    recorded_run_ns = report["end_ns"] - report["attach_ns"] - report["stall_ns"]
-    projected_ms = traced_ms - stalled_ms(trace, traced_ms)
-    projected_ms += (report["run_ns"] - recorded_run_ns) / 1e6
-    projected_ms -= report["critical_path"]["recording_ns"] / 1e6
-    forecast = Gain(saving_ms, projected_ms / (projected_ms - saving_ms))
-    return forecast, Gain(before_ms - after_ms, before_ms / after_ms)
+    forecasts = [forecast_of(rule, each.trace, each.traced_ms, projection) for each in rounds]
+    gains = [Gain(r.before_ms - r.after_ms, r.before_ms / r.after_ms) for r in rounds]
+    return median(forecasts), median(gains)
 
 
 def judged(rule: str, forecast: Gain, real: Gain) -> str:

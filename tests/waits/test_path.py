@@ -184,7 +184,7 @@ def test_a_speed_up_allows_for_the_hooks(tmp_path):
         return analysed(trace).finding("sisc")["forecast"]["speedup"]
 
     assert speedup("earlier.db") == pytest.approx(5, rel=0.01)
-    assert speedup("measured.db", clock_read_ns=50) == pytest.approx(9, rel=0.01)
+    assert speedup("measured.db", clock_read_ns=25) == pytest.approx(1850 / 250, rel=0.01)
 
 
 @pytest.mark.parametrize("seed", range(15))

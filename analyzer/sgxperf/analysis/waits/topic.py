@@ -29,8 +29,9 @@ from sgxperf.runtimes.runtime import LOCK_ROLES
 from sgxperf.trace.blocking import has_host_stretches
 from sgxperf.trace.columns import NONE, Column
 
-# A call's two hooks cost this many readings of the clock, by benchmarks/overhead.py.
-_CLOCK_READS_PER_CALL = 4
+# A call's two hooks cost about this many readings of the clock: 5 in a loop of one ecall, and 8
+# where calls come from several places.
+_CLOCK_READS_PER_CALL = 6
 
 
 class WaitTopic(Accumulator[Waits]):
