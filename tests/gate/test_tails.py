@@ -73,7 +73,8 @@ def test_a_tail_that_doubles_the_run_fails_and_holds_the_added_time(steady, tail
 
 
 @pytest.mark.parametrize("kind", ["text", "markdown", "html"])
-def test_the_row_shows_the_figure(steady, tailed, kind):
+def test_the_row_shows_the_figure(steady, tailed, kind, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")  # with fewer, the table has no room for the mark
     run_check("--write-baseline", "base.json", steady)
     text = run_check("base.json", tailed, "--format", kind)[1].replace("→", "->")
     assert re.search(r"\+[\d.]+ ms", text)

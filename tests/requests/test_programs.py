@@ -152,3 +152,7 @@ def test_the_view_is_in_the_summary_and_the_report(trace_of, tmp_path):
     assert "Of ocall_fetch, the fourth takes" in everything
     assert "Uses 1 of 14 ecalls" in everything
     assert "the fourth takes" in report.read_text("utf-8")
+
+
+def test_an_empty_unit_is_refused(trace_of):
+    assert "no such call" in sgxperf("analyze", trace_of("even"), "--per", "", status=2).stderr

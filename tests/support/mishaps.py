@@ -45,7 +45,10 @@ def staying(folder, scenario, open_calls, **options):
 def ended_by(running, number, folder):
     running.send_signal(number)
     # An older kernel tells the signal only until the parent has waited for the process.
-    os.waitid(os.P_PID, running.pid, os.WEXITED | os.WNOWAIT)
+    deadline_s = time.monotonic() + 60
+    while not os.waitid(os.P_PID, running.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
+        assert time.monotonic() < deadline_s
+        time.sleep(0.01)
     return result_of(folder / "trace.db")
 
 

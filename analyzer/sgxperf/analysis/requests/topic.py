@@ -49,7 +49,7 @@ class RequestTopic(Accumulator[Requests]):
         )
         ecalls = sorted(self._ecalls(calls), key=lambda kind: -kind.total_ns)
         interface = {kind: self._interface_use(kind, calls) for kind in get_args(Kind)}
-        if per := self.scope.settings.per:
+        if (per := self.scope.settings.per) is not None:
             ids = functions_named(self.trace, per, calls.by_id)
             unit: Unit | None = named_unit([calls.by_id[id_] for id_ in ids], calls)
         else:

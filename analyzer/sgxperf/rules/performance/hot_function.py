@@ -102,7 +102,7 @@ def find(context: Context) -> Iterator[Proposal]:
     for activity, kind in _KINDS.items():
         uses = [use for use in work.activities(context).of(activity) if use.place not in explained]
         stake_ns = work.time_of(uses, context)
-        if _is_hot(stake_ns, context):
+        if _is_hot(stake_ns, context) and not _is_in_slow_requests(None, stake_ns, context):
             yield _library_work(kind, uses, stake_ns, context)
     own = [use for use in work.activities(context).of("computing") if use.place not in explained]
     yield from _own_function(own, context)
@@ -146,7 +146,7 @@ def _own_function(uses: Sequence[Use], context: Context) -> Iterator[Proposal]:
     calls = work.largest(stake_ns, context)
     if not _is_hot(stake_ns, context) or calls[0].count < context.min_calls:
         return
-    if _is_in_slow_requests(frame, sum(stake_ns.values()), context):
+    if _is_in_slow_requests(frame, stake_ns, context):
         return
     lines: Counter[Line] = Counter()
     for path in (path for path in paths if path.frame == frame):
@@ -175,13 +175,17 @@ def _own_function(uses: Sequence[Use], context: Context) -> Iterator[Proposal]:
     yield Proposal(finding, stake_ns=stake_ns)
 
 
-def _is_in_slow_requests(frame: Frame, time_ns: float, context: Context) -> bool:
-    """The rule on slow requests then names the function, and says that few calls run it."""
+def _is_in_slow_requests(frame: Frame | None, stake_ns: dict[int, float], context: Context) -> bool:
+    """The rules on slow and first requests then name it, and say that few calls run it."""
+    time_ns = sum(stake_ns.values())
     least_ns = max(time_ns / 2, context.weights["slow-requests.least_ns"])
-    return any(
-        group.cause == "work" and group.hot_frame == frame and group.excess_total_ns >= least_ns
-        for _, group, _ in tails(context)
-    )
+    for kind, group, _ in tails(context):
+        if (group.cause == "work" or group.first) and group.excess_total_ns >= least_ns:
+            # At least this much of it cannot lie in the other requests.
+            within_ns = stake_ns.get(kind.function.id, 0) - (kind.total_ns - group.excess_total_ns)
+            if (frame and group.hot_frame == frame) or 2 * within_ns > time_ns:
+                return True
+    return False
 
 
 def _job_of(ecall: CallStats, time_ns: float, context: Context) -> Variant | None:
