@@ -112,3 +112,13 @@ def test_an_earlier_trace_says_not_measured(tmp_path):
 def test_damage_is_named(tmp_path, change):
     with pytest.raises(sgxperf.InputError, match=f"a row of {change.split()[1]}"):
         analysed(busy_server(tmp_path, change))
+
+
+@pytest.mark.parametrize(("size_bytes", "source"), [(16_384, "assumed"), (16_000, "trace")])
+def test_a_large_copy_is_not_taken_for_the_cost_of_a_transition(tmp_path, size_bytes, source):
+    with TraceBuilder(tmp_path / "trace.db") as trace:
+        trace.meta(long_stretch_ns=100_000)
+        with trace.ecall("ecall_fetch", tail_ns=MS), trace.repeat(100):
+            trace.ocall("ocall_fetch", 100, gap_ns=4_000)
+        trace.insert("ocall_size_blocks", id=0, width=5, sizes=str(size_bytes) * 128)
+    assert analysed(trace)["transition"]["source"] == source

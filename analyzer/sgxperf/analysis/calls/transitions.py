@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sgxperf.analysis.calls.marshalled import SizeCounter
 from sgxperf.analysis.calls.result import Interval, TransitionCost
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.tally import Distribution, Distributions
@@ -32,6 +33,8 @@ class _Bound:
 
 class TransitionEstimator(Accumulator[TransitionCost]):
     """It looks at all calls, selected or not: the cost is the machine's."""
+
+    needs = (SizeCounter,)
 
     def __init__(self, results: Results) -> None:
         super().__init__(results)
@@ -95,11 +98,15 @@ class TransitionEstimator(Accumulator[TransitionCost]):
         return TransitionCost(*costs_ns, "trace", *costs_ns, evidence, is_upper_bound)
 
     def _lowest(self, *intervals: Interval) -> _Bound | None:
+        # Where even the quickest quarter copies much, the copy would pass for the transition.
+        sizes = self.results.of(SizeCounter)
+        copies_much = 4 * sizes.large > 3 * sizes.measured
         bounds = (
             _Bound(cost_ns, (interval, self.trace.call_labels[function_id]))
             for interval in intervals
             for function_id, lengths in self._samples[interval].by_group().items()
-            if (cost_ns := _typical_quick_ns(lengths, self._limit_ns))
+            if not copies_much[function_id]
+            and (cost_ns := _typical_quick_ns(lengths, self._limit_ns))
         )
         return min(bounds, default=None)
 

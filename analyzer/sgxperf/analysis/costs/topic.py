@@ -1,54 +1,31 @@
-"""Adds up each ocall's sizes, and each function's and thread's long stretches."""
+"""Gives each ocall's sizes, and adds up each function's and thread's long stretches."""
 
 from collections.abc import Mapping
 from typing import get_args
 
 import numpy as np
 
+from sgxperf.analysis.calls.marshalled import SizeCounter
 from sgxperf.analysis.costs.result import Costs, MarshalledBytes, PartSplit, SizeGap, TimeSplit
 from sgxperf.analysis.costs.states import STATE_COUNT, time_by_state
 from sgxperf.analysis.locks.topic import LockTopic
-from sgxperf.analysis.streaming import Accumulator, Batch, Results
+from sgxperf.analysis.streaming import Accumulator
 from sgxperf.analysis.threads.result import Part
 from sgxperf.analysis.threads.topic import ThreadTopic
 from sgxperf.runtimes.runtime import LOCK_ROLES
-from sgxperf.trace.columns import NONE, Column, by_id
-from sgxperf.trace.costs import has_costs, read_sizes, read_stretches
-from sgxperf.trace.model import Dispatch, Function
+from sgxperf.trace.columns import Column, by_id
+from sgxperf.trace.costs import has_costs, read_stretches
+from sgxperf.trace.model import Function
 
 _PARTS: tuple[Part, ...] = ("inside", "ocall-work", "lock-waits")
 _GAPS: tuple[SizeGap, ...] = get_args(SizeGap)
 
 
 class CostTopic(Accumulator[Costs]):
-    needs = (LockTopic, ThreadTopic)
-
-    def __init__(self, results: Results) -> None:
-        super().__init__(results)
-        self._is_recorded = has_costs(self.trace)
-        slots = self.scope.function_slots
-        self._measured, self._total_bytes, self._max_bytes = np.zeros((3, slots), np.int64)
-        self._gaps = np.zeros((slots, len(_GAPS)), np.int64)
-
-    def add(self, batch: Batch) -> None:
-        rows = np.flatnonzero(batch.selected & ~batch.is_ecall)
-        if not self._is_recorded or not len(rows):
-            return
-        calls = batch.calls
-        sizes = read_sizes(self.trace, calls.id[rows])
-        if len(missing := rows[sizes == NONE]):
-            served = calls.dispatch[missing] != Dispatch.ORDINARY.value
-            reasons = [served, calls.depth[missing] == 0, calls.duration_ns[missing] == NONE]
-            gaps = np.select(reasons, list(range(len(reasons))), len(reasons))  # as in SizeGap
-            np.add.at(self._gaps, (calls.function_id[missing], gaps), 1)
-            rows, sizes = rows[sizes != NONE], sizes[sizes != NONE]
-        functions = calls.function_id[rows]
-        self._measured += np.bincount(functions, minlength=len(self._measured))
-        np.add.at(self._total_bytes, functions, sizes)
-        np.maximum.at(self._max_bytes, functions, sizes)
+    needs = (LockTopic, ThreadTopic, SizeCounter)
 
     def result(self) -> Costs:
-        if not self._is_recorded:
+        if not has_costs(self.trace):
             return Costs(is_recorded=False)
         by_function, by_thread = self._add_up_stretches()
         parts_by_thread = {
@@ -59,7 +36,8 @@ class CostTopic(Accumulator[Costs]):
             for thread in self.results.of(ThreadTopic).summaries
             if thread.breakdown
         }
-        ocall_ids = np.flatnonzero(self._measured + self._gaps.sum(axis=1)).tolist()
+        sizes = self.results.of(SizeCounter)
+        ocall_ids = np.flatnonzero(sizes.measured + sizes.gaps.sum(axis=1)).tolist()
         split_ids = np.flatnonzero(by_function.any(axis=1)).tolist()
         return Costs(
             is_recorded=True,
@@ -70,12 +48,13 @@ class CostTopic(Accumulator[Costs]):
         )
 
     def _sizes_of(self, function_id: int) -> MarshalledBytes:
-        calls = int(self._measured[function_id])
-        gaps = zip(_GAPS, self._gaps[function_id].tolist(), strict=True)
+        sizes = self.results.of(SizeCounter)
+        calls = int(sizes.measured[function_id])
+        gaps = zip(_GAPS, sizes.gaps[function_id].tolist(), strict=True)
         return MarshalledBytes(
             calls=calls,
-            total_bytes=int(self._total_bytes[function_id]) if calls else None,
-            max_bytes=int(self._max_bytes[function_id]) if calls else None,
+            total_bytes=int(sizes.total_bytes[function_id]) if calls else None,
+            max_bytes=int(sizes.max_bytes[function_id]) if calls else None,
             gaps={gap: count for gap, count in gaps if count},
         )
 
