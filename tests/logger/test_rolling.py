@@ -9,7 +9,9 @@ from bisect import bisect_left
 import pytest
 
 from support.paths import NATIVE, sgxperf
+from support.programs import build_program
 from support.recording import (
+    PROGRAMS,
     assert_whole,
     collector_pid,
     counts,
@@ -231,7 +233,8 @@ def test_a_snapshot_that_cannot_be_written_costs_one_line(tmp_path):
 
 
 def test_open_calls_too_deep_to_restate_count_as_lost(tmp_path, trace):
-    run_scenario(tmp_path, "nest", 2000, env={"SGXPERF_KEEP_LAST": "64K"})
+    app = build_program(PROGRAMS / "scenarios", CONFIG="deep.config.xml").app
+    run_traced([app, "nest", 2000], tmp_path, env={"SGXPERF_KEEP_LAST": "64K"})
     assert sum(counts(trace).values()) + meta(trace)["lost_events"] == 4001
     assert meta(trace)["lost_events"] > 0
 

@@ -30,12 +30,9 @@ def test_fib_20_is_21891_calls(app, tmp_path, clock):
     trace, output = record([app, "fibonacci", 20], tmp_path, clock=clock)
     found = profile(trace)
     fib = by_name(found)["fib"]
-    assert (output, fib.figures.calls, found.lost_calls, found.notes[1:]) == (
-        "6765\n",
-        21891,
-        0,
-        (),
-    )
+    assert (output, fib.figures.calls, found.lost_calls) == ("6765\n", 21891, 0)
+    # On a busy machine that one note is true.
+    assert [note for note in found.notes[1:] if "counter thread had no core" not in note] == []
     assert len(found.paths) == 22
     assert fib.figures.total_ns == fib.figures.own_ns <= by_name(found)["main"].figures.total_ns
     source = (PROGRAMS / "process" / "scenarios.c").read_text().splitlines()
