@@ -44,7 +44,8 @@ def find_drowning(
     culprits = [small[0], *(method for method in small[1:] if _calls(method) >= least_calls)]
     calls = sum(map(_calls, culprits))
     frames = tuple(method.frame for method in culprits)
-    kept = {method.frame for method in methods} - {method.frame for method in small}
+    # The function whose time is drowned may look small too, so only the culprits may be left out.
+    kept = {method.frame for method in methods} - set(frames)
     return Drowning(frames, calls, calls * cost_ns, *_exclusions(frames, kept, own_code))
 
 
