@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from support.analysis import analyze_command
+from support.analysis import analyze_command, said
 from support.paths import ROOT, sgxperf
 from support.programs import build_program
 
@@ -22,10 +22,6 @@ def trace_of(tmp_path_factory):
         return folder / "trace.db"
 
     return record
-
-
-def said(result):
-    return " ".join([result["verdict"]["headline"], *result["verdict"]["details"]])
 
 
 def diagnoses(result):

@@ -78,3 +78,7 @@ def show_transition(trace, transition_ns=1_000):
     with trace.ecall("ecall_calibrate", gap_ns=FAR_NS, tail_ns=transition_ns):
         trace.ocall("ocall_calibrate", 0, gap_ns=transition_ns)
     trace.main.now_ns += FAR_NS
+
+
+def said(result):
+    return " ".join([result["verdict"]["headline"], *result["verdict"]["details"]])

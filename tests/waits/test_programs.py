@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.analysis import analyze_command
+from support.analysis import analyze_command, said
 from support.paths import ROOT, sgxperf
 from support.programs import build_program
 
@@ -13,10 +13,6 @@ def recorded(folder, scenario, *flags):
     app = build_program(ROOT / "tests/waits/programs/waits").app
     sgxperf("record", *flags, "--", app, scenario, cwd=folder)
     return analyze_command(folder / "trace.db")
-
-
-def said(result):
-    return " ".join([result["verdict"]["headline"], *result["verdict"]["details"]])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.analysis import analyze_command
+from support.analysis import analyze_command, said
 from support.paths import ROOT, sgxperf
 from support.programs import ON_INTEL_SDK, SDK_INCLUDE, build_example, build_program
 
@@ -20,10 +20,6 @@ def run(tmp_path):
         return analyze_command(tmp_path / "trace.db", "--edl", program.edl, "-I", SDK_INCLUDE)
 
     return recorded
-
-
-def said(result):
-    return " ".join([result["verdict"]["headline"], *result["verdict"]["details"]])
 
 
 @pytest.mark.parametrize("stacks", [False, True])

@@ -15,7 +15,7 @@ from sgxperf.analysis.calls.result import Interval, TransitionCost
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.tally import Distribution, Distributions
 from sgxperf.targets import TARGETS
-from sgxperf.trace.columns import NONE, Column, Mask, crosses
+from sgxperf.trace.columns import NONE, Column, Mask, crosses, positions
 
 # Marshalling explains this much of a difference from the usual ratio of an ecall's cost to an
 # ocall's. The rest is taken as work.
@@ -60,7 +60,7 @@ class TransitionEstimator(Accumulator[TransitionCost]):
         self._sample(Interval.AFTER_OCALL, batch, first, lead_out_ns)
 
     def _sample(self, interval: Interval, batch: Batch, rows: Mask, values_ns: Column) -> None:
-        found = np.flatnonzero(rows)
+        found = positions(rows)
         kept_ns = np.clip(values_ns[found], 0, self._limit_ns + 1)
         self._samples[interval].add(batch.calls.function_id[found], kept_ns)
 

@@ -50,7 +50,8 @@ class Batch:
 
     @functools.cached_property
     def selected_calls(self) -> Calls:
-        return self.calls if self.selected.all() else self.calls.take(np.flatnonzero(self.selected))
+        rows = self.selected_rows
+        return self.calls if isinstance(rows, slice) else self.calls.take(rows)
 
 
 def _with_unknown_outcomes(calls: Calls, scope: Scope) -> Calls:
