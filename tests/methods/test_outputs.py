@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from sgxperf.diagnosis.causes import costliest_function
+from sgxperf.diagnosis.hot_code import costliest_function
 from support.analysis import Result
 from support.methods import profile, record
 from support.paths import sgxperf

@@ -1,31 +1,24 @@
-"""Names the user's functions behind a finding's ocalls, and behind the time of a run."""
+"""Names the user's functions behind a finding's ocalls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sgxperf import units
 from sgxperf.analysis.functions.origins import MAIN_SHARE, ocall_causes
 from sgxperf.analysis.functions.result import (
-    Drowning,
     Frame,
-    FunctionProfile,
-    HotSpot,
     Line,
     OcallCause,
-    Portion,
     Route,
 )
 from sgxperf.analysis.topics import Analysis
-from sgxperf.rulekit import Finding, work
+from sgxperf.rulekit import Finding
 
 _OCALLS_EXPLAINED = 3
 _CAUSES_NAMED = 3
 _ROUTES_NAMED = 4  # of an ocall
 _LINES_NAMED = 3
 _CHAIN_LENGTH = 4
-_OUTSTANDING_SHARE = 0.05
-_FLAT_SHARE = 0.2
-_FEWEST_SAMPLES = 10
 
 
 def with_causes(finding: Finding, analysis: Analysis) -> Finding:
@@ -73,72 +66,6 @@ def _makers(causes: Sequence[OcallCause]) -> str:
     return f"{causes[0].path.frame.name} is made by {', and by '.join(makers)}."
 
 
-def costliest_function(profile: FunctionProfile | None) -> str | None:
-    if not profile or not profile.methods or not profile.total_ns:
-        return None
-    method = profile.methods[0]
-    share = profile.share(method.figures.own_ns)
-    if share < _OUTSTANDING_SHARE:
-        limit = units.percent(_OUTSTANDING_SHARE)
-        return f"No function stands out: the own time of each is under {limit} of the profile."
-    frame = method.frame
-    name = _located(frame, [Line(frame.file, frame.line)] if frame.file else [])
-    return f"{name} has the most own time: {units.percent(share)} of the profile."
-
-
-def drowned(drowning: Drowning) -> str:
-    names = units.listed([frame.brief_name for frame in drowning.culprits])
-    is_inside = any(frame.kind == "enclave" for frame in drowning.culprits)
-    instead = ", or record a plain build with --stacks" if is_inside else ""
-    return (
-        f"The hooks' own cost drowns the functions' times: leave out {names} as shown under "
-        f"Functions{instead}."
-    )
-
-
-def is_flat(spot: HotSpot) -> bool:
-    """Whether its hottest function is small, and may well be another in the next run."""
-    first, second = spot.hottest, spot.runner_up
-    is_tie = bool(second and first.share - second.share <= first.share_margin)
-    return first.share < (_FLAT_SHARE if is_tie else _FLAT_SHARE / 2)
-
-
-def hot_functions(spot: HotSpot, place: str) -> Iterator[str]:
-    if spot.samples < _FEWEST_SAMPLES:
-        samples, hottest = units.counted(spot.samples, "sample"), spot.hottest
-        most = f" Most are in {_portion(hottest)[0]}." if 2 * hottest.share > 1 else ""
-        yield f"Only {samples} fell {place}, too few to go by: record a longer run.{most}"
-        return
-    if spot.hottest.share < _OUTSTANDING_SHARE:
-        limit = units.percent(_OUTSTANDING_SHARE)
-        yield f"No function stands out: each has under {limit} of the samples {place}."
-    elif is_flat(spot):
-        name, share = _portion(spot.hottest)
-        yield f"No function stands out: {name} leads with only {share} of the samples {place}."
-    else:
-        name, share = _portion(spot.hottest)
-        yield f"{name} is the hottest function, with {share} of the samples {place}."
-    yield from work.operation_of(spot, place)
-    user, entry = spot.library_user, spot.library_entry
-    if user and entry and user.share >= (_FLAT_SHARE if is_flat(spot) else _OUTSTANDING_SHARE):
-        name, share = _portion(user)
-        how = f"through library code, mainly {entry.brief_name}"
-        if entry.is_call:
-            doing = (
-                "waiting for a worker to serve"
-                if spot.waits_for_worker
-                else "passing the arguments of"
-            )
-            how = f"mainly in {doing} {entry.name}"
-        guessed = " That goes by guessed stacks." if user.is_mostly_guessed else ""
-        yield f"{name} is behind {share} of them, {how}.{guessed}"
-
-
-def _portion(portion: Portion) -> tuple[str, str]:
-    name = _located(portion.frame, [portion.line] if portion.line else [])
-    return name, units.percent_within(portion.share, portion.share_margin)
-
-
 def _main(causes: Sequence[OcallCause]) -> list[OcallCause]:
     return [causes[0], *(each for each in causes[1:_CAUSES_NAMED] if each.share >= MAIN_SHARE)]
 
@@ -164,7 +91,7 @@ def _with_paths(causes: Sequence[OcallCause]) -> str:
 
 def _maker(cause: OcallCause) -> str:
     guessed = ", going by a guessed stack" if cause.is_mostly_guessed else ""
-    return _located(cause.frame, cause.lines) + guessed
+    return located(cause.frame, cause.lines) + guessed
 
 
 def _for_share(cause: OcallCause) -> str:
@@ -193,6 +120,6 @@ def _chain(route: Route) -> str:
     return " > ".join(names)
 
 
-def _located(frame: Frame, lines: Sequence[Line]) -> str:
+def located(frame: Frame, lines: Sequence[Line]) -> str:
     places = units.listed([line.short for line in lines], _LINES_NAMED)
     return f"{frame.brief_name} ({places})" if places else frame.brief_name

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sgxperf import units
 from sgxperf.analysis.topics import Analysis
-from sgxperf.diagnosis.causes import costliest_function, drowned
+from sgxperf.diagnosis.hot_code import costliest_function, drowned
 from sgxperf.diagnosis.result import Verdict
 
 

@@ -1,31 +1,28 @@
-"""What does the user wait for, and where does that time go?"""
+"""Which part of the time is the largest, and what is behind it."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from sgxperf import units
 from sgxperf.analysis.calls.result import CallStats
-from sgxperf.analysis.functions.result import HotSpot
 from sgxperf.analysis.threads.result import Part
 from sgxperf.analysis.topics import Analysis
-from sgxperf.analysis.work.names import activity_of
-from sgxperf.diagnosis.causes import costliest_function, hot_functions, is_flat, origin_of
+from sgxperf.diagnosis.causes import origin_of
+from sgxperf.diagnosis.hot_code import (
+    computing_host,
+    costliest_function,
+    hot_functions,
+    hot_inside,
+    is_flat,
+)
 from sgxperf.rulekit import Context, work
 from sgxperf.rulekit.code_changes import variable_length
-from sgxperf.rulekit.library_work import LIBRARY_WORK
 from sgxperf.runtimes.runtime import LOCK_ROLES, Kind, SleepKind
 from sgxperf.trace.stacks import MEASUREMENT
 
 NOTICEABLE_SHARE = 0.05
 RECORD_STACKS = "`sgxperf record --stacks`"
-# With less of the host's time in its samples, the host mainly waits.
-_COMPUTING_SHARE = 0.25
-_STARVED_SHARE = 0.25
-_CROWDED = 1.25  # busy threads for each core
 _NOTABLE_SHARE = 0.1
 _LARGE_SHARE = 0.3
-_PIECES_NAMED = 3
 _PLACES: dict[Part, str] = {
     "creation": "creating enclaves",
     "inside": "work inside the enclave",
@@ -81,7 +78,7 @@ def causes_of(part: Part, context: Context, has_fix: bool) -> Iterator[str]:
         and 2 * analysis.waits.waking_ns > analysis.waits.breakdown.ocall_work_ns
     ):
         yield "Most of that is waking other threads: hand over more work with each wake."
-    elif part == "ocall-work" and (ocall := _most_work("ocall", analysis)):
+    elif part == "ocall-work" and (ocall := _most_work("ocall", context)):
         yield _look_at(ocall, has_fix, "which enclave code makes it", analysis)
         yield from filter(None, [origin_of(ocall.id, analysis)])
     elif part == "lock-waits":
@@ -89,78 +86,6 @@ def causes_of(part: Part, context: Context, has_fix: bool) -> Iterator[str]:
     elif part == "outside":
         yield from _host_work(analysis)
         yield from _polled_worker(context)
-
-
-def idleness(context: Context) -> Iterator[str]:
-    waits = context.waits
-    if not context.analysis.is_often_idle:
-        return
-    where = "blocked in the host between calls"
-    for function_id, idle_ns in list(waits.idle_by_function.items())[:1]:
-        if 2 * idle_ns > waits.idle_ns:
-            call = context.calls[function_id]
-            where = "asleep until a time-out" if call.role == "sleep" else f"waiting in {call.name}"
-    share = units.percent(min(waits.idle_ns / max(context.run.run_ns, 1), 1))
-    yield f"For {share} of the run the program is idle, {where}; no share counts that time."
-    if (pace := waits.pace) and 2 * pace.pauses * pace.gap_ns >= context.run.run_ns:
-        thread = context.analysis.threads.by_id[pace.thread_id]
-        yield (
-            f"Thread {thread.label} pauses for {units.duration(pace.gap_ns)} before each of "
-            f"{pace.pauses:,} calls. If that is a sleep or a timer of its own, it sets the pace."
-        )
-
-
-def lack_of_cores(context: Context) -> Iterator[str]:
-    waits, environment = context.waits, context.run.environment
-    if (share := min(waits.without_cpu_ns / context.busy_ns, 1)) < _STARVED_SHARE:
-        return
-    cause = "the machine was busy, or the program is limited to too few cores"
-    if waits.crowding >= _CROWDED and environment.cpu_count:
-        threads = round(waits.crowding * environment.cpu_count)
-        cores = units.counted(environment.cpu_count, "core")
-        cause = f"about {threads:,} threads are busy on {cores}, so fewer would do as much"
-    yield f"For {units.percent(share)} of the time the work waits for a CPU: {cause}."
-
-
-def waiting_to_destroy(context: Context) -> Iterator[str]:
-    waits = context.waits
-    if waits.destroy_blocker_id and waits.destroy_wait_ns >= NOTICEABLE_SHARE * context.busy_ns:
-        thread = context.analysis.threads.by_id.get(waits.destroy_blocker_id)
-        yield (
-            f"Destroying the enclave waited {units.duration(waits.destroy_wait_ns)} for "
-            f"{f'thread {thread.label}' if thread else 'another thread'} to leave it: "
-            "tell that thread to return first."
-        )
-
-
-def margins(context: Context, has_said_creation: bool) -> Iterator[str]:
-    waits = context.waits
-    creation_ns = waits.breakdown.creation_ns - waits.destruction_ns
-    for is_long, time_ns, when, cause_ns, cause in (
-        (
-            context.starts_late,
-            waits.before_calls_ns,
-            "before the first ecall",
-            creation_ns,
-            "creating",
-        ),
-        (
-            context.ends_late,
-            waits.after_calls_ns,
-            "after the last call",
-            waits.destruction_ns,
-            "destroying",
-        ),
-    ):
-        if is_long and not (has_said_creation and 2 * cause_ns > time_ns):
-            share = min(time_ns / context.busy_ns, 1)
-            amount = "Most" if 2 * share > 1 else "Much"
-            mainly = f", mainly in {cause} the enclave" if 2 * cause_ns > time_ns else ""
-            run = "the busy time" if context.analysis.is_often_idle else "the run"
-            yield f"{amount} of {run}, {units.percent(share)}, passes {when}{mainly}."
-    is_the_hosts = context.starts_late and 2 * creation_ns <= waits.before_calls_ns
-    if is_the_hosts and (spot := _computing_host(context.analysis)):
-        yield from hot_functions(spot, "on the host")
 
 
 def could_record_stacks(analysis: Analysis) -> bool:
@@ -182,12 +107,12 @@ def _work_inside(context: Context, has_fix: bool) -> Iterator[str]:
     if hooked and not hooked.drowning and (sentence := costliest_function(hooked)):
         yield sentence
         return
-    if ecall := _most_work("ecall", analysis):
+    if ecall := _most_work("ecall", context):
         is_profiled = work.activities(context).is_sampled
         yield _look_at(ecall, has_fix or is_profiled, "which functions", analysis)
     if analysis.stacks and analysis.profile is analysis.stacks:
         if spot := analysis.hot_spot("enclave"):
-            yield from _hot_inside(spot, context)
+            yield from hot_inside(spot, context)
             return
         if gap := next((gap for gap in analysis.stacks.gaps if gap.image), None):
             yield f"Its functions were not measured: {gap.reason}."
@@ -203,53 +128,16 @@ def notable_work_inside(context: Context) -> Iterator[str]:
     spot = analysis.hot_spot("enclave")
     # A small part of the time with no clear leader would only distract.
     if spot and work.activities(context).is_sampled and not is_flat(spot):
-        yield from _hot_inside(spot, context)
+        yield from hot_inside(spot, context)
 
 
 def notable_work_outside(context: Context) -> Iterator[str]:
     """The enclave is not always the slow side."""
-    spot = _computing_host(context.analysis)
+    spot = computing_host(context.analysis)
     share = _judged_parts(context)["outside"] / context.judged_ns
     if spot and share >= _LARGE_SHARE and largest_part(context)[0] != "outside":
         yield f"The host, outside any call, takes {units.percent(share)} of {context.judged_words}."
         yield from hot_functions(spot, "on the host")
-
-
-def other_work_inside(said: Sequence[str], context: Context) -> Iterator[str]:
-    """The large pieces that no sentence has named. Many small functions can be one kind of work."""
-    activities = work.activities(context)
-    if not activities.is_sampled:
-        return
-    kinds = ((kind.noun, work.uses_of(each, context)) for each, kind in LIBRARY_WORK.items())
-    pieces = {noun: uses for noun, uses in kinds if uses}
-    pieces["passing the arguments"] = activities.of("passing", "bytewise-passing")
-    if own := work.hottest_own(activities.of("computing")):
-        pieces[own[0].brief_name] = own[1]
-    times_ns = Counter({name: sum(use.own_ns for use in uses) for name, uses in pieces.items()})
-    parts = [
-        f"{units.percent(time_ns / activities.work_ns)} to {name}"
-        for name, time_ns in times_ns.most_common()
-        if work.matters(work.time_of(pieces[name], context), context)
-        if not any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", each) for each in said)
-    ]
-    if parts:
-        first = parts[0].replace(" to ", " goes to ", 1)
-        yield f"Of the work inside, {units.listed([first, *parts[1:_PIECES_NAMED]])}."
-
-
-def _hot_inside(spot: HotSpot, context: Context) -> Iterator[str]:
-    yield from (said := list(hot_functions(spot, "inside")))
-    if is_flat(spot):
-        yield from other_work_inside(said, context)
-    second = spot.runner_up
-    if not second or spot.library_user or second.share < 2 * NOTICEABLE_SHARE:
-        return
-    if activity_of(second.frame.name, context.runtime) == "bytewise-copying":
-        share = units.percent_within(second.share, second.share_margin)
-        yield (
-            f"Next is {second.frame.brief_name}, with {share}: the SDK's slow copy to the host of "
-            "what is not aligned to 8 bytes."
-        )
 
 
 def _lock_waits(analysis: Analysis) -> Iterator[str]:
@@ -270,14 +158,8 @@ def _lock_waits(analysis: Analysis) -> Iterator[str]:
             yield f"{RECORD_STACKS} shows where it waits."
 
 
-def _computing_host(analysis: Analysis) -> HotSpot | None:
-    spot = analysis.hot_spot("host")
-    computes = spot and spot.time_ns >= _COMPUTING_SHARE * analysis.waits.breakdown.outside_ns
-    return spot if computes else None
-
-
 def _host_work(analysis: Analysis) -> Iterator[str]:
-    if spot := _computing_host(analysis):
+    if spot := computing_host(analysis):
         yield from hot_functions(spot, "on the host")
     elif could_record_stacks(analysis):
         yield f"If the host computes then, {RECORD_STACKS} shows in which functions."
@@ -286,7 +168,7 @@ def _host_work(analysis: Analysis) -> Iterator[str]:
 def _polled_worker(context: Context) -> Iterator[str]:
     """Calls through a queue in shared memory pass no hook, so the host's wait looks like work."""
     analysis = context.analysis
-    host = _computing_host(analysis)
+    host = computing_host(analysis)
     inside = analysis.hot_spot("enclave")
     if not (host and inside and 2 * inside.time_ns >= host.time_ns):
         return
@@ -305,21 +187,13 @@ def _polled_worker(context: Context) -> Iterator[str]:
             return
 
 
-def _most_work(kind: Kind, analysis: Analysis) -> CallStats | None:
-    """An ecall's own time also holds its transition, and those of its ocalls."""
-    cost, shares = analysis.calls.transition, analysis.waits.shares
-    calls = [c for c in analysis.calls.functions if c.kind == kind and c.role not in LOCK_ROLES]
-    work_ns = {call.id: call.own_ns for call in calls if call.latency or call.running_own_ns}
-    timed = [call for call in calls if call.id in work_ns]
-    if kind == "ecall":
-        for call in timed:
-            work_ns[call.id] -= call.transitions * cost.recorded_ecall_ns
-            unlisted = analysis.calls.graph.unlisted_calls_in(call.id)
-            work_ns[call.id] -= unlisted * cost.recorded_ocall_ns
-        for edge in analysis.calls.graph.direct:
-            if edge.parent_id in work_ns:
-                work_ns[edge.parent_id] -= edge.count * cost.recorded_ocall_ns
-    return max(timed, key=lambda call: work_ns[call.id] * shares[call.id].time, default=None)
+def _most_work(kind: Kind, context: Context) -> CallStats | None:
+    def waited_for_ns(call: CallStats) -> float:
+        work_ns = work.work_ns(call, context) if kind == "ecall" else call.own_ns
+        return context.waited_for_ns({call.id: work_ns})
+
+    calls = (c for c in context.calls.values() if c.kind == kind and c.role not in LOCK_ROLES)
+    return max((c for c in calls if c.latency or c.running_own_ns), key=waited_for_ns, default=None)
 
 
 def _copies(call: CallStats) -> Iterator[str]:

@@ -82,6 +82,15 @@ class Finding:
         return None if self.is_evidence else self.headline
 
     @property
+    def remedy(self) -> str:
+        """The title, for the middle of a sentence."""
+        return self.title[0].lower() + self.title[1:]
+
+    @property
+    def slows_the_run(self) -> bool:
+        return self.rule.category == "performance" and not self.minor
+
+    @property
     def is_on_interface(self) -> bool:
         """Whether it is listed under the interface. One that is minor only never fails a gate."""
         return self.rule.reviews_interface and not self.accepted
