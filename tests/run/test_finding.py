@@ -2,11 +2,12 @@
 
 import argparse
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from sgxperf.commands.support.finding import find_files
+from sgxperf.commands.support.discovering import find_files
 from sgxperf.discovery import neighbourhood
 from support.configurations import INTEL, as_xml
 from support.traces import TraceBuilder
@@ -93,7 +94,36 @@ def test_a_build_folder_far_from_its_source(project, monkeypatch, clue):
     monkeypatch.chdir("out")
     expected = [f"{project.top}/src/idl/Enclave.edl"], [f"{project.top}/src/trusted/e.xml"]
     assert project.find() == (expected if clue else ([], []))
-    assert clue or "no EDL is used for e.so: none was found near the program" in project.said
+    assert clue or "no EDL is used for e.so: no matching one was found near" in project.said
+
+
+@pytest.mark.parametrize("clue", ["source", "caller", "cmake"])
+@pytest.mark.parametrize(
+    ("built", "inner"), [("", "Enclave/"), ("build/", "Enclave/"), ("a/b/c/d/", "")]
+)
+def test_a_copy_of_a_built_project_has_its_own_files(project, clue, built, inner):
+    own = [f"{inner}Enclave.edl"], [f"{inner}e.xml"]
+    files = {own[0][0]: EDL, own[1][0]: CONFIG, f"{inner}e.c": "", "a.c": "", "CMakeLists.txt": ""}
+    cache = f"CMAKE_HOME_DIRECTORY:INTERNAL={project.top}/first\n" if clue == "cmake" else ""
+    project.write({f"first/{name}": text for name, text in files.items()})
+    project.write({f"first/{built}CMakeCache.txt": cache})
+    shutil.copytree("first", "second")
+    clues = {"source": {"source": f"first/{inner}e.c"}, "caller": {"caller": "first/a.c"}}
+    for tree in ("first", "second"):
+        project.record((f"{tree}/{built}e.so", "Enclave"), **clues.get(clue, {}))
+        assert project.find() == tuple([f"{tree}/{name}"] for (name,) in own)
+    project.write({f"second/{inner}Enclave.edl": STALE_EDL, f"second/{inner}e.xml": STALE_CONFIG})
+    assert project.find() == ([], [])
+
+
+def test_a_source_file_of_the_same_name_does_not_make_a_copy(project, monkeypatch):
+    project.write({"src/main.c": "", "src/Enclave.edl": EDL, "out/main.c": "", "out/.git": ""})
+    monkeypatch.chdir("out")
+    project.record(("out/e.so", "Enclave"), source="src/main.c")
+    assert project.find()[0] == [f"{project.top}/src/Enclave.edl"]
+    project.write({"out/Enclave.edl": STALE_EDL})
+    project.record(("out/e.so", "Enclave"), source="src/main.c", caller="out/main.c")
+    assert project.find()[0] == [f"{project.top}/src/Enclave.edl"]
 
 
 def test_the_layout_of_open_enclaves_samples(project):
@@ -120,6 +150,36 @@ def test_a_configuration_beside_another_edl_is_that_enclaves(project):
     project.write({"a/Enclave.edl": EDL, "b/Enclave.edl": STALE_EDL, "b/Enclave.xml": CONFIG})
     project.record(("a/e.so", "Enclave"))
     assert project.find() == (["a/Enclave.edl"], [])
+    assert "b/Enclave.xml has its settings, but lies beside another EDL" in project.said
+
+
+def test_a_refused_edl_does_not_hide_that_a_configuration_was_found(project):
+    project.write({"Enclave/Enclave.edl": STALE_EDL, "Enclave/e.xml": CONFIG, "build/app": ""})
+    project.record(("build/e.so", "Enclave"))
+    assert project.find() == ([], [])
+    assert "Enclave/e.xml has its settings, but without the EDL nothing ties" in project.said
+    assert "was found" not in project.said
+
+
+@pytest.mark.parametrize(
+    ("files", "remedy"),
+    [
+        ({}, "Name it with --edl"),
+        (
+            {"a/Enclave.edl": EDL, "b/Enclave.edl": EDL.replace("int", "long")},
+            "Name one with --edl",
+        ),
+        ({"Enclave.edl": STALE_EDL}, "If it has changed, build the program again"),
+        ({"Enclave.edl": IMPORTING % "absent.edl"}, "Pass its folder with -I"),
+        ({"Enclave.edl": "enclave { /*"}, "Close it with */"),
+    ],
+)
+def test_each_refusal_has_the_remedy_that_helps(project, files, remedy):
+    project.write(files)
+    project.record()
+    assert project.find()[0] == []
+    assert remedy in project.said
+    assert ("--edl" in project.said) == ("--edl" in remedy)
 
 
 def test_without_an_edl_only_the_programs_own_folders_have_its_configuration(project):
@@ -145,6 +205,9 @@ def test_several_enclaves_with_the_same_calls_and_settings(project):
     project.record(("libbank.so", "bank"), ("libshop.so", "shop"))
     flags = ["libbank.so=bank.edl", "libshop.so=shop.edl"]
     assert project.find() == (flags, ["bank.xml", "shop.xml"])
+    Path("shop.xml").unlink()
+    assert project.find() == (flags, ["bank.xml"])
+    assert "bank.xml has its settings, but is named for another enclave" in project.said
     project.write({"shop.xml": STALE_CONFIG, "mine/shop.edl": EDL})
     by_hand = "libshop.so=mine/shop.edl"
     assert project.find(by_hand) == ([by_hand, flags[0]], ["bank.xml"])
@@ -162,10 +225,15 @@ def test_imports_that_one_search_path_cannot_serve(project):
 
 def test_rivals_are_used_only_if_they_say_the_same(project):
     project.write({"a/Enclave.edl": EDL, "b/Enclave.edl": f"// a copy\n{EDL}"})
-    project.write({"a/debug.xml": CONFIG, "a/release.xml": CONFIG})
-    project.record()
+    in_other_words = as_xml(TCSPolicy=INTEL.defaults["TCSPolicy"], **SIGNED)
+    project.write({"a/debug.xml": CONFIG, "a/other.xml": in_other_words, "a/release.xml": CONFIG})
+    project.record(signed=SIGNED)
+    assert project.find() == (["a/Enclave.edl"], ["a/debug.xml"])
+    assert "b/Enclave.edl would do as well as a/Enclave.edl" in project.said
+    assert "a/other.xml and a/release.xml would do as well as a/debug.xml" in project.said
+    project.write({"a/other.xml": as_xml(StackMaxSize=0x80000, **SIGNED)})
     assert project.find() == (["a/Enclave.edl"], [])
-    assert "a/debug.xml and a/release.xml fit equally well" in project.said
+    assert "a/debug.xml, a/other.xml and a/release.xml fit equally well, but differ" in project.said
     project.write({"b/Enclave.edl": EDL.replace("int n", "[user_check] int *n")})
     assert project.find()[0] == []
     assert "a/Enclave.edl and b/Enclave.edl fit equally well, but differ" in project.said

@@ -4,24 +4,30 @@ Many enclaves have the same settings, so a match alone does not make a file this
 """
 
 import filecmp
-import itertools
 from pathlib import Path
+from typing import NamedTuple
 
-from sgxperf import units
 from sgxperf.diagnosis.config_patch import differences_from, read_configuration
 from sgxperf.discovery import edls
-from sgxperf.discovery.choice import Choice
-from sgxperf.discovery.neighbourhood import Neighbourhood
+from sgxperf.discovery.choice import NONE_FOUND, Choice, one_of
+from sgxperf.discovery.neighbourhood import Neighbourhood, Ring
 from sgxperf.edl import Interface
 from sgxperf.errors import InputError
 from sgxperf.file_names import from_here
-from sgxperf.runtimes.configuration import Configuration
+from sgxperf.runtimes.configuration import Configuration, Values
 from sgxperf.trace.layout import read_layouts
 from sgxperf.trace.model import Image
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.signing import Signing, read_signings
 
 _MOST_READINGS = 100  # in each ring
+_REMEDY = "Name the right one to `sgxperf analyze --fix-config`."
+
+
+class _Candidate(NamedTuple):
+    path: Path
+    rank: tuple[bool, bool, int]  # the lowest is the likeliest
+    doubt: str | None  # why it is not taken even if it matches
 
 
 class ConfigurationFinder:
@@ -35,32 +41,45 @@ class ConfigurationFinder:
         return bool(self._signings[image.id].values)
 
     def choose(self, image: Image, edl: Path | None) -> Choice:
-        configuration, refusals = self._configuration, list[str]()
-        others = set().union(*(_names(each) for each in self._images.values())) - _names(image)
-        for ring in self._near.rings(image, configuration.file_ending, [edl] if edl else []):
+        refusals, unproven = list[str](), list[str]()
+        signing, ending = self._signings[image.id], self._configuration.file_ending
+        for ring in self._near.rings(image, ending, [edl] if edl else []):
             # One that has changed since the signing must not be replaced by another project's.
-            # Nor does anything tie such a file to an enclave whose EDL is unknown.
-            if (refusals or not edl) and not ring.is_own:
+            if refusals and not ring.is_own:
                 break
-            ranks = {
-                from_here(path): (not _is_named_for(path, _names(image)), depth)
-                for path, depth in ring.depths.items()
-                if not self._lies_with_another_edl(path, image, edl)
-                if _is_named_for(path, _names(image)) or not _is_named_for(path, others)
-            }
-            matching = []
-            for path in itertools.islice(sorted(ranks, key=ranks.__getitem__), _MOST_READINGS):
+            matching: dict[_Candidate, Values] = {}
+            for each in self._candidates(image, edl, ring):
                 try:
-                    if _matches(path, self._signings[image.id], configuration):
-                        matching.append(path)
+                    values = _matching_values(each.path, signing, self._configuration)
                 except InputError as error:
-                    refusals.append(str(error))
-            best = [path for path in matching if ranks[path] == ranks[matching[0]]]
-            if len(best) > 1:
-                return Choice(refusal=f"{units.listed(list(map(str, best)))} fit equally well")
-            if best:
-                return Choice(best[0])
-        return Choice(refusal=next(iter(refusals), None))
+                    if not each.doubt:
+                        refusals.append(f"{error}.")
+                    continue
+                if values is not None and each.doubt:
+                    unproven.append(f"{each.path} has its settings, but {each.doubt}.")
+                elif values is not None:
+                    matching[each] = values
+            if matching:
+                best = min(each.rank for each in matching)
+                return one_of({c.path: v for c, v in matching.items() if c.rank == best}, _REMEDY)
+        return Choice(refusal=[*refusals, *unproven, f"{NONE_FOUND}."][0])
+
+    def _candidates(self, image: Image, edl: Path | None, ring: Ring) -> list[_Candidate]:
+        """The likeliest first."""
+        own_names = _names(image)
+        other_names = set().union(*map(_names, self._images.values())) - own_names
+        candidates = []
+        for path, depth in ring.depths.items():
+            doubt = None
+            if self._lies_with_another_edl(path, image, edl):
+                doubt = "lies beside another EDL"
+            elif _is_named_for(path, other_names):
+                doubt = "is named for another enclave"
+            elif not (edl or ring.is_own):
+                doubt = "without the EDL nothing ties it to this enclave"
+            rank = bool(doubt), not _is_named_for(path, own_names), depth
+            candidates.append(_Candidate(from_here(path), rank, doubt))
+        return sorted(candidates, key=lambda each: each.rank)[:_MOST_READINGS]
 
     def _lies_with_another_edl(self, path: Path, image: Image, edl: Path | None) -> bool:
         def may_be_own(other: Path) -> bool:
@@ -75,20 +94,20 @@ class ConfigurationFinder:
         return bool(beside) and not any(map(may_be_own, beside))
 
 
-def _matches(path: Path, signing: Signing, configuration: Configuration) -> bool:
-    """False for a file of another kind. Raises InputError for one that is not this enclave's."""
+def _matching_values(path: Path, signing: Signing, configuration: Configuration) -> Values | None:
+    """None for a file of another kind. Raises InputError for one that is not this enclave's."""
     try:
         text = read_configuration(path).text
     except InputError:
-        return False
+        return None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if not configuration.telltale.search(text):
-        return False
+        return None
     stated = configuration.read(text, path)
     if difference := next(differences_from(signing, stated, configuration), None):
         raise InputError(f"it was not signed with {path}: {difference}")
-    return True
+    return configuration.complete(stated)
 
 
 def _names(image: Image) -> set[str]:

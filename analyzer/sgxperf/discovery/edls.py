@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sgxperf import units
-from sgxperf.discovery.choice import Choice
+from sgxperf.discovery.choice import NONE_FOUND, Choice, one_of
 from sgxperf.discovery.neighbourhood import Neighbourhood, Ring
 from sgxperf.edl import Interface, load_interface
 from sgxperf.edl.search import MissingImport, first_file
@@ -52,7 +51,7 @@ class EdlFinder:
             told = refusals if image.interface or ring.is_own else []
             if fits := list(self._fits(image, ring, told)):
                 return self._best(fits)
-        return Choice(refusal=next(iter(refusals), None))
+        return Choice(refusal=next(iter(refusals), f"{NONE_FOUND}. Name it with --edl."))
 
     def _fits(self, image: Image, ring: Ring, refusals: list[str]) -> Iterator[_Fit]:
         """The host's symbols give the EDL's name. Without them, any file may be the one."""
@@ -61,9 +60,9 @@ class EdlFinder:
                 continue
             for reading in self._readings(image, from_here(path), self.search_path):
                 if isinstance(reading, InputError):
-                    refusals.append(" ".join([f"{reading}.", reading.hint or ""]).strip(". "))
+                    refusals.append(f"{reading}. {reading.hint or ''}".rstrip())
                 elif conflict := next(self._matcher.conflicts(reading, image), None):
-                    refusals.append(conflict)
+                    refusals.append(f"{conflict}. If it has changed, build the program again.")
                 else:
                     yield _Fit(reading, self._matcher.evidence(reading, image), depth)
                     break
@@ -73,16 +72,16 @@ class EdlFinder:
             return -fit.evidence, fit.depth
 
         first = min(fits, key=rank)
-        best, path = first.interface, first.interface.path
+        best = first.interface
         if first.evidence == Evidence.SHAPE:
-            return Choice(refusal=f"{path} may fit, but the binaries lack the names to confirm it")
-        rivals = [f.interface for f in fits if rank(f) == rank(first)]
-        if any(_declarations(rival) != _declarations(best) for rival in rivals):
-            names = units.listed([str(rival.path) for rival in rivals])
-            return Choice(refusal=f"{names} fit equally well, but differ")
-        known = {Path(part) for entry in self.search_path for part in (entry, *entry.split(":"))}
-        self.search_path += [str(folder) for folder in best.search_path if folder not in known]
-        return Choice(path)
+            doubt = f"{best.path} may fit, but the binaries lack the names to confirm it"
+            return Choice(refusal=f"{doubt}. If it is the one, name it with --edl.")
+        rivals = (fit.interface for fit in fits if rank(fit) == rank(first))
+        choice = one_of({each.path: _declarations(each) for each in rivals}, "Name one with --edl.")
+        if choice.path:
+            known = {Path(part) for each in self.search_path for part in (each, *each.split(":"))}
+            self.search_path += [str(folder) for folder in best.search_path if folder not in known]
+        return choice
 
     def _readings(
         self, image: Image, path: Path, search_path: Sequence[str]

@@ -5,16 +5,18 @@ import itertools
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from sgxperf.discovery.copies import counterpart
 from sgxperf.trace.model import Image
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.source_files import ecall_source_files
 
 _LEVELS_UP = 3
 _LEVELS_DOWN = 4
+_MOST_SOURCE_FOLDERS = 100  # of those that a trace names; many may be gone
 _MOST_STARTS = 16
 # For each ring. Together they keep a search of the home folder to a fraction of a second.
 _MOST_FOLDERS = 1000
@@ -49,16 +51,26 @@ class Neighbourhood:
 
     def rings(self, image: Image, ending: str, beside: Sequence[Path] = ()) -> Iterator[Ring]:
         """From the enclave's source and the files in `beside`, then from the binaries and the
-        host's source, then from the folders above all those, and last from the current one."""
+        host's source, then from the folders above all those, and last from the current one.
+
+        A copied project is searched before the one in which it was built.
+        """
         trace = self._trace
-        sources = _folders_of([*beside, *self._ecall_sources[image.id]])
-        binaries = _folders_of([image.path, *(p.executable for p in trace.processes.values())])
-        callers = _folders_of(site.file for site in trace.call_sites.values())
-        steps = [sources, [*binaries, *_cmake_sources(binaries), *callers]]
-        above = [*steps[0], *steps[1]]
-        for _ in range(_LEVELS_UP):
-            above = [folder.parent for folder in above if _has_project_above(folder)]
-            steps.append(above)
+        programs = [image.path, *(each.executable for each in trace.processes.values())]
+        binaries = _folders_of(_one_in_each_folder(programs))
+        inside = _one_in_each_folder(self._ecall_sources[image.id])
+        callers = _one_in_each_folder(site.file for site in trace.call_sites.values())
+        outside = [*_cmake_lists(binaries), *callers]
+        tops = [top for folder in binaries for top in _upwards(folder)]
+        copied = {file: counterpart(file, tops, [*inside, *outside]) for file in inside + outside}
+
+        def steps_from(place: Callable[[Path], Path]) -> list[list[Path]]:
+            sources = _folders_of([*_one_in_each_folder(beside), *map(place, inside)])
+            return _with_steps_up(sources, [*binaries, *_folders_of(map(place, outside))])
+
+        steps = steps_from(copied.__getitem__)
+        if any(copy != file for file, copy in copied.items()):
+            steps += steps_from(lambda file: file)
         seen: set[Path] = set()
         for number, starts in enumerate([*steps, [Path.cwd()]]):
             files = self._beneath(starts)
@@ -108,10 +120,30 @@ def _list(folder: Path, endings: tuple[str, ...]) -> _Listing:
     return _Listing(sorted(files), [p for p in inner if p not in _KERNELS_OWN], len(entries))
 
 
-def _folders_of(files: Iterable[str | Path | None]) -> list[Path]:
-    folders = dict.fromkeys(Path(file).parent for file in dict.fromkeys(files) if file)
-    real = (Path(os.path.realpath(folder)) for folder in folders if os.path.isdir(folder))  # noqa: PTH112
-    return list(itertools.islice(real, _MOST_STARTS))
+def _one_in_each_folder(files: Iterable[str | Path | None]) -> list[Path]:
+    """Each with its folder's real path."""
+    names = {Path(file).parent: Path(file).name for file in dict.fromkeys(files) if file}
+    first = itertools.islice(names.items(), _MOST_SOURCE_FOLDERS)
+    return [Path(os.path.realpath(folder), name) for folder, name in first]
+
+
+def _folders_of(files: Iterable[Path]) -> list[Path]:
+    folders = filter(os.path.isdir, dict.fromkeys(file.parent for file in files))
+    return list(itertools.islice(folders, _MOST_STARTS))
+
+
+def _with_steps_up(first: list[Path], second: list[Path]) -> list[list[Path]]:
+    steps, above = [first, second], first + second
+    for _ in range(_LEVELS_UP):
+        above = [folder.parent for folder in above if _has_project_above(folder)]
+        steps.append(above)
+    return steps
+
+
+def _upwards(folder: Path) -> Iterator[Path]:
+    yield folder
+    while _has_project_above(folder):
+        yield (folder := folder.parent)
 
 
 def _has_project_above(folder: Path) -> bool:
@@ -120,7 +152,7 @@ def _has_project_above(folder: Path) -> bool:
     return not (is_shared or os.path.lexists(folder / ".git"))
 
 
-def _cmake_sources(binaries: Iterable[Path]) -> list[Path]:
+def _cmake_lists(binaries: Iterable[Path]) -> list[Path]:
     """A build folder names its source even if the program has no debug information."""
     projects = []
     for folder in {above for each in binaries for above in [each, *each.parents][: _LEVELS_UP + 1]}:
@@ -128,4 +160,4 @@ def _cmake_sources(binaries: Iterable[Path]) -> list[Path]:
             if (folder / _CMAKE_CACHE).is_file():
                 with (folder / _CMAKE_CACHE).open("rb") as cache:
                     projects += _CMAKE_SOURCE.findall(cache.read(_MOST_CACHE_BYTES))
-    return _folders_of(Path(os.fsdecode(each), "CMakeLists.txt") for each in sorted(projects))
+    return _one_in_each_folder(Path(os.fsdecode(p), "CMakeLists.txt") for p in sorted(projects))

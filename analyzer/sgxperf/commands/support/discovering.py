@@ -57,7 +57,9 @@ def _with_edls(
         try:
             bind_interfaces(trace, interfaces_from(completed, trace.runtime.edl_dialect))
         except InputError as error:
-            refused = {id_: Choice(refusal=str(error)) for id_, c in choices.items() if c.path}
+            remedy = "Analyse one enclave at a time, with its own --edl and -I."
+            refusal = Choice(refusal=f"{error}. All EDLs share one search path. {remedy}")
+            refused = {id_: refusal for id_, choice in choices.items() if choice.path}
             return arguments, choices | refused
     return completed, choices
 
@@ -67,6 +69,7 @@ def _say_choices(enclave: str, choices: dict[str, Choice]) -> None:
         say(f"{enclave} matches {units.listed(used)}")
     for kind, choice in choices.items():
         if not choice.path:
-            reason = choice.refusal or "none was found near the program or its source"
-            remedy = ". Name it with --edl" if kind == "EDL" else ""
-            say(f"no {kind} is used for {enclave}: {reason}{remedy}")
+            say(f"no {kind} is used for {enclave}: {choice.refusal}")
+        elif choice.twins:
+            twins = units.listed(list(map(typed, choice.twins)))
+            say(f"note: {twins} would do as well as {typed(choice.path)}")
