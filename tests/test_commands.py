@@ -86,7 +86,7 @@ def test_help_loads_no_library(words):
 @pytest.mark.parametrize(
     ("line", "written", "next_step"),
     [
-        ("analyze", "report.html", "sgxperf check trace.db new.db"),
+        ("analyze", "report.html", "record -o new.db -- ./app; sgxperf check trace.db new.db"),
         ("analyze -o - --call ecall_sign", "", "sgxperf check --write-baseline baseline.json"),
         ("analyze --edl e.edl -o 'a b.json'", "'a b.json'", "sgxperf explain"),
         ("check trace.db worse.db -o a.md -o a.xml", "a.md and a.xml", "sgxperf analyze worse.db"),

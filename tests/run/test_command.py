@@ -11,7 +11,7 @@ import pytest
 from support.mishaps import program
 from support.paths import BIN, sgxperf
 from support.programs import SDK_INCLUDE
-from support.recording import value
+from support.recording import scenarios, value
 
 STACKS = "SELECT count(method) FROM measurements WHERE topic = 'stacks'"
 IMPORTS = ("-I", SDK_INCLUDE)
@@ -32,6 +32,21 @@ def test_one_command_finds_the_files_and_gives_steps_that_work(tmp_path):
     assert last.startswith("sgxperf: wrote trace.db and report.html. Next: ")
     assert "+  <HeapMaxSize>" in sgxperf(*pasted(last), cwd=tmp_path).stdout
     assert sgxperf(*pasted(again), "-o", "-", cwd=tmp_path).stdout.strip() == result.stdout.strip()
+
+
+def test_the_next_step_makes_the_trace_that_it_compares_with(tmp_path):
+    flags = ["--clock", "monotonic", "--max-size", "64M", "--no-report"]
+    command = [str(scenarios().app), "usual"]
+    result = sgxperf("run", *IMPORTS, *flags, "--", *command, cwd=tmp_path)
+    step = result.stderr.splitlines()[-1].partition("# after the fix: ")[2]
+    recording, comparing = (shlex.split(each)[1:] for each in step.split("; "))
+    assert recording == [
+        *("record", "-o", "new.db", "--stacks", "--clock", "monotonic"),
+        *("--max-size", str(64 << 20), "--", *command),
+    ]
+    sgxperf(*recording, cwd=tmp_path)
+    assert value(tmp_path / "new.db", STACKS)
+    assert "Compared new.db (1 run) with trace.db" in sgxperf(*comparing, cwd=tmp_path, status=None).stdout
 
 
 def test_a_crash_is_diagnosed_and_ends_the_command_too(tmp_path):

@@ -249,6 +249,6 @@ def _write_baseline(arguments: argparse.Namespace, loader: _Loader) -> int:
         return 0
     write_file([encode_baseline(profile)], path, "the baseline")
     runs = units.counted(profile.runs, "run")
-    later = f"{repeating(arguments, 'check', path, 'new.db')}  # on each later recording"
+    later = f"{repeating(arguments, 'check', path, 'new.db')}  # after sgxperf record -o new.db ..."
     close(later, state=f"wrote {typed(path)} from {runs}")
     return 0

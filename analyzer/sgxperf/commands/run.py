@@ -66,7 +66,9 @@ def run(arguments: argparse.Namespace) -> int:
     if unfinished:
         say(unfinished)
     try:
-        status = _diagnose(trace, for_report, config)
+        for_recording.stacks = "1" if is_switched_on(environment, "SGXPERF_STACKS") else None
+        again = [*recording.flags_given(for_recording), "--", *command]
+        status = _diagnose(trace, for_report, config, again)
     except InputError as error:
         tell(str(error), error.hint)
         close(typed("sgxperf", "analyze", trace), [trace])
@@ -128,8 +130,8 @@ def _checked_config(trace: Path, arguments: argparse.Namespace) -> Config:
     return config
 
 
-def _diagnose(trace: Path, given: argparse.Namespace, config: Config) -> int:
-    from sgxperf.commands.support.finding import find_files
+def _diagnose(trace: Path, given: argparse.Namespace, config: Config, again: list[str]) -> int:
+    from sgxperf.commands.support.discovering import find_files
 
     arguments, configurations = find_files(trace, given)
     reporter, fixes = Reporter(trace, arguments, config), list[str]()
@@ -141,7 +143,7 @@ def _diagnose(trace: Path, given: argparse.Namespace, config: Config) -> int:
     status = exit_status(report, chosen_from(arguments), arguments.allow_incomplete)
     if arguments.edl != given.edl:
         say(f"to analyse this run again: {repeating(arguments, 'analyze', trace)}")
-    *others, last = fixes or [step_after_report(report, trace, arguments)]
+    *others, last = fixes or [step_after_report(report, trace, arguments, again)]
     for step in others:
         say(f"for another enclave: {step}")
     close(last, [trace, *written])

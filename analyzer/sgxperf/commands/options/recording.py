@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from collections.abc import Iterator
 
 from sgxperf.commands.options import bounds, paging
 from sgxperf.commands.options.combinations import refuse_conflicts
@@ -87,6 +88,20 @@ def _add_method_flags(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="also keep the first N single calls of each thread [SGXPERF_METHOD_EVENTS]",
     )
+
+
+def flags_given(arguments: argparse.Namespace) -> Iterator[str]:
+    """The words with which `record` would record in the same way."""
+    parser = argparse.ArgumentParser(add_help=False)
+    add_recording_flags(parser)
+    for action in parser._actions:
+        if (
+            action.option_strings
+            and (value := getattr(arguments, action.dest)) is not action.default
+        ):
+            yield action.option_strings[0]
+            if action.nargs != 0:
+                yield ",".join(value) if isinstance(value, list) else str(value)
 
 
 def program_from(arguments: argparse.Namespace, command: str) -> list[str]:

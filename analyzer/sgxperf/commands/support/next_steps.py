@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from sgxperf.commands.support.messages import Word, typed
 
 if TYPE_CHECKING:
+    from sgxperf.analysis.topics import Analysis
     from sgxperf.diagnosis.result import Report
 
 # Each flag, and where its value is kept. `check` takes all that `analyze` does.
@@ -45,7 +46,10 @@ def baseline_step(traces: Sequence[Word], arguments: argparse.Namespace) -> str:
     return f"{writing}  # to hold this state in CI"
 
 
-def step_after_report(report: Report, trace: Path, arguments: argparse.Namespace) -> str:
+def step_after_report(
+    report: Report, trace: Path, arguments: argparse.Namespace, recording: Sequence[str] = ()
+) -> str:
+    """`recording` is what `record` would be given to make the trace again, if that is known."""
     analysis = report.analysis
     # Without it `check` refuses the trace, such as that of a server which Ctrl-C has ended.
     allowing = () if analysis.run.completeness.is_complete else ("--allow-incomplete",)
@@ -54,11 +58,22 @@ def step_after_report(report: Report, trace: Path, arguments: argparse.Namespace
         if report.is_fatal:
             return f"sgxperf explain {rule}"
         new = "newer.db" if trace.name == "new.db" else "new.db"
-        later = repeating(arguments, "check", trace, new, *allowing)
-        return f"sgxperf explain {rule}  # after the fix: {later}"
+        again = typed("sgxperf", "record", "-o", new, *(recording or _like_the_trace(analysis)))
+        comparing = repeating(arguments, "check", trace, new, *allowing)
+        return f"sgxperf explain {rule}  # after the fix: {again}; {comparing}"
     if not (analysis.calls.functions or analysis.memory.working_set or analysis.functions):
         return "sgxperf doctor ./app"
     return baseline_step([trace, *allowing], arguments)
+
+
+def _like_the_trace(analysis: Analysis) -> list[str]:
+    """Each of these slows the program, so the two sides of a comparison must have the same."""
+    results = {
+        "--stacks": analysis.stacks,
+        "--methods": analysis.functions,
+        "--working-set": analysis.memory.working_set,
+    }
+    return [*(flag for flag, result in results.items() if result), "--", "./app"]
 
 
 def _given(arguments: argparse.Namespace, flags: dict[str, str]) -> Iterator[str]:
