@@ -27,15 +27,15 @@ def load_interface(
     from sgxperf.edl.openenclave import loader as openenclave
     from sgxperf.edl.source import Reader, error_at
 
-    top, names = Path(path), frozenset(defines)
+    top, names, reader = Path(path), frozenset(defines), Reader()
     if dialect not in (None, *DIALECTS):
         raise error_at(top, f"there is no dialect {dialect!r}", f"Use {' or '.join(DIALECTS)}.")
-    if dialect == "openenclave" or (not dialect and openenclave.is_meant(top)):
-        return openenclave.load(top, search_path, names)
+    if dialect == "openenclave" or (not dialect and openenclave.is_meant(reader.read(top))):
+        return openenclave.load(top, search_path, reader, names)
     if names:
         raise error_at(
             top,
             "-D is for Open Enclave's dialect, and this file is read in Intel's",
             "If the build runs a preprocessor first, give that step's output.",
         )
-    return loader.load(top, search_path, Reader())[0]
+    return loader.load(top, search_path, reader)[0]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sgxperf.edl.model import Function, Location, Parameter, TypeDefinition
 from sgxperf.edl.source import Reader, error_at, quoted
-from sgxperf.errors import suggestion
+from sgxperf.errors import InputError, suggestion
 
 
 def check_interface(
@@ -44,12 +44,16 @@ def _check_unique(functions: Sequence[Function]) -> None:
                     "sgx_edger8r compares a repeated import only with the file's first one."
                     " Import this file once, with every name needed.",
                 )
-            raise error_at(
-                function.location,
-                f"{quoted(function.name)} is already declared at {first.location}",
-                "Rename one. Ecalls and ocalls share one namespace, across all imports.",
-            )
+            raise declared_again(function, first)
         seen[function.name] = function
+
+
+def declared_again(function: Function, first: Function) -> InputError:
+    return error_at(
+        function.location,
+        f"{quoted(function.name)} is already declared at {first.location}",
+        "Rename one. Ecalls and ocalls share one namespace, across all imports.",
+    )
 
 
 def _check_allow_lists(functions: Sequence[Function]) -> None:

@@ -14,14 +14,14 @@ _NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
 def patch_of(files: Mapping[Path, tuple[bytes, bytes]]) -> tuple[bytes, Path]:
     """From each file's bytes before and after: the diff, and the folder to apply it in."""
-    folder = base_folder(files)
-    diff = b"".join(unified_diff(p.relative_to(folder), *texts) for p, texts in files.items())
+    folder = _base_folder(files)
+    diff = b"".join(_unified_diff(p.relative_to(folder), *texts) for p, texts in files.items())
     if diff and folder != Path.cwd():
         diff = f"Apply with `patch -p0` in {printable(folder)}\n".encode() + diff
     return diff, folder
 
 
-def base_folder(files: Collection[Path]) -> Path:
+def _base_folder(files: Collection[Path]) -> Path:
     """Where to apply the diff. Both tools refuse absolute names, and names with `..`."""
     here = Path.cwd()
     if all(file.is_relative_to(here) for file in files):
@@ -29,7 +29,7 @@ def base_folder(files: Collection[Path]) -> Path:
     return Path(os.path.commonpath([file.parent for file in files]))
 
 
-def unified_diff(name: Path, before: bytes, after: bytes) -> bytes:
+def _unified_diff(name: Path, before: bytes, after: bytes) -> bytes:
     # With ./ in front, the name is right both as it is and without its first part, as git takes it.
     label = _label(b"./" + os.fsencode(name))
     lines = difflib.diff_bytes(

@@ -79,14 +79,25 @@ class Reader:
     sources: dict[Path, Source] = field(default_factory=dict)
     warnings: list[Note] = field(default_factory=list)
     macro_steps: int = 0
-    joins_lines: bool = True  # after a backslash, as a C preprocessor does
+    _joins_lines: bool = True  # after a backslash, as a C preprocessor does
     _total_bytes: int = 0
     _reads: int = 0
 
     def warn(self, location: Location, message: str) -> None:
         self.warnings.append(Note(location, printable(message)))
 
+    def stop_joining_lines(self) -> None:
+        """Also in the top file, which may have been read to tell its dialect."""
+        self._joins_lines = False
+        self.warnings.clear()
+        for path, source in self.sources.items():
+            if _SPLICE.search(source.saved.text):
+                self.sources[path] = Source(path, source.saved, self._scan(path, source.saved.text))
+
     def read(self, path: Path, wanted_at: Location | None = None) -> Source:
+        """The top file, which no line wants, is read only once: it may be a pipe."""
+        if wanted_at is None and path in self.sources:
+            return self.sources[path]
         try:
             with path.open("rb") as file:
                 data = self.replaced.get(path.resolve()) or file.read(MAX_TOTAL_BYTES + 1)
@@ -112,7 +123,7 @@ class Reader:
     def _scan(self, path: Path, text: str) -> list[list[Word]]:
         line_starts = [0, *(match.end() for match in _NEWLINE.finditer(text))]
         # C joins continued lines before it looks for anything else, even comments.
-        splices = list(_SPLICE.finditer(text)) if self.joins_lines else []
+        splices = list(_SPLICE.finditer(text)) if self._joins_lines else []
         removed = [0, *accumulate(len(splice[0]) for splice in splices)]
         joints = [splice.start() - before for splice, before in zip(splices, removed, strict=False)]
 

@@ -5,29 +5,33 @@ import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from sgxperf.edl.checks import declared_again
 from sgxperf.edl.loader import assembled, check_steps
 from sgxperf.edl.model import Function, Interface, Location
 from sgxperf.edl.openenclave.conditions import chosen_words
 from sgxperf.edl.openenclave.parser import parse
 from sgxperf.edl.parser import Import, ParsedFile
 from sgxperf.edl.search import SdkFolders, SearchPath
-from sgxperf.edl.source import Reader, error_at, quoted
+from sgxperf.edl.source import Reader, Source, error_at, quoted
 from sgxperf.errors import suggestion
 
 _DEFAULT_SDK = Path("/opt/openenclave")
 _SYSTEM_FILES = '"openenclave/'
 
 
-def is_meant(path: Path) -> bool:
-    """Whether a file imports or includes Open Enclave's own. A pipe cannot be read twice."""
-    lines = Reader().read(path).lines if os.path.isfile(path) else []  # noqa: PTH113
-    return any(word.text.startswith(_SYSTEM_FILES) for line in lines for word in line)
+def is_meant(top: Source) -> bool:
+    """Whether a file imports or includes Open Enclave's own."""
+    return any(word.text.startswith(_SYSTEM_FILES) for line in top.lines for word in line)
 
 
 def load(
-    top: Path, search_path: Iterable[str | os.PathLike[str]], defines: Collection[str]
+    top: Path,
+    search_path: Iterable[str | os.PathLike[str]],
+    reader: Reader,
+    defines: Collection[str],
 ) -> Interface:
-    reader, search = Reader(joins_lines=False), SearchPath(search_path, top, _sdk_folders())
+    reader.stop_joining_lines()
+    search = SearchPath(search_path, top, _sdk_folders())
     importer = _Importer(reader, search, defines)
     functions = list(importer.functions(top, None).values())
     return assembled(top, functions, importer.files, reader, search, "openenclave")
@@ -82,8 +86,4 @@ class _Importer:
 def _add(functions: dict[str, Function], added: Iterable[Function]) -> None:
     for function in added:
         if (first := functions.setdefault(function.name, function)) is not function:
-            raise error_at(
-                function.location,
-                f"{quoted(function.name)} is already declared at {first.location}",
-                "Rename one. Ecalls and ocalls share one namespace, across all imports.",
-            )
+            raise declared_again(function, first)
