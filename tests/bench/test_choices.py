@@ -34,7 +34,7 @@ def names(plan):
         ("rsa-sign -p bits=1000", "one of 1024, 2048, 3072, 4096"),
         ("empty --repeats 0", "from 1 to 1,000"),
         ("empty --duration nan", "not a number of seconds"),
-        ("empty -o absent/r.csv", "cannot be written"),
+        ("empty -o absent/r.csv", "cannot write absent/r.csv: its folder does not exist"),
         ("empty -o trace.db", "cannot tell which format"),
         ("memory -p size=4000G", "half of the available memory"),
         ("--calibrate --warm-up 0", "chooses its own"),

@@ -51,7 +51,7 @@ def test_a_snapshot_replaces_only_what_it_may(tmp_path, trace):
         "enclave.edl": "would overwrite an input",
         ".": "not a regular file",
         "-": "cannot go to stdout",
-        "nowhere/now.db": "cannot write the snapshot: No such file",
+        "nowhere/now.db": "its folder does not exist",
     }
     with started_scenario(tmp_path, "many_then_meet", 100) as program:
         for name, reason in refusals.items():

@@ -99,6 +99,13 @@ def test_an_edl_given_by_hand_must_match_and_the_trace_is_kept(tmp_path):
     assert result.stderr.endswith("wrote trace.db. Next: sgxperf analyze trace.db\n")
 
 
+def test_a_folder_in_the_reports_place_is_refused_before_the_program_starts(tmp_path):
+    (tmp_path / "a.html").mkdir()
+    result = sgxperf("run", "-o", "a.html", "--", "touch", "started", cwd=tmp_path, status=2)
+    assert "cannot write a.html: it is not a regular file" in result.stderr
+    assert not (tmp_path / "started").exists()
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

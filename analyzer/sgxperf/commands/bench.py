@@ -13,13 +13,17 @@ examples:
 from __future__ import annotations
 
 import argparse
-import os
 import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sgxperf.commands.options.output import add_format_flag, add_output_flag, output_files
+from sgxperf.commands.options.output import (
+    add_format_flag,
+    add_output_flag,
+    check_writable,
+    output_files,
+)
 from sgxperf.commands.options.values import seconds, whole_number
 from sgxperf.commands.support.messages import close, say, typed
 from sgxperf.errors import InputError
@@ -193,15 +197,12 @@ def _calibrate(session: Session, arguments: argparse.Namespace) -> int:
 def _outputs(
     arguments: argparse.Namespace, defaults: list[Path], endings: dict[str, str]
 ) -> dict[Path, str]:
-    """Checked now, so that a long run does not end in a file that cannot be written."""
     from sgxperf.render.output_file import protect_inputs
 
     outputs = output_files(arguments, endings, defaults)
     for path in outputs:
         protect_inputs(path, renews=["bench result"])
-        folder = path.resolve().parent
-        if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise InputError(f"{path}: cannot be written", "Name another file with -o.")
+        check_writable(path)
     return outputs
 
 

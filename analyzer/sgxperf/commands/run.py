@@ -23,7 +23,8 @@ from typing import TYPE_CHECKING
 from sgxperf.commands.options import recording
 from sgxperf.commands.options.combinations import rival_of
 from sgxperf.commands.options.failing import chosen_from, exit_status
-from sgxperf.commands.options.output import STDOUT, add_output_flag, format_of
+from sgxperf.commands.options.live import trace_path
+from sgxperf.commands.options.output import STDOUT, add_output_flag, check_writable, format_of
 from sgxperf.commands.options.report import DEFAULT_REPORT, REPORT_ENDINGS, add_report_flags
 from sgxperf.commands.options.selection import DEFAULT_TRACE, edl_named_by
 from sgxperf.commands.options.values import is_switched_on
@@ -58,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     for_recording, for_report = _split_outputs(arguments)
     environment = _environment(for_recording)
     with launching.signals_held():
-        config = _checked_config(recorder.trace_path(environment), for_report)
+        config = _checked_config(trace_path(environment), for_report)
     ending, trace, unfinished = recorder.record(command, for_recording, environment)
     if trace is None:
         recorder.close_without_trace(command[0])
@@ -123,10 +124,8 @@ def _checked_config(trace: Path, arguments: argparse.Namespace) -> Config:
                 f"--edl {edl}: there is no such file", "Leave it out to have it found."
             )
     for report in Reporter(trace, arguments, config).outputs:
-        if not report.parent.is_dir():
-            raise InputError(
-                f"cannot write {report}: its folder does not exist", "Choose another file with -o."
-            )
+        if arguments.output:
+            check_writable(report)
     return config
 
 

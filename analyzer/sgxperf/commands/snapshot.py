@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from sgxperf.commands.options.live import add_trace_flag
-from sgxperf.commands.options.output import STDOUT
+from sgxperf.commands.options.output import check_writable
 from sgxperf.commands.support.messages import close, typed
 from sgxperf.commands.support.periods import say_period_of
 from sgxperf.errors import InputError
@@ -44,8 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
             f"{trace}: no program is recording into it", f"{hint} --trace names another."
         )
     output = arguments.output or _unused_name(trace)
-    if reason := _why_not(output, trace):
+    if reason := _clash(output, trace):
         raise InputError(f"cannot write {output}: {reason}", "Choose another file with -o.")
+    check_writable(output, is_trace=True)
     protect_inputs(output, renews=["trace"])
     with replacing(output, "the snapshot") as draft:
         recording.take_snapshot(trace, draft)
@@ -60,17 +61,13 @@ def _unused_name(trace: Path) -> Path:
     return next(name for name in names if not name.exists())
 
 
-def _why_not(output: Path, trace: Path) -> str | None:
-    if output == STDOUT:
-        return "a trace is a database, which cannot go to stdout"
+def _clash(output: Path, trace: Path) -> str | None:
     place = output.resolve()
     own = {Path(f"{trace.resolve()}{suffix}") for suffix in ("", *_SIDE_FILES)}
     if own & {place, *place.parents} or (
         output.exists() and trace.exists() and output.samefile(trace)
     ):
         return "it belongs to the running recording"
-    if output.exists() and not output.is_file():
-        return "it is not a regular file"
     # SQLite or the collector would take these for a part of the new trace.
     for side_file in (Path(f"{place}{suffix}") for suffix in _SIDE_FILES):
         if side_file.exists():

@@ -2,25 +2,28 @@
 
 import argparse
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from sgxperf.commands.options.selection import DEFAULT_TRACE
 from sgxperf.commands.support.messages import typed
 
 
-def _usual_trace() -> Path:
-    return Path(os.environ.get("SGXPERF_OUTPUT") or DEFAULT_TRACE)
+def trace_path(environment: Mapping[str, str]) -> Path:
+    """The logger takes another name if a recording is still writing this one."""
+    return Path(environment.get("SGXPERF_OUTPUT") or DEFAULT_TRACE)
 
 
 def add_trace_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trace",
         type=Path,
-        default=_usual_trace(),
+        default=trace_path(os.environ),
         metavar="FILE",
         help="the trace that is being recorded (default: %(default)s)",
     )
 
 
 def steering(command: str, trace: Path) -> str:
-    return typed("sgxperf", command, *(() if trace == _usual_trace() else ("--trace", trace)))
+    place = () if trace == trace_path(os.environ) else ("--trace", trace)
+    return typed("sgxperf", command, *place)

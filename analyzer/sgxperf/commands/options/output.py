@@ -1,6 +1,7 @@
 """Where a result goes: --format chooses what stdout gets, and -o names files by their endings."""
 
 import argparse
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -44,6 +45,22 @@ def format_of(path: Path, endings: Mapping[str, str], otherwise: str = "") -> st
             f"{path}: cannot tell which format to write", f"End its name in {' or '.join(endings)}."
         )
     return format_name
+
+
+def check_writable(path: Path, is_trace: bool = False) -> None:
+    """Called first, so that a long run does not end in a file that cannot be written."""
+    folder = Path(os.path.realpath(path)).parent
+    if is_trace and path == STDOUT:
+        reason = "a trace is a database, which cannot go to stdout"
+    elif path.is_dir() or (is_trace and path.exists() and not path.is_file()):
+        reason = "it is not a regular file"
+    elif not folder.is_dir():
+        reason = "its folder does not exist"
+    elif not os.access(folder, os.W_OK | os.X_OK):
+        reason = "its folder is not writable"
+    else:
+        return
+    raise InputError(f"cannot write {path}: {reason}", "Choose another file with -o.")
 
 
 def output_files(

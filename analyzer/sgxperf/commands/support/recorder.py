@@ -11,14 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sgxperf import units
-from sgxperf.commands.options import paging
 from sgxperf.commands.options.libraries import LIBRARIES, foreign_libraries, preloads_estimator
-from sgxperf.commands.options.output import STDOUT
-from sgxperf.commands.options.selection import DEFAULT_TRACE
+from sgxperf.commands.options.live import trace_path
+from sgxperf.commands.options.output import check_writable
 from sgxperf.commands.options.values import is_switched_on
-from sgxperf.commands.support import launching
+from sgxperf.commands.support import launching, privileges
 from sgxperf.commands.support.messages import close, say, typed
-from sgxperf.errors import InputError
 from sgxperf.file_names import from_here
 from sgxperf.native import native_file
 from sgxperf.trace import recording
@@ -33,11 +31,6 @@ class Recorded(NamedTuple):
     unfinished: str | None = None  # why the trace is, as a clause
 
 
-def trace_path(environment: dict[str, str]) -> Path:
-    """The logger takes another name if a recording is still writing this one."""
-    return Path(environment.get("SGXPERF_OUTPUT") or DEFAULT_TRACE)
-
-
 def record(
     command: list[str], arguments: argparse.Namespace, environment: dict[str, str]
 ) -> Recorded:
@@ -46,9 +39,9 @@ def record(
     environment = dict(environment, SGXPERF_SESSION=f"{session_id}:{Path.cwd()}")
     output = trace_path(environment)
     writes_trace = not is_switched_on(environment, "SGXPERF_METRICS_ONLY")
-    paging.start(arguments, environment)
+    privileges.drop(arguments, environment)
     if writes_trace:
-        _check_output(output)
+        check_writable(output, is_trace=True)
 
     watches_pages = arguments.working_set or preloads_estimator(environment)
     library = LIBRARIES["wse" if watches_pages else "logger"]
@@ -82,20 +75,6 @@ def close_without_trace(program: str) -> None:
         "cannot see into a static or set-uid program, or one that clears LD_PRELOAD"
     )
     close(typed("sgxperf", "doctor", program), state=state)
-
-
-def _check_output(output: Path) -> None:
-    if output == STDOUT:
-        reason = "a trace is a database, which cannot go to stdout"
-    elif output.exists() and not output.is_file():
-        reason = "it is not a regular file"
-    elif not output.parent.is_dir():
-        reason = "its folder does not exist"
-    elif not os.access(output.parent, os.W_OK | os.X_OK):
-        reason = "its folder is not writable"
-    else:
-        return
-    raise InputError(f"cannot write {output}: {reason}", "Choose another file with -o.")
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from sgxperf.commands.options.output import output_files
 from sgxperf.commands.options.report import DEFAULT_REPORT, REPORT_ENDINGS
+from sgxperf.commands.options.selection import edl_named_by
 from sgxperf.commands.support.analysing import analysed
 from sgxperf.commands.support.messages import say
 from sgxperf.errors import InputError
@@ -71,7 +72,7 @@ def _outputs(trace: Path, arguments: argparse.Namespace) -> dict[Path, str]:
     if arguments.no_report and outputs:
         raise InputError("--no-report and -o contradict each other", "Leave one out.")
     for path in outputs:
-        protect_inputs(path, [trace, *(Path(edl.rpartition("=")[2]) for edl in arguments.edl)])
+        protect_inputs(path, [trace, *(edl for _, edl in map(edl_named_by, arguments.edl))])
     return outputs
 
 
