@@ -3,31 +3,28 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import get_args
 
 from sgxperf import units
 from sgxperf.diagnosis.ranking import few_of_each_first
 from sgxperf.gate import noise
-from sgxperf.gate.attribution import Attribution
 from sgxperf.gate.bench_results import against_native, uncompared_notes
 from sgxperf.gate.budgets import judge_budgets
+from sgxperf.gate.call_changes import call_changes
 from sgxperf.gate.call_trees import tree_difference
 from sgxperf.gate.interface_changes import judge_interface, unknown_aspects
 from sgxperf.gate.kinship import judge_kinship, renames, without_false_gain
-from sgxperf.gate.measures import FAILED_CALL, MEASURES, OPERATION, WIDER_INTERFACE
+from sgxperf.gate.measures import FAILED_CALL, WIDER_INTERFACE
 from sgxperf.gate.metric_changes import judge_metrics, tests_noise
 from sgxperf.gate.new_findings import judge_findings
 from sgxperf.gate.policy import GATE_RULES, Acceptance, Policy
 from sgxperf.gate.profile import DISTORTION, Profile
-from sgxperf.gate.result import CallChange, Check, Comparison, Fact, Figure, Side, Status
+from sgxperf.gate.result import STATUSES, Check, Comparison, Fact, Side
 from sgxperf.gate.sides import FEWEST_IN_A_WINDOW, Scaled, Sides
 from sgxperf.gate.subjects import Subject
-from sgxperf.grouping import grouped
 from sgxperf.rules import RULES
 
 INCOMPLETE = "incomplete"
 WINDOW = "window"
-_STATUSES: tuple[Status, ...] = get_args(Status)
 _MACHINE = ("mode", "CPU", "CPU count", "microcode", "kernel")
 
 
@@ -74,7 +71,7 @@ def compare(
         *(_with_acceptance(check, policy) for check in found),
     ]
     checks = few_of_each_first(checks, lambda check: (check.status, check.rule))
-    checks.sort(key=lambda check: _STATUSES.index(check.status))
+    checks.sort(key=lambda check: STATUSES.index(check.status))
     topics = dict.fromkeys(["SDK", *_MACHINE, *sorted({*base.environment, *new.environment})])
     has_timings = with_timings and base.has_timings() and new.has_timings()
     comparison = Comparison(
@@ -84,7 +81,7 @@ def compare(
         per=policy.per,
         timings_tested=has_timings and tests_noise(sides),
         checks=tuple(checks),
-        calls=_call_changes(sides, checks),
+        calls=call_changes(sides, checks),
         environment=tuple(Fact(t, base.environment.get(t), new.environment.get(t)) for t in topics),
         notes=(),
         profile=tree_difference(
@@ -123,69 +120,6 @@ def _with_acceptance(check: Check, policy: Policy) -> Check:
         if _accepts(acceptance, check.rule, check.calls):
             return replace(check, status="accepted", reason=acceptance.reason)
     return check
-
-
-def _call_changes(sides: Sides, checks: Sequence[Check]) -> tuple[CallChange, ...]:
-    by_subject = grouped((subject, check) for check in checks for subject in check.calls)
-    # A program has thousands of functions, so only those with a check are listed.
-    listed = [s for s in sides.subjects if by_subject[s] or s.kind != "function"]
-    attribution = Attribution(sides)
-    rows = [_call_change(subject, sides, attribution, by_subject[subject]) for subject in listed]
-
-    def urgency(row: CallChange) -> tuple[int, bool, float]:
-        effect_ns = (row.count_effect_ns or 0) + (row.duration_effect_ns or 0)
-        return _STATUSES.index(row.status), row.subject.kind == "run", -abs(effect_ns)
-
-    return tuple(sorted(rows, key=urgency))
-
-
-def _call_change(
-    subject: Subject, sides: Sides, attribution: Attribution, checks: Sequence[Check]
-) -> CallChange:
-    def both(*measures: str) -> list[float | None]:
-        found = ([side.typical(m, subject) for m in measures] for side in (sides.base, sides.new))
-        return [next((value for value in values if value is not None), None) for values in found]
-
-    base_count, new_count = attribution.counts(subject)
-    base_median_ns, new_median_ns = both("median_ns", "duration_ns", "own_ns", OPERATION)
-    effects = attribution.of(subject)
-    return CallChange(
-        subject=subject,
-        base_count=base_count,
-        new_count=new_count,
-        base_median_ns=base_median_ns,
-        new_median_ns=new_median_ns,
-        count_effect_ns=effects.count_ns,
-        duration_effect_ns=effects.duration_ns,
-        changes=tuple(dict.fromkeys(filter(None, map(_change_words, checks)))),
-        status=min((check.status for check in checks), key=_STATUSES.index, default="pass"),
-        figure=next(filter(None, map(_figure, checks)), None),
-    )
-
-
-def _figure(check: Check) -> Figure | None:
-    if check.measure is None or check.base is None or check.new is None:
-        return None
-    is_marked = check.limit is None or check.status == "fail"
-    is_timing = MEASURES[check.measure].kind == "timing"
-    return Figure(check.measure, check.base, check.new) if is_marked and is_timing else None
-
-
-def _change_words(check: Check) -> str | None:
-    if check.limit is not None:
-        return "over budget" if check.status == "fail" else None
-    if check.measure is None or check.base is None or check.new is None:
-        return None if check.status == "improved" else check.rule
-    if check.measure == "count" and check.status == "pass" and not check.new:
-        return "renamed"
-    measure, is_rise = MEASURES[check.measure], check.new > check.base
-    if measure.kind == "timing":
-        words = "slower" if is_rise else "faster"
-        if check.measure not in ("duration_ns", OPERATION):
-            words += " calls"
-    else:
-        words = f"{'more' if is_rise else 'fewer'} {measure.words}"
-    return f"{words}?" if check.status == "warn" else words
 
 
 def _timing_notes(comparison: Comparison, policy: Policy, has_timings: bool) -> Iterator[str]:

@@ -69,7 +69,8 @@ def judge_metrics(sides: Sides) -> Iterator[Check]:
         # The mean adds nothing to a median that says the same, or more.
         if check and (key := (check.rule, check.calls, check.status)) not in judged:
             judged.add(key)
-            judged.update([(check.rule, check.calls, "warn")] * (check.status == "fail"))
+            if check.status == "fail":
+                judged.add((check.rule, check.calls, "warn"))
             yield check
 
 

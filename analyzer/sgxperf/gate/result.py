@@ -1,7 +1,7 @@
 """The outcome of a comparison, as plain data."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.gate.call_trees import TreeDifference
@@ -12,6 +12,7 @@ DIFFERENT_PROGRAMS = "different-programs"
 
 # The most urgent first.
 Status = Literal["fail", "warn", "accepted", "improved", "pass"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 @dataclass(frozen=True)

@@ -107,16 +107,13 @@ class Sides:
 
     def _replacements(self, kind: str) -> set[Subject]:
         """New calls that only take the place of others, as after renaming, merging or batching."""
-        interface = {**self.base.profile.interface, **self.new.profile.interface}
-        own = [s for s in self.subjects if s in interface and interface[s].kind == kind]
+        own = [subject for subject in self.subjects if self.kind_of(subject) == kind]
         added = {
             s for s in own if self.count_change(s) > 0 and not any(self.base.series("count", s))
         }
         dropped = -sum(min(self.count_change(subject), 0) for subject in own)
-        is_covered = sum(map(self.count_change, added)) <= dropped * (
-            1 + self.policy.count_increase
-        )
-        return added if is_covered else set()
+        most_added = dropped * (1 + self.policy.count_increase)
+        return added if sum(map(self.count_change, added)) <= most_added else set()
 
 
 def middle(values: Sequence[float]) -> float | None:

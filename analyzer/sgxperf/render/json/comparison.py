@@ -1,7 +1,7 @@
 """The comparison as JSON. check.schema.json describes it."""
 
 from sgxperf.gate.call_trees import Change, Step, TreeDifference
-from sgxperf.gate.result import CallChange, Check, Comparison, Side
+from sgxperf.gate.result import CallChange, Check, Comparison, Figure, Side
 from sgxperf.render.json.calls import source_line
 from sgxperf.render.json.document import Object, as_json
 
@@ -61,9 +61,13 @@ def _call(call: CallChange) -> Object:
         "count_effect_ns": call.count_effect_ns,
         "duration_effect_ns": call.duration_effect_ns,
         "changes": call.changes,
-        "figure": call.figure and call.figure._asdict(),
+        "figure": call.figure and _figure(call.figure),
         "status": call.status,
     }
+
+
+def _figure(figure: Figure) -> Object:
+    return {"measure": figure.measure, "base_ns": figure.base_ns, "new_ns": figure.new_ns}
 
 
 def _profile(difference: TreeDifference) -> Object:
