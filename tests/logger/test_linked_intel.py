@@ -167,17 +167,19 @@ def test_a_stripped_host_gets_one_line_and_runs_on(built, tmp_path, trace, name,
 
 
 def test_doctor_tells_beforehand(built, tmp_path):
-    assert [examine_program(str(built / name)).state for name in ("static", "hidden")] == ["ok"] * 2
+    assert [examine_program(str(built / name))[0].state for name in ("static", "hidden")] == [
+        "ok"
+    ] * 2
     library = tmp_path / "libhidden.so"
     subprocess.run(["strip", "-x", built / library.name, "-o", library], check=True)
     compile_c(built / "main.o", "-Wl,--no-as-needed", library, "-ldl", "-o", tmp_path / "host")
-    assert f"in {library}, but it is stripped" in examine_program(str(tmp_path / "host")).text
+    assert f"in {library}, but it is stripped" in examine_program(str(tmp_path / "host"))[0].text
 
 
 def test_a_signing_tool_is_not_taken_for_a_stripped_host(tmp_path):
     (tmp_path / "sign.c").write_text('char name[] = "14EnclaveCreator"; int main(void) {}')
     compile_c("-s", tmp_path / "sign.c", "-o", tmp_path / "sign")
-    assert examine_program(str(tmp_path / "sign")).state == "unknown"
+    assert examine_program(str(tmp_path / "sign"))[0].state == "unknown"
     assert run_traced([tmp_path / "sign"], tmp_path).stderr == ""
 
 

@@ -81,7 +81,7 @@ def test_a_static_program_fails_the_command(tmp_path):
     ],
 )
 def test_other_runtimes(tmp_path, source, state, words):
-    fact = examine_program(compiled(tmp_path, source + " int main(void) {}"))
+    fact = examine_program(compiled(tmp_path, source + " int main(void) {}"))[0]
     assert fact.state == state
     assert words in fact.text
 
@@ -92,10 +92,10 @@ def test_a_missing_library_is_named_and_nothing_is_run(tmp_path):
     library = (tmp_path / "app").rename(tmp_path / "libgone.so")
     flags = ["-L.", "-Wl,--no-as-needed,-rpath,$ORIGIN", "-lgone"]
     app = compiled(tmp_path, "int main(void) {}", *flags)
-    assert examine_program(app).state == "unknown"
+    assert examine_program(app)[0].state == "unknown"
     assert not (tmp_path / "ran").exists()
     library.unlink()
-    assert "cannot start without libgone.so" in examine_program(app).text
+    assert "cannot start without libgone.so" in examine_program(app)[0].text
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,9 @@ def test_the_link_stub_is_not_taken_for_the_runtime(tmp_path, monkeypatch, says,
     (tmp_path / "my sdk").mkdir()
     library = (tmp_path / "app").rename(tmp_path / "my sdk" / "libsgx_urts.so.2")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent))
-    fact = examine_program(compiled(tmp_path, "int main(void) {}", "-Wl,--no-as-needed", library))
+    fact = examine_program(compiled(tmp_path, "int main(void) {}", "-Wl,--no-as-needed", library))[
+        0
+    ]
     assert (fact.state, f"link stub, {library}" in fact.text) == (state, state == "missing")
 
 
@@ -118,13 +120,13 @@ def test_set_uid_matters_only_for_another_user(tmp_path):
     for owner, state in ((0, "ok"), (1, "missing")):
         os.chown(app, owner, -1)
         (tmp_path / "app").chmod(0o4700)
-        assert examine_program(app).state == state
+        assert examine_program(app)[0].state == state
 
 
 def test_what_is_not_a_host_program(tmp_path):
-    assert "is an enclave" in examine_program(str(scenarios().enclave)).text
+    assert "is an enclave" in examine_program(str(scenarios().enclave))[0].text
     (tmp_path / "script").write_text("#!/bin/sh\n")
-    assert examine_program(str(tmp_path / "script")).state == "unknown"
+    assert examine_program(str(tmp_path / "script"))[0].state == "unknown"
     (tmp_path / "cut").write_bytes(scenarios().app.read_bytes()[:200])
     for name in ("cut", "absent", "."):
         assert "Name the program" in sgxperf("doctor", tmp_path / name, status=2).stderr

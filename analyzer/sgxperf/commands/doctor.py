@@ -26,9 +26,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     about_program = []
     if arguments.program is not None:
-        from sgxperf.doctor.program import facts_of_program
+        from sgxperf.doctor.program import examine_program
 
-        about_program = facts_of_program(arguments.program)
+        about_program = examine_program(arguments.program)
     is_unseen = any(fact.state == "missing" for fact in about_program[:1])
     facts = [*examine_machine(), *about_program]
     if arguments.format == "json":

@@ -1,4 +1,4 @@
-"""Whether the logger will redirect a runtime that is linked into a file. It asks the same."""
+"""Whether the logger can redirect a runtime that is linked into a file, by its own criteria."""
 
 import mmap
 import subprocess

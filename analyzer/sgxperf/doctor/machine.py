@@ -117,7 +117,8 @@ def _privileges(root: Path) -> Fact:
     if "[confidentiality]" in lockdown:
         text = "the kernel's lockdown forbids probes, even to root"
         return Fact("privileges", "missing", text, "Boot with lockdown=integrity.")
-    note = "; the kernel is locked down, so modules must be signed" * ("[integrity]" in lockdown)
+    is_locked = "[integrity]" in lockdown
+    note = "; the kernel is locked down, so modules must be signed" if is_locked else ""
     if os.geteuid() == 0:
         return Fact("privileges", "ok", f"root{note}")
     remedy = "Only paging, and the kernel's metrics in monitor and top, need it: use sudo."

@@ -25,11 +25,7 @@ _UNREADABLE = (ELFError, ValueError, OverflowError, OSError, AssertionError)
 _IF_LOADED_LATER = "unless that uses RTLD_DEEPBIND or dlmopen. Record it to find out."
 
 
-def examine_program(name: str) -> Fact:
-    return facts_of_program(name)[0]
-
-
-def facts_of_program(name: str) -> list[Fact]:
+def examine_program(name: str) -> list[Fact]:
     """Whether it will be seen, and then what will not work on it."""
     path = Path(name if "/" in name or Path(name).is_file() else shutil.which(name) or name)
     if not path.is_file():
@@ -72,11 +68,11 @@ def _of_copy(name: str, copy: Copy, place: str) -> list[Fact]:
     if copy.obstacle:
         reason, remedy = copy.obstacle
         return [_unseen(name, f"it has {copy.title}{place}, but {reason}", remedy)]
-    text = f"the preload will see {name}: it has {copy.title} linked in{place and f',{place}'}"
+    text = f"the preload will see {name}: it has {copy.title} linked in"
     names = "It is stripped, so give --edl to name its ocalls." if copy.is_stripped else None
     refused = copy.runtime.refused_options.items()
     return [
-        Fact("program", "ok", text, names),
+        Fact("program", "ok", f"{text},{place}" if place else text, names),
         *(Fact("option", "missing", f"`record {flag}`: {reason}") for flag, reason in refused),
     ]
 

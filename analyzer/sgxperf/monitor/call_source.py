@@ -130,12 +130,8 @@ class CallSource:
             add(program, metrics.SWITCHLESS_CALLS, call, served)
         # These series start at zero, because rate() misses the first value of a new series.
         if labels.kind == "ecall" and not earlier:
-            add(
-                program,
-                metrics.CALL_FAILURES,
-                (*call, runtime.status(runtime.no_free_slot).name),
-                0,
-            )
+            refusal = runtime.status(runtime.no_free_slot).name
+            add(program, metrics.CALL_FAILURES, (*call, refusal), 0)
         has_ever_slept = counts_since(slot, b"")[2] > 0
         add(program, metrics.LOCK_SLEEPS, call[:1], sleeps)
         add(program, metrics.LOCK_SLEEP_TIME, call[:1], total_ns if has_ever_slept else 0)

@@ -37,7 +37,7 @@ def serve(sources: Sources, host: str, port: int) -> WSGIServer:
     process_collector = ProcessCollector(registry=own_process)
 
     def snapshot_for(request: dict[str, Any]) -> Snapshot:
-        """Prometheus and its like send this header. Others, such as curl, get today's counts."""
+        """Prometheus and its like send this header. Others, such as curl, get the true counts."""
         if "HTTP_X_PROMETHEUS_SCRAPE_TIMEOUT_SECONDS" not in request:
             return sources.snapshot()
         scraper = f"{request['REMOTE_ADDR']} {request.get('HTTP_USER_AGENT')}"

@@ -118,7 +118,7 @@ def _chart(table: _Table, x_of: dict[Value, float], of_ratio: bool) -> Chart:
     estimates = [
         _estimate(r, of_ratio, s) for row in table.values() for r in row.values() for s in sides
     ]
-    values = [estimate.value for estimate in estimates] + [1.0] * of_ratio
+    values = [estimate.value for estimate in estimates] + ([1.0] if of_ratio else [])
     ends = values + [end for e in estimates for end in (e.low, e.high) if end]
     low = max(min(ends), min(values) / _STRETCH) / 1.1
     high = min(max(ends), max(values) * _STRETCH) * 1.1
@@ -129,7 +129,7 @@ def _chart(table: _Table, x_of: dict[Value, float], of_ratio: bool) -> Chart:
 
     def point(step: Value, result: CaseResult, is_native: bool) -> Point:
         found = _estimate(result, of_ratio, is_native)
-        title = f"{result.name}{', native' * is_native}: {show(found.value)}"
+        title = f"{result.name}{', native' if is_native else ''}: {show(found.value)}"
         heights = (y_of(value or found.value) for value in (found.value, found.low, found.high))
         return Point(x_of[step], next(heights), next(heights), next(heights), title)
 
