@@ -69,6 +69,14 @@ def test_a_pipe_can_be_read():
     assert "root" in sgxperf("edl", "/dev/stdin", input=enclave("#define A")).stdout
 
 
+def test_the_dialect_of_a_pipe_is_told_and_then_decides_what_a_backslash_does():
+    text = 'enclave { include "openenclave/a.h" untrusted { // a \\\n void kept(); }; };'
+    result = sgxperf("edl", "/dev/stdin", "--format=json", input=text)
+    listing = json.loads(result.stdout)
+    assert (listing["dialect"], listing["warnings"]) == ("openenclave", [])
+    assert [ocall["name"] for ocall in listing["ocalls"]] == ["kept"]
+
+
 def test_the_model_and_the_help_do_not_import_the_parser():
     program = "import sys, sgxperf.edl.model, sgxperf.commands.edl; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()

@@ -167,9 +167,8 @@ def test_a_stripped_host_gets_one_line_and_runs_on(built, tmp_path, trace, name,
 
 
 def test_doctor_tells_beforehand(built, tmp_path):
-    assert [examine_program(str(built / name))[0].state for name in ("static", "hidden")] == [
-        "ok"
-    ] * 2
+    for name in ("static", "hidden"):
+        assert examine_program(str(built / name))[0].state == "ok"
     library = tmp_path / "libhidden.so"
     subprocess.run(["strip", "-x", built / library.name, "-o", library], check=True)
     compile_c(built / "main.o", "-Wl,--no-as-needed", library, "-ldl", "-o", tmp_path / "host")

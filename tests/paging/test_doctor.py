@@ -108,9 +108,8 @@ def test_the_link_stub_is_not_taken_for_the_runtime(tmp_path, monkeypatch, says,
     (tmp_path / "my sdk").mkdir()
     library = (tmp_path / "app").rename(tmp_path / "my sdk" / "libsgx_urts.so.2")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent))
-    fact = examine_program(compiled(tmp_path, "int main(void) {}", "-Wl,--no-as-needed", library))[
-        0
-    ]
+    app = compiled(tmp_path, "int main(void) {}", "-Wl,--no-as-needed", library)
+    fact = examine_program(app)[0]
     assert (fact.state, f"link stub, {library}" in fact.text) == (state, state == "missing")
 
 

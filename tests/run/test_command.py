@@ -46,10 +46,8 @@ def test_the_next_step_makes_the_trace_that_it_compares_with(tmp_path):
     ]
     sgxperf(*recording, cwd=tmp_path)
     assert value(tmp_path / "new.db", STACKS)
-    assert (
-        "Compared new.db (1 run) with trace.db"
-        in sgxperf(*comparing, cwd=tmp_path, status=None).stdout
-    )
+    compared = sgxperf(*comparing, cwd=tmp_path, status=None).stdout
+    assert "Compared new.db (1 run) with trace.db" in compared
 
 
 def test_a_crash_is_diagnosed_and_ends_the_command_too(tmp_path):
