@@ -1,6 +1,6 @@
 // The zoomable timeline: which part of the run is in view, and which call or stretch is chosen.
 // The choice is in the address: #timeline-call-ID, or #timeline-FROM-TO in nanoseconds.
-/* global Calls, NO_ROW, Painter, Panel, Stacks, element, embeddedData, listenToTimeline, momentText, timeText */
+/* global Calls, NO_ROW, Painter, Panel, Stacks, countText, element, embeddedData, listenToTimeline, momentText, timeText */
 
 class Timeline {
   static SHORTEST_VIEW_NS = 200;
@@ -194,8 +194,7 @@ class Timeline {
         element("b", "", mark.text),
         `${timeText(mark.end - mark.start)}, ${at(mark.start)}`,
       );
-    else if (gap)
-      tip.replaceChildren(`${gap.skipped.toLocaleString("en")} calls here are only summarised`);
+    else if (gap) tip.replaceChildren(`${countText(gap.skipped)} calls here are only summarised`);
     else {
       const stall = calls.stall[row] ? ` and a stall of ${timeText(calls.stall[row])}` : "";
       const length =

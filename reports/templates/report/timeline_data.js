@@ -117,6 +117,11 @@ class Calls {
     return this.data.functions[this.function[row]];
   }
 
+  // Without the recorder's stalls. A call that never returned lasts until the end of the run.
+  netTime(row) {
+    return this.end[row] - this.start[row] - this.stall[row];
+  }
+
   laneAt(row) {
     return this.lanes.find((lane) => lane.first <= row && row < lane.last);
   }

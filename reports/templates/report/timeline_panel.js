@@ -69,7 +69,7 @@ class Panel {
       row,
       after,
     );
-    const length = calls.duration[row] < 0 ? calls.data.open : timeText(profile.netTime(row));
+    const length = calls.duration[row] < 0 ? calls.data.open : timeText(calls.netTime(row));
     const hasNested = after > row + 1;
     const section = (title, parts) => {
       const made = element("div");
@@ -90,7 +90,7 @@ class Panel {
             this.nested(row, after),
           ),
       ],
-      (hasNested || profile.sampleCount) && profile.netTime(row) ? profile : undefined,
+      (hasNested || profile.sampleCount) && calls.netTime(row) ? profile : undefined,
     );
   }
 
@@ -160,7 +160,7 @@ class Panel {
       callLink(
         calls,
         longest,
-        calls.duration[longest] < 0 ? calls.data.open : timeText(profile.netTime(longest)),
+        calls.duration[longest] < 0 ? calls.data.open : timeText(calls.netTime(longest)),
       ),
     ]);
     const table = figureTable(
@@ -180,7 +180,7 @@ class Panel {
   nested(first, after) {
     const { calls, stacks } = this;
     const rows = [];
-    const whole = calls.end[first] - calls.start[first] - calls.stall[first];
+    const whole = calls.netTime(first);
     const stalls = calls.laneAt(first).marks.filter(({ colour }) => colour === "stall");
     const gap = (from, to) => {
       const stalled = stalls.reduce(
@@ -202,7 +202,7 @@ class Panel {
       const follows = calls.ordinal[row] === calls.ordinal[row - 1] + 1;
       const freeSince = latestEnds.get(parent) ?? calls.start[parent];
       latestEnds.set(parent, calls.end[row]);
-      const length = figure(calls.end[row] - calls.start[row] - calls.stall[row]);
+      const length = figure(calls.netTime(row));
       if (calls.duration[row] < 0) length.textContent = calls.data.open;
       if (calls.status[row]) length.append(", failed");
       rows.push([

@@ -72,7 +72,7 @@ class Profile {
     this.addOwn(node, time - stalled);
     this.addOwn(above, stalled - time);
     sums.count++;
-    if (this.netTime(row) > this.netTime(sums.longest)) sums.longest = row;
+    if (this.calls.netTime(row) > this.calls.netTime(sums.longest)) sums.longest = row;
     const taken = this.stacks?.takenAt(row);
     if (taken) node.taken.add(...taken);
     for (const [cause, waited] of this.calls.holdUpsOf(row)) {
@@ -80,10 +80,6 @@ class Profile {
     }
     this.callCount++;
     return node;
-  }
-
-  netTime(row) {
-    return this.calls.end[row] - this.calls.start[row] - this.calls.stall[row];
   }
 
   addOwn(node, time) {

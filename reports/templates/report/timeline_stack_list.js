@@ -46,7 +46,7 @@ function stackList(stacks, first, after) {
     const key = `${calls.function[row]} ${stack}`;
     const sum = taken.get(key) ?? { name: calls.functionOf(row).text, stack, count: 0, time: 0 };
     sum.count++;
-    sum.time += calls.end[row] - calls.start[row] - calls.stall[row];
+    sum.time += calls.netTime(row);
     taken.set(key, sum);
   }
   const atOcalls = [...taken.values()].sort((a, b) => b.time - a.time);

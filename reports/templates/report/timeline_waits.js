@@ -12,7 +12,7 @@ function waitList(calls, first, after) {
   for (let row = first; row < after; row++) {
     const { lock } = calls.functionOf(row);
     const words = lock === "wake" ? "waking another thread" : "waiting for a lock";
-    const netTime = calls.end[row] - calls.start[row] - calls.stall[row];
+    const netTime = calls.netTime(row);
     for (const [cause, waited] of lock ? [[words, netTime]] : calls.holdUpsOf(row)) {
       // A stall of the recorder is often a wait too, and is not the call's.
       const time = Math.min(waited, netTime);

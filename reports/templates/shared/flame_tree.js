@@ -1,23 +1,14 @@
 // Turns one view of the rows that render/html/flames.py makes into a tree, with its words.
+/* global countText, timeText */
 /* exported flameTree */
 
 function flameTree(data, view) {
-  const UNITS = [
-    ["s", 1e9],
-    ["ms", 1e6],
-    ["µs", 1e3],
-  ];
   const wholeNs = view.rows.reduce((sum, [above, , total]) => sum + (above < 0 ? total : 0), 0);
-  const duration = (ns) => {
-    const [unit, size] = UNITS.find(([, size]) => ns >= 0.9995 * size) ?? [];
-    if (!unit) return `${ns} ns`;
-    return `${ns < 1e12 ? (ns / size).toPrecision(3) : Math.round(ns / size)} ${unit}`;
-  };
   const share = (ns) => `${((100 * ns) / (wholeNs || 1)).toFixed(1)}%`;
   const within = (ns, margin) =>
     margin
-      ? `${duration(ns)} ±${duration(margin)} (${share(ns)} ±${share(margin)})`
-      : `${duration(ns)} (${share(ns)})`;
+      ? `${timeText(ns)} ±${timeText(margin)} (${share(ns)} ±${share(margin)})`
+      : `${timeText(ns)} (${share(ns)})`;
   const listed = (...parts) => parts.filter(Boolean).join(", ");
 
   // What a row holds after its caller, its frame and its width.
@@ -25,10 +16,10 @@ function flameTree(data, view) {
     classes: [`flame-${kind}`, ...(2 * guessed > total ? ["flame-guessed"] : [])],
     figures: () =>
       listed(
-        calls !== null && `${calls.toLocaleString("en")} call${calls === 1 ? "" : "s"}`,
+        calls !== null && countText(calls, "call"),
         `total ${within(total, totalMargin)}`,
         calls === null && !own ? "no sample of its own" : `own ${within(own, ownMargin)}`,
-        guessed && `${duration(guessed)} on stacks with a guessed caller`,
+        guessed && `${timeText(guessed)} on stacks with a guessed caller`,
       ),
   });
   const ofDifference = ({ kind, name }, [direction, strength, words]) => ({

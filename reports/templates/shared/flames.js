@@ -1,5 +1,5 @@
 // The flame graph's card: the choice of a thread, the search, and the links from findings.
-/* global drawFlames, embeddedData, flameTree */
+/* global countText, drawFlames, embeddedData, flameTree */
 
 for (const card of document.querySelectorAll("#flames")) {
   const data = embeddedData(card);
@@ -24,7 +24,7 @@ for (const card of document.querySelectorAll("#flames")) {
       if (node.isMatch && !node.parent.isCovered) total += node.total;
     }
     matches = tree.nodes.filter((node) => node.isMatch).sort((a, b) => b.total - a.total);
-    const paths = `${matches.length} path${matches.length === 1 ? "" : "s"}`;
+    const paths = countText(matches.length, "path");
     found = matches.length ? `${tree.share(total)} of the time, on ${paths}` : "No match";
     summary.value = words.length ? found : "";
     next.disabled = !matches.length;

@@ -1,6 +1,6 @@
 // Sorting and filtering for every table made by tables.html.j2.
 // A cell sorts by its data-v where it has one; cells without a value come last.
-/* global element, whilePrinting */
+/* global countText, element, whilePrinting */
 
 // Laying out thousands of rows takes seconds. base.css holds back the same rows while the page loads.
 const FIRST_ROWS = 300;
@@ -42,7 +42,7 @@ for (const frame of document.querySelectorAll(".table")) {
   const showAll = element("button", "", "Show all");
   showAll.type = "button";
   output.after(showAll);
-  const allRows = `${body.rows.length.toLocaleString("en")} row${body.rows.length === 1 ? "" : "s"}`;
+  const allRows = countText(body.rows.length, "row");
   const searched = headers.filter((header) => header.classList.contains("text"));
   let mostRows = FIRST_ROWS;
   const chooseRows = () => {
@@ -53,7 +53,7 @@ for (const frame of document.querySelectorAll(".table")) {
       const text = texts.join(" ").toLowerCase();
       row.hidden = !words.every((word) => text.includes(word)) || ++matches > mostRows;
     }
-    const counted = words.length ? `${matches.toLocaleString("en")} of ${allRows}` : allRows;
+    const counted = words.length ? `${countText(matches)} of ${allRows}` : allRows;
     output.dataset.filter = words.join(" ");
     output.value = matches > mostRows ? `${counted}; the first ${mostRows} are shown` : counted;
     showAll.hidden = matches <= mostRows;

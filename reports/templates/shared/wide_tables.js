@@ -1,6 +1,6 @@
 // A table that is wider than its place says how many columns are out of view, and leads to them.
 // One that is taller says so too, since its last row in view may look like its end.
-/* global element */
+/* global countText, element */
 /* exported offerMoreColumns */
 
 function offerMoreColumns(scroller) {
@@ -20,9 +20,7 @@ function offerMoreColumns(scroller) {
   const describe = () => {
     const { length } = cutOff();
     more.hidden = !length && !scroller.scrollLeft;
-    more.textContent = length
-      ? `${length} more column${length > 1 ? "s" : ""} →`
-      : "← First columns";
+    more.textContent = length ? `${countText(length, "more column")} →` : "← First columns";
     const hiddenPx = scroller.scrollHeight - scroller.clientHeight;
     below.hidden = hiddenPx < 2;
     below.textContent = hiddenPx - scroller.scrollTop < 2 ? "That is the last row." : "More rows ↓";

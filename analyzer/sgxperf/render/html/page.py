@@ -21,6 +21,7 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\
 _ENDLESS_WORD = re.compile(r"\S{300,}")
 _SHARED_SCRIPTS = (
     "shared/base.js",
+    "shared/figures.js",
     "shared/printing.js",
     "shared/tables.js",
     "shared/wide_tables.js",

@@ -26,7 +26,7 @@ TIMELINE_SCRIPTS = [
     f"report/timeline{part}.js"
     for part in (
         "_data",
-        "_words",
+        "_pieces",
         "_stacks",
         "_stack_list",
         "_waits",
