@@ -5,12 +5,17 @@ import json
 import random
 import sqlite3
 import tracemalloc
+from collections import Counter
 
 import pytest
 
 from sgxperf import InputError
+from sgxperf.analysis.calls import stacks as call_stacks
 from sgxperf.analysis.functions import sampled
+from sgxperf.render.export.graphs import render_folded
 from sgxperf.trace import stacks as stack_tables
+from sgxperf.trace.reading import open_trace
+from sgxperf.trace.selection import SelectedTrace
 from support.analysis import analysed
 from support.methods import by_name, calls_by_path
 from support.paths import sgxperf
@@ -237,6 +242,40 @@ def test_calls_nested_past_the_limit_keep_their_time(trace):
             stacks.taken(ocall, ENTRY)
         stacks.samples(ecall, ENTRY)
     assert stack_profile(trace.path).total_ns == 200 * 1000 + TICK_NS
+
+
+@pytest.mark.parametrize("chunk_rows", [7, 100_000])
+def test_a_recursion_that_branches_fills_the_tree_and_loses_no_time(trace, monkeypatch, chunk_rows):
+    def visit(levels):
+        with trace.ecall("ecall_run", tail_ns=10) as ecall:
+            for name in ("left", "right") if levels else ():
+                with trace.ocall(name, tail_ns=1000) as ocall:
+                    stacks.taken(ocall, ENTRY)
+                    visit(levels - 1)
+        stacks.samples(ecall, ENTRY)
+
+    def of_calls():
+        with open_trace(trace.path) as opened:
+            found = call_stacks.own_time_by_stack(SelectedTrace(opened), chunk_rows)
+            return b"".join(render_folded(opened, found)).decode().splitlines()
+
+    with trace:
+        stacks = StackWriter(trace)
+        visit(6)  # 127 ecalls and 126 ocalls, all but 3 of them in two others
+    monkeypatch.setattr(sampled, "BATCH_ROWS", chunk_rows)
+    monkeypatch.setattr(call_stacks, "MOST_NESTED_STACKS", 250)
+    assert len(of_calls()) == 253 and "[rare-paths]" not in str(of_calls())
+    assert "[rare-paths]" not in str(stack_profile(trace.path).notes)
+
+    monkeypatch.setattr(call_stacks, "MOST_NESTED_STACKS", 20)
+    lines, own_ns = of_calls(), Counter()
+    for stack, time_ns in map(str.split, lines):
+        own_ns[stack.rpartition(";")[2]] += int(time_ns)
+    assert own_ns == {"ecall_run": 127 * 10, "left": 63 * 1000, "right": 63 * 1000}
+    assert len(lines) == 3 + 20 + 3 and "ecall_run;[rare-paths];left " in str(lines)
+    profile = stack_profile(trace.path)
+    assert len(profile.paths) < 50 and "[rare-paths]" in str(profile.notes)
+    assert (profile.ocalls, profile.total_ns) == (126, 126 * 1000 + 127 * TICK_NS)
 
 
 def test_memory_does_not_grow_with_samples_and_ocall_stacks(tmp_path, monkeypatch):

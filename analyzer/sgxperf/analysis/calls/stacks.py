@@ -12,7 +12,12 @@ from sgxperf.trace.selection import Advance, SelectedTrace
 
 # Each stack is written out whole, so a recursion's stacks grow with the square of its depth.
 DEEPEST_STACK = 256
-DEEPER_CALLS = -1  # in a stack, it stands for the calls between that depth and the innermost
+# Of three calls or more. A recursion that branches has a new one for nearly every call, whereas
+# the interface bounds the shorter ones.
+MOST_NESTED_STACKS = 60_000
+# In a stack, these stand for calls that are left out. The innermost call follows.
+DEEPER_CALLS = -1  # those below the deepest level
+RARE_CALLS = -2  # all below the outermost, in a stack that is new once there are too many
 
 
 def own_time_by_stack(
@@ -40,9 +45,12 @@ class StackTree:
     """Numbers each distinct stack. Node 0 is the empty one."""
 
     def __init__(self, function_slots: int) -> None:
-        self._deeper = function_slots
-        self._frame_slots = function_slots + 1
+        self.was_full = False
+        self._deeper, self._rare = function_slots, function_slots + 1
+        self._frame_slots = function_slots + 2
+        self._room = MOST_NESTED_STACKS
         self._keys = [0]  # by node: parent node * frame_slots + function id
+        self._outermost = [0]  # by node: that of its outermost call
         self._nodes: dict[int, int] = {}  # by key
         self._latest: dict[tuple[int, int], int] = {}  # by thread and depth, in earlier chunks
 
@@ -55,7 +63,9 @@ class StackTree:
 
     def parent_and_function(self, node: int) -> tuple[int, int]:
         parent, frame = divmod(self._keys[node], self._frame_slots)
-        return parent, DEEPER_CALLS if frame == self._deeper else frame
+        if frame == self._deeper:
+            return parent, DEEPER_CALLS
+        return parent, RARE_CALLS if frame == self._rare else frame
 
     def place(self, calls: Calls) -> tuple[Column, Column]:
         """Each call's node, and its direct parent's."""
@@ -106,7 +116,21 @@ class StackTree:
         return np.array([self._node(key) for key in distinct.tolist()], np.int64)[which]
 
     def _node(self, key: int) -> int:
+        if key in self._nodes:
+            return self._nodes[key]
+        parent, frame = divmod(key, self._frame_slots)
+        outermost = self._outermost[parent]
+        if parent != outermost:
+            if self._room:
+                self._room -= 1
+            else:
+                parent, self.was_full = self._child(outermost, self._rare), True
+        return self._child(parent, frame)
+
+    def _child(self, parent: int, frame: int) -> int:
+        key = parent * self._frame_slots + frame
         if key not in self._nodes:
-            self._nodes[key] = len(self._keys)
+            node = self._nodes[key] = len(self._keys)
             self._keys.append(key)
+            self._outermost.append(self._outermost[parent] or node)
         return self._nodes[key]

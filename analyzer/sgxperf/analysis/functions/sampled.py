@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sgxperf.analysis.calls.stacks import DEEPER_CALLS
+from sgxperf.analysis.calls.stacks import DEEPER_CALLS, RARE_CALLS
 from sgxperf.analysis.functions import result
 from sgxperf.analysis.functions.hot_spots import hot_spots
 from sgxperf.analysis.functions.origins import ocall_causes
@@ -33,6 +33,7 @@ from sgxperf.trace.stacks import Quality
 
 MOST_PATHS = 60_000  # the ocalls may fill half
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # its multiples spread most evenly between 0 and 1
+_GAPS = {DEEPER_CALLS: result.DEEPER_CALLS, RARE_CALLS: result.RARE_PATHS}
 
 
 def profile_stacks(
@@ -92,7 +93,7 @@ def sampled_profile(counts: StackCounts) -> SampledProfile:
         gaps=tuple(dict.fromkeys(gaps)),
         hot_spots=by_side,
         ocall_hot_spots=by_ocall,
-        path_limit=MOST_PATHS if builder.paths.was_full else None,
+        path_limit=MOST_PATHS if builder.paths.was_full or counts.was_full else None,
     )
 
 
@@ -206,8 +207,8 @@ class _Builder:
         return found
 
     def _enter(self, above: Reached, function_id: int, code: int) -> Reached:
-        if function_id == DEEPER_CALLS:
-            return Reached(self.paths.tree.path(above.path, result.DEEPER_CALLS))
+        if function_id in _GAPS:
+            return Reached(self.paths.tree.path(above.path, _GAPS[function_id]))
         return self.paths.call(above, function_id, code)
 
     def _selects(self, node: int) -> bool:

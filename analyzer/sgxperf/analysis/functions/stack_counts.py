@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgxperf.analysis.calls.stacks import DEEPER_CALLS, DEEPEST_STACK, StackTree
+from sgxperf.analysis.calls.stacks import DEEPER_CALLS, DEEPEST_STACK, RARE_CALLS, StackTree
 from sgxperf.analysis.functions.tree import OTHER_THREADS
 from sgxperf.analysis.streaming import Periods, Tally
 from sgxperf.analysis.streaming.periods import FOREVER
@@ -27,7 +27,7 @@ class Step(NamedTuple):
     """The innermost call of a node."""
 
     parent: int
-    function_id: int  # or DEEPER_CALLS
+    function_id: int  # or DEEPER_CALLS, or RARE_CALLS
     code: int  # its stack and quality, for `decoded`
 
 
@@ -106,10 +106,14 @@ class StackCounts:
             kept &= is_ocall[samples.call] & (calls.duration_ns[samples.call] == NONE)
             self._ocall_ns.add(keys[samples.call[kept]], samples.weight[kept])
 
+    @property
+    def was_full(self) -> bool:
+        return self._nodes.was_full
+
     def step(self, node: int) -> Step:
         parent, label = self._nodes.parent_and_function(node)
-        if label == DEEPER_CALLS:
-            return Step(parent, DEEPER_CALLS, NO_STACK)
+        if label in (DEEPER_CALLS, RARE_CALLS):
+            return Step(parent, label, NO_STACK)
         code, function_id = divmod(label, self._function_slots)
         return Step(parent, function_id, code)
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from sgxperf.analysis.calls.result import CallSummary
-from sgxperf.analysis.calls.stacks import DEEPER_CALLS
-from sgxperf.analysis.functions.result import CallPath, Frame, FunctionProfile
+from sgxperf.analysis.calls.stacks import DEEPER_CALLS, RARE_CALLS
+from sgxperf.analysis.functions.result import RARE_PATHS, CallPath, Frame, FunctionProfile
 from sgxperf.analysis.run.not_measured import gaps_of_graph
 from sgxperf.errors import printable
 from sgxperf.grouping import grouped
@@ -21,7 +21,7 @@ _Entry = TypeVar("_Entry")
 
 def call_names(trace: Trace) -> dict[int, str]:
     names = {id_: printable(label) for id_, label in trace.call_labels.items()}
-    return {DEEPER_CALLS: "[deeper calls]", **names}
+    return {DEEPER_CALLS: "[deeper calls]", RARE_CALLS: RARE_PATHS.name, **names}
 
 
 def render_folded(trace: Trace, stacks: Iterable[tuple[list[int], int]]) -> Iterator[bytes]:

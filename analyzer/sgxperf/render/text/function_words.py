@@ -188,6 +188,6 @@ def _of_samples(profile: SampledProfile) -> Iterator[str]:
         )
     if profile.path_limit:
         yield (
-            f"There are over {profile.path_limit:,} call paths. The lightest are shown under "
+            f"There are over {profile.path_limit:,} call paths. The rest are shown under "
             "[rare-paths], and are missing from their callers' totals."
         )
