@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from sgxperf import InputError
 from sgxperf.commands import main
 from support.analysis import analysed, said
 from support.configurations import INTEL, PAGE, as_xml, fix, values_in
@@ -55,6 +56,12 @@ def run(path, touches=None, stated=PLAIN, has_edmm=False, status=0, threads=0, w
 def suggestions(result):
     (sizing,) = result["working_set"]["sizing"]
     return {s["setting"]: (s["suggested"], s["reason"]) for s in sizing["suggestions"]}
+
+
+def test_a_negative_setting_is_damage(tmp_path):
+    trace = run(tmp_path / "trace.db", {0: [0]}, stated={**PLAIN, "HeapMaxSize": -1})
+    with pytest.raises(InputError, match="corrupt: a row of image_settings"):
+        analysed(trace)
 
 
 @pytest.fixture

@@ -32,8 +32,8 @@ def read_signings(trace: Trace, layouts: Mapping[int, Layout]) -> dict[int, Sign
     with trace.connection() as connection:
         is_stored = has_table(connection, "image_settings")
         rows = typed_rows(connection, "image_settings", _Row) if is_stored else []
-    if any(row.value < 0 for row in rows):
-        raise Damage("a row of image_settings has an impossible value")
+        if any(row.value < 0 for row in rows):
+            raise Damage("a row of image_settings has an impossible value")
     recorded = grouped((row.image_id, (row.name, row.value)) for row in rows)
     configuration, signings = trace.runtime.configuration, {}
     for id_, image in trace.images.items():
