@@ -14,6 +14,9 @@ from sgxperf.analysis.calls.stacks import DEEPER_CALLS, DEEPEST_STACK, own_time_
 from sgxperf.analysis.requests import totals
 from sgxperf.analysis.streaming.distributions import Distributions
 from sgxperf.analysis.streaming.frequent_pairs import FrequentPairs
+from sgxperf.analysis.topics import analyse_calls
+from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
+from sgxperf.trace.edl_binding import Binding
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace
 from support.analysis import FAR_NS, RARE_PAIRS, analysed, show_transition
@@ -119,6 +122,24 @@ def test_past_the_limits_usual_parents_and_all_totals_stay_exact(web, monkeypatc
     for kind, full in zip(result["requests"]["ecalls"], whole["requests"]["ecalls"], strict=True):
         assert len(kind["calls"]) <= 11 and kind["calls"][:2] == full["calls"][:2]
         assert {**kind, "calls": None} == {**full, "calls": None}
+
+
+def test_a_call_whose_parents_are_all_equally_rare_keeps_some():
+    slots, quota = 300, 10
+    frequent, pairs = FrequentPairs(slots, quota), np.arange(slots * slots)
+    frequent.add(pairs, np.ones_like(pairs))
+    assert np.bincount(frequent.result() % slots, minlength=slots).tolist() == [quota] * slots
+
+
+def test_past_the_limit_each_parent_still_counts_all_its_calls(web, monkeypatch):
+    limit_nesting(monkeypatch, 10, 10)
+    with open_trace(web[0].path) as trace:
+        settings = analysis_settings(DEFAULT_WEIGHTS)
+        calls = analyse_calls(Binding(trace), SelectedTrace(trace), settings, lambda _: None)
+    made = Counter({call.name: calls.graph.unlisted_calls_in(call.id) for call in calls.functions})
+    for edge in calls.graph.direct:
+        made[calls.by_id[edge.parent_id].name] += edge.count
+    assert {made[f"ecall_{number}"] for number in range(30)} == {4 * 26}
 
 
 def test_the_gate_counts_the_calls_of_pairs_that_are_left_out(web, monkeypatch, tmp_path):

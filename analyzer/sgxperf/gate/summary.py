@@ -107,7 +107,8 @@ def _of_calls(analysis: Analysis, names: _Names) -> Iterator[_Metric]:
         measure = "scheduled_count" if any(call.is_scheduled for call in calls) else "count"
         yield measure, subject, sum(call.count for call in calls)
         yield "failed", subject, sum(call.failed for call in calls)
-        yield "nested", subject, nested[subject] + sum(graph.unlisted_calls_in(c.id) for c in calls)
+        unlisted = sum(graph.unlisted_steady_calls_in(call.id) for call in calls)
+        yield "nested", subject, nested[subject] + unlisted
         yield "fallbacks", subject, sum(c.switchless.fallback for c in calls if c.switchless)
         # How long a thread sleeps says nothing about the ocall.
         if timed := [c.latency for c in calls if c.latency and c.role not in LOCK_ROLES]:

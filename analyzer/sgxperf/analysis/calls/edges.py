@@ -96,10 +96,10 @@ class EdgeCounter(Accumulator[CallGraph]):
 
     def _count_usual_parents(self, parents: FrequentPairs) -> RareParents:
         size, kept = self.scope.function_slots, parents.result()
-        is_steady, is_called = np.zeros((2, size), bool)
+        is_steady, is_called = np.zeros(size, np.int64), np.zeros(size, bool)
         for call in self.results.of(Statistics):
             is_steady[call.id], is_called[call.id] = not call.is_scheduled, True
-        rest, by_parent = _DirectCounts(self.scope), Tally()
+        rest, by_parent = _DirectCounts(self.scope), Tally(np.add)
         for batch in self.results.batches():
             rows, pairs = self._nested(batch)
             is_kept = np.isin(pairs, kept)
@@ -107,9 +107,10 @@ class EdgeCounter(Accumulator[CallGraph]):
             is_rare = ~is_kept & is_called[pairs // size]
             rows, children = rows[is_rare], pairs[is_rare] % size
             rest.add(batch, rows, NONE * size + children)
-            by_parent.add(batch.calls.parent_function_id[rows[is_steady[children]]])
+            by_parent.add(batch.calls.parent_function_id[rows], is_steady[children])
         by_child = {edge.child_id: edge for edge in rest.edges({})}
-        return RareParents(parents.quota, by_child, by_parent.counts())
+        steady = {parent_id: count for parent_id, _, count in by_parent.rows()}
+        return RareParents(parents.quota, by_child, by_parent.counts(), steady)
 
     def _successions(self, batch: Batch) -> tuple[Column, Column]:
         """Each call that follows another: the pair of functions, and the gap."""

@@ -204,7 +204,8 @@ class RareParents:
 
     parents_kept: int
     by_child: dict[int, DirectEdge]  # all of them as one, whose parent is NONE
-    calls_by_parent: dict[int, int]  # without the calls whose count depends on scheduling
+    calls_by_parent: dict[int, int]
+    steady_calls_by_parent: dict[int, int]  # without those whose count depends on scheduling
 
 
 @dataclass(frozen=True)
@@ -218,6 +219,9 @@ class CallGraph:
 
     def unlisted_calls_in(self, parent_id: int) -> int:
         return self.rare.calls_by_parent.get(parent_id, 0) if self.rare else 0
+
+    def unlisted_steady_calls_in(self, parent_id: int) -> int:
+        return self.rare.steady_calls_by_parent.get(parent_id, 0) if self.rare else 0
 
 
 @dataclass(frozen=True)

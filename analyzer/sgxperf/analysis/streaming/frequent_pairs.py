@@ -35,7 +35,8 @@ class FrequentPairs:
             tolls[children[first_out]] = weights[first_out]
             weights -= tolls[children]
             self._weights = Tally(np.add)
-            self._weights.add(pairs[weights > 0], weights[weights > 0])
+            # Those that are left with no weight stay too, or a child could lose all its parents.
+            self._weights.add(pairs[ranks < self.quota], weights[ranks < self.quota])
 
     def result(self) -> Column:
         """The pairs, sorted. Their counts are not known."""
