@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fuzz.judge import command
-from sgxperf.analysis.calls import edges, statistics, transitions
+from sgxperf.analysis.calls import direct_edges, indirect_edges, statistics, transitions
 from sgxperf.analysis.calls.stacks import DEEPER_CALLS, DEEPEST_STACK, own_time_by_stack
 from sgxperf.analysis.requests import totals
 from sgxperf.analysis.streaming.distributions import Distributions
@@ -53,7 +53,7 @@ def topics(result):
 
 def test_pairs_up_to_the_limit_are_all_kept(crowd, monkeypatch):
     trace, pairs = crowd
-    monkeypatch.setattr(edges, "MOST_INDIRECT_EDGES", len(pairs))
+    monkeypatch.setattr(indirect_edges, "MOST_INDIRECT_EDGES", len(pairs))
     result = analysed(trace)
     assert pairs_of(result) == pairs
     assert RARE_PAIRS not in topics(result)
@@ -62,7 +62,7 @@ def test_pairs_up_to_the_limit_are_all_kept(crowd, monkeypatch):
 def test_past_the_limit_usual_pairs_keep_their_exact_counts(crowd, monkeypatch):
     trace, pairs = crowd
     whole = analysed(trace)
-    monkeypatch.setattr(edges, "MOST_INDIRECT_EDGES", 100)
+    monkeypatch.setattr(indirect_edges, "MOST_INDIRECT_EDGES", 100)
     result = analysed(trace, chunk_rows=500)
     assert pairs_of(result).items() < pairs.items()
     assert len(pairs_of(result)) <= 10 * len(result["calls"])
@@ -93,7 +93,7 @@ def web(tmp_path_factory):
 
 
 def limit_nesting(monkeypatch, direct, uses):
-    monkeypatch.setattr(edges, "MOST_DIRECT_EDGES", direct)
+    monkeypatch.setattr(direct_edges, "MOST_DIRECT_EDGES", direct)
     monkeypatch.setattr(totals, "MOST_USES", uses)
 
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from sgxperf.analysis.calls.edges import MOST_INDIRECT_EDGES
+from sgxperf.analysis.calls.indirect_edges import MOST_INDIRECT_EDGES
 from sgxperf.analysis.calls.stacks import DEEPEST_STACK
 from support import stress
 from support.analysis import RARE_PAIRS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sgxperf.analysis.calls import edges, statistics, transitions
+from sgxperf.analysis.calls import direct_edges, indirect_edges, statistics, transitions
 from sgxperf.analysis.calls.result import CallGraph, CallSummary
 from sgxperf.analysis.costs.result import Costs
 from sgxperf.analysis.functions.result import SampledProfile
@@ -56,9 +56,9 @@ def not_measured(
 
 def gaps_of_graph(graph: CallGraph) -> Iterator[NotMeasured]:
     if kept := graph.predecessors_kept:
-        yield NotMeasured(Reason.TOO_MANY_PAIRS, details=(edges.MOST_INDIRECT_EDGES, kept))
+        yield NotMeasured(Reason.TOO_MANY_PAIRS, details=(indirect_edges.MOST_INDIRECT_EDGES, kept))
     if graph.rare:
-        limits = (edges.MOST_DIRECT_EDGES, graph.rare.parents_kept)
+        limits = (direct_edges.MOST_DIRECT_EDGES, graph.rare.parents_kept)
         yield NotMeasured(Reason.TOO_MANY_PARENTS, details=limits)
 
 
