@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sgxperf.analysis.streaming.accumulator import Results
-from sgxperf.analysis.streaming.sampling import fair_quota
 from sgxperf.analysis.streaming.scope import Scope
 from sgxperf.analysis.timeline import plots
+from sgxperf.analysis.timeline.sampling import fair_quota
 from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
 from sgxperf.render.html.layout import NODE_HEIGHT, lay_out
 from sgxperf.trace.columns import Calls

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sgxperf.analysis.streaming import Tally
-from sgxperf.analysis.streaming.tally import runs
+from sgxperf.analysis.streaming.groups import rows_by_key
 from sgxperf.trace.columns import NONE, Calls, Column
 from sgxperf.trace.reading import CHUNK_ROWS
 from sgxperf.trace.selection import Advance, SelectedTrace
@@ -71,13 +71,10 @@ class StackTree:
         """Each call's node, and its direct parent's."""
         nodes, parents = np.zeros((2, len(calls)), np.int64)
         latest = {}
-        depths = np.minimum(calls.depth, DEEPEST_STACK)
-        order = np.argsort(depths, kind="stable")
-        for depth, span in runs(depths[order]):
+        for depth, rows in rows_by_key(np.minimum(calls.depth, DEEPEST_STACK)):
             if depth == DEEPEST_STACK:
                 self._place_deep(calls, nodes, parents)
                 break
-            rows = order[span]
             if depth:
                 parents[rows] = nodes[np.searchsorted(calls.id, calls.parent_id[rows])]
                 earlier = rows[calls.parent_id[rows] < calls.id[0]]

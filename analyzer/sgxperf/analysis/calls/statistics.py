@@ -14,7 +14,7 @@ from sgxperf.analysis.interface.topic import InterfaceTopic
 from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.streaming import Accumulator, Batch, Periods, Results, Tally
 from sgxperf.analysis.streaming.distributions import Distribution, Distributions
-from sgxperf.analysis.streaming.tally import runs, sums
+from sgxperf.analysis.streaming.groups import runs, sums
 from sgxperf.runtimes.runtime import Status
 from sgxperf.trace.columns import NONE, Column, positions
 from sgxperf.trace.model import Dispatch, Function

@@ -13,6 +13,7 @@ from sgxperf.analysis.memory.paging_result import (
     ThrashingPage,
 )
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
+from sgxperf.analysis.streaming.groups import ranges
 from sgxperf.analysis.streaming.periods import FOREVER
 from sgxperf.trace.columns import NONE, Column, by_id
 from sgxperf.trace.layout import CONTROL_PAGE, PAGE_BYTES, UNKNOWN_REGION, read_layouts
@@ -81,9 +82,8 @@ class PagingAnalyser(Accumulator[Paging | None]):
         depths = calls.depth[rows]
         for depth in np.unique(depths[counts > 0]):
             level = np.flatnonzero((depths == depth) & (counts > 0))
-            sizes, claimers = counts[level], np.repeat(rows[level], counts[level])
-            taken = np.repeat(firsts[level] - np.cumsum(sizes) + sizes, sizes)
-            taken += np.arange(len(taken))
+            taken = ranges(firsts[level], counts[level])
+            claimers = np.repeat(rows[level], counts[level])
             self._call_id[taken] = calls.id[claimers]
             self._function_id[taken] = calls.function_id[claimers]
             self._is_call_selected[taken] = batch.selected[claimers]

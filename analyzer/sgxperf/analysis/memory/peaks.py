@@ -8,7 +8,7 @@ import numpy as np
 
 from sgxperf.analysis.memory import page_use
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
-from sgxperf.analysis.streaming.tally import runs
+from sgxperf.analysis.streaming.groups import rows_by_key
 from sgxperf.runtimes.configuration import Limit, Setting
 from sgxperf.trace.columns import Column
 from sgxperf.trace.layout import PAGE_BYTES, Layout, Region
@@ -49,8 +49,7 @@ class CallEnds(Accumulator[dict[int, Column]]):
 
     def result(self) -> dict[int, Column]:
         enclave_ids, ends_ns = np.concatenate(self._parts, axis=1)
-        order = np.argsort(enclave_ids, kind="stable")
-        return {id_: ends_ns[order[rows]] for id_, rows in runs(enclave_ids[order])}
+        return {id_: ends_ns[rows] for id_, rows in rows_by_key(enclave_ids)}
 
 
 def demands(

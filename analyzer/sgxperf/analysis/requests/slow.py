@@ -24,8 +24,7 @@ from sgxperf.analysis.requests.result import (
 )
 from sgxperf.analysis.requests.table import Cells, Floats, Table
 from sgxperf.analysis.streaming import Scope
-from sgxperf.analysis.streaming.sampling import ranks_in_groups
-from sgxperf.analysis.streaming.tally import runs
+from sgxperf.analysis.streaming.groups import ranges, ranks_in_groups, rows_by_key
 from sgxperf.runtimes.runtime import LOCK_ROLES, Role
 from sgxperf.trace.columns import Column, Mask
 
@@ -111,9 +110,7 @@ class SlowRequests:
 
     def _cells_of(self, rows: Column) -> Column:
         starts = self._cell_starts[rows]
-        lengths = self._cell_starts[rows + 1] - starts
-        offsets = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
-        return np.asarray(offsets + np.arange(len(offsets)))
+        return ranges(starts, self._cell_starts[rows + 1] - starts)
 
     def _set(self, rows: Column) -> RequestSet:
         table, delays, at = self._table, self._delays, self._cells_of(rows)
@@ -155,10 +152,8 @@ class SlowRequests:
     ) -> Iterator[tuple[SlowGroup, RequestSet]]:
         if not len(rows):
             return
-        culprits = self._culprits(rows, typical)
-        order = np.argsort(culprits, kind="stable")
-        for key, positions in runs(culprits[order]):
-            members = rows[order[positions]]
+        for key, positions in rows_by_key(self._culprits(rows, typical)):
+            members = rows[positions]
             function_id, is_unclear = divmod(key, 2)
             first, is_first = self._firsts(members, typical)
             for chosen, of in ((members[is_first], first), (members[~is_first], None)):

@@ -5,7 +5,7 @@ import numpy as np
 from sgxperf.analysis.requests.result import Standout
 from sgxperf.analysis.requests.table import Table
 from sgxperf.analysis.streaming import Scope
-from sgxperf.analysis.streaming.tally import runs
+from sgxperf.analysis.streaming.groups import rows_by_key
 from sgxperf.trace.columns import Column
 
 _NEARLY_ALL = 0.8
@@ -15,10 +15,9 @@ _LEAST_SHARE = 0.05  # of the requests' time
 def standouts(table: Table, rows: Column, scope: Scope) -> dict[int, Standout]:
     cells = table.cells
     cells = cells.take(np.isin(cells.request, rows) & ~scope.is_ecall[cells.function_id])
-    cells = cells.take(np.argsort(cells.function_id, kind="stable"))
     least_ns = max(_LEAST_SHARE * float(table.time_ns[rows] @ table.weight[rows]), 1)
     found = {}
-    for function_id, part in runs(cells.function_id):
+    for function_id, part in rows_by_key(cells.function_id):
         own, weights = cells.take(part), table.weight[cells.request[part]]
         # An ocall's duration holds the ecalls that it makes, and its own time does not.
         longest_ns = np.minimum(own.longest_ns, own.own_ns) * weights

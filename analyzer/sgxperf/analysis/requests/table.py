@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from sgxperf.analysis.requests.heads import Heads
 from sgxperf.analysis.requests.unit import Unit
 from sgxperf.analysis.streaming import Batch, Scope, Tally
-from sgxperf.analysis.streaming.sampling import by_thread, ranks_in_groups
-from sgxperf.analysis.streaming.tally import sums
+from sgxperf.analysis.streaming.groups import by_thread, ranks_in_groups, sums
 from sgxperf.trace.columns import NONE, Calls, Column, Columns, Mask, mask_by_id
 
 MOST_CELLS = 400_000

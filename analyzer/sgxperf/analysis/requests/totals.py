@@ -11,8 +11,7 @@ from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.requests.heads import Heads
 from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
 from sgxperf.analysis.streaming.frequent_pairs import FrequentPairs
-from sgxperf.analysis.streaming.sampling import by_thread
-from sgxperf.analysis.streaming.tally import sums
+from sgxperf.analysis.streaming.groups import by_thread, sums
 from sgxperf.analysis.waits.topic import WaitTopic
 from sgxperf.trace.columns import NONE, Column
 

@@ -10,7 +10,7 @@ from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.analysis.requests.result import CallUse, Variant
 from sgxperf.analysis.requests.table import Table
 from sgxperf.analysis.streaming import Scope
-from sgxperf.analysis.streaming.tally import runs
+from sgxperf.analysis.streaming.groups import rows_by_key
 from sgxperf.grouping import grouped
 from sgxperf.runtimes.runtime import LOCK_ROLES, Role
 from sgxperf.trace.columns import NONE, Column, mask_by_id
@@ -25,8 +25,7 @@ OfSite = tuple[CallSite | None, Column]  # with the rows of its requests
 
 def by_site(table: Table, rows: Column, trace: Trace) -> Iterator[OfSite]:
     """An unrolled loop gives one line several addresses. Without lines, each is a site."""
-    rows = rows[np.argsort(table.openers.site_id[rows], kind="stable")]
-    of_ids = {id_: rows[part] for id_, part in runs(table.openers.site_id[rows])}
+    of_ids = {id_: rows[part] for id_, part in rows_by_key(table.openers.site_id[rows])}
     if NONE in of_ids:
         yield None, of_ids.pop(NONE)
     sites = map(trace.call_sites.__getitem__, of_ids)
@@ -53,8 +52,7 @@ class Variants:
     def of(self, sites: list[OfSite]) -> tuple[Variant, ...]:
         table, found = self._table, []
         for site, rows in sites:
-            rows = rows[np.argsort(self._signatures[rows], kind="stable")]
-            for _, part in runs(self._signatures[rows]):
+            for _, part in rows_by_key(self._signatures[rows]):
                 members = rows[part]
                 found.append((float(table.time_ns[members] @ table.weight[members]), site, members))
         if len(found) < 2:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sgxperf.analysis.streaming.tally import Tally, reduce_by_sorting, runs
+from sgxperf.analysis.streaming.groups import runs
+from sgxperf.analysis.streaming.tally import Tally, reduce_by_sorting
 from sgxperf.trace.columns import Column
 
 # The leading bits that a rounded value keeps. It is the most of these that bring the number of

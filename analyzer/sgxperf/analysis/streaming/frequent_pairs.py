@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sgxperf.analysis.streaming.sampling import ranks_in_groups
+from sgxperf.analysis.streaming.groups import ranks_in_groups
 from sgxperf.analysis.streaming.tally import Tally
 from sgxperf.trace.columns import Column
 

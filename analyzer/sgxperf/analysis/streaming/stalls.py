@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sgxperf.analysis.streaming.groups import rows_by_key
 from sgxperf.analysis.streaming.periods import FOREVER, Periods
-from sgxperf.analysis.streaming.tally import runs
 from sgxperf.grouping import grouped
 from sgxperf.trace.columns import Column
 from sgxperf.trace.reading import Trace
@@ -44,8 +44,7 @@ class Stalls:
         net_ns, long = durations_ns.copy(), np.flatnonzero(durations_ns >= _LEAST_NS)
         ends_ns = starts_ns[long] + durations_ns[long]
         long = long[self.of_any_thread.overlap_ns(starts_ns[long], ends_ns) >= _LEAST_NS]
-        long = long[np.argsort(thread_ids[long], kind="stable")]
-        for thread_id, places in runs(thread_ids[long]):
+        for thread_id, places in rows_by_key(thread_ids[long]):
             rows = long[places]
             ends_ns = starts_ns[rows] + durations_ns[rows]
             found_ns = self.of(thread_id).overlap_ns(starts_ns[rows], ends_ns)

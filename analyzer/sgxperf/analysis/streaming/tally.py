@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sgxperf.analysis.streaming.groups import run_starts
 from sgxperf.trace.columns import Column
 
 _NEUTRAL: dict[np.ufunc, int] = {
@@ -11,26 +12,6 @@ _NEUTRAL: dict[np.ufunc, int] = {
     np.minimum: np.iinfo(np.int64).max,
     np.maximum: np.iinfo(np.int64).min,
 }
-
-
-def sums(index: Column, weights: Column, size: int) -> Column:
-    """The sum of `weights` for each index. Unlike np.bincount, it is exact."""
-    totals = np.zeros(size, np.int64)
-    np.add.at(totals, index, weights)
-    return totals
-
-
-def runs(sorted_keys: Column) -> Iterator[tuple[int, slice]]:
-    """Each key, with the rows that hold it."""
-    starts = _run_starts(sorted_keys).tolist()
-    for start, end in zip(starts, [*starts[1:], len(sorted_keys)], strict=False):
-        yield int(sorted_keys[start]), slice(start, end)
-
-
-def _run_starts(sorted_keys: Column) -> Column:
-    is_first = np.ones(len(sorted_keys), bool)
-    is_first[1:] = sorted_keys[1:] != sorted_keys[:-1]
-    return np.flatnonzero(is_first)
 
 
 class Tally:
@@ -100,6 +81,6 @@ def reduce_by_sorting(
 ) -> list[Column]:
     order = np.argsort(keys, kind="stable")
     keys = keys[order]
-    starts = _run_starts(keys)
+    starts = run_starts(keys)
     reduced = [r.reduceat(v[order], starts) for r, v in zip(reducers, values, strict=True)]
     return [keys[starts], *reduced]

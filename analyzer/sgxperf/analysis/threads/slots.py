@@ -3,8 +3,8 @@
 import numpy as np
 
 from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
+from sgxperf.analysis.streaming.groups import rows_by_key
 from sgxperf.analysis.streaming.periods import FOREVER
-from sgxperf.analysis.streaming.tally import runs
 from sgxperf.analysis.threads.result import SlotPressure
 from sgxperf.grouping import grouped
 from sgxperf.trace.columns import NONE, Calls, Column, Mask
@@ -36,9 +36,7 @@ class SlotWatcher(Accumulator[dict[int, SlotPressure]]):
         for calls in self.trace.calls():
             calls = calls.take(self._needs_slot(calls, is_watched) & (calls.status <= 0))
             ends = np.where(calls.duration_ns == NONE, FOREVER, calls.start_ns + calls.duration_ns)
-            order = np.argsort(calls.enclave_id, kind="stable")
-            for id_, run in runs(calls.enclave_id[order]):
-                rows = order[run]
+            for id_, rows in rows_by_key(calls.enclave_id):
                 np.add.at(steps[id_], np.searchsorted(moments[id_], calls.start_ns[rows]), 1)
                 np.subtract.at(steps[id_], np.searchsorted(moments[id_], ends[rows]), 1)
         return {
@@ -85,8 +83,6 @@ class SlotWatcher(Accumulator[dict[int, SlotPressure]]):
             rows = np.concatenate([np.arange(0, len(calls), stride), refusals[::stride], firsts])
             enclaves.append(calls.enclave_id[rows])
             starts.append(calls.start_ns[rows])
-        enclave_ids = np.concatenate(enclaves)
-        order = np.argsort(enclave_ids, kind="stable")
-        times = np.concatenate(starts)[order]
-        moments = {id_: np.unique(times[rows]) for id_, rows in runs(enclave_ids[order])}
+        enclave_ids, times = np.concatenate(enclaves), np.concatenate(starts)
+        moments = {id_: np.unique(times[rows]) for id_, rows in rows_by_key(enclave_ids)}
         return moments, grouped(divmod(key, self.scope.thread_slots) for key in users.counts())

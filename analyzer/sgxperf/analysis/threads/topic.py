@@ -13,7 +13,7 @@ from sgxperf.analysis.calls.result import TransitionCost
 from sgxperf.analysis.calls.transitions import TransitionEstimator
 from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
-from sgxperf.analysis.streaming.tally import sums
+from sgxperf.analysis.streaming.groups import sums
 from sgxperf.analysis.threads.result import Breakdown, Threads, ThreadSummary
 from sgxperf.trace.columns import NONE, Calls, Column, Mask, by_id, mask_by_id, positions
 from sgxperf.trace.model import Dispatch, Process, Thread

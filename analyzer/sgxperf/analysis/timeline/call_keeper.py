@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sgxperf.analysis.streaming import Batch, Scope
-from sgxperf.analysis.streaming.sampling import Highest, Spans, by_thread, ranks_in_groups
+from sgxperf.analysis.streaming.groups import by_thread, ranks_in_groups
 from sgxperf.analysis.timeline.kept_calls import KeptCalls, Pieces, priority
+from sgxperf.analysis.timeline.sampling import GOLDEN_STEP, Highest, Spans
 from sgxperf.trace.columns import NONE, Column, Columns
 
 EXACT_CALLS = 500_000
@@ -22,7 +23,6 @@ _PIECE_CALLS = 64
 _RANDOM_CALLS = 5  # of each function, so that a rare one has a typical call too
 _NOTABLE_IN_ALL = 20_000
 _NOTED_ROWS = 1 << 15  # few enough for a cut-off to be learnt before most rows come
-_GOLDEN_STEP = np.int64(-0x61C8864680B583EB)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +87,9 @@ class CallKeeper:
 
     def _note(self, batch: Batch) -> None:
         calls = batch.calls
-        # Multiplying by this odd number spreads successive ids evenly.
         for highest, keys in (
             (self.slowest, batch.net_ns),
-            (self._random, calls.id * _GOLDEN_STEP),
+            (self._random, calls.id * GOLDEN_STEP),
         ):
             for first in range(0, len(calls), _NOTED_ROWS):
                 part = slice(first, first + _NOTED_ROWS)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgxperf.analysis.streaming.sampling import Spans
+from sgxperf.analysis.timeline.sampling import Spans
 from sgxperf.trace.columns import Column
 
 _MAX_SLICES = 2048

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sgxperf.analysis.streaming.sampling import Spans, scrambled
+from sgxperf.analysis.timeline.sampling import Spans, scrambled
 from sgxperf.trace.columns import NONE, Column, Mask
 
 _FOREVER = np.iinfo(np.int64).max

@@ -7,8 +7,8 @@ import numpy as np
 from sgxperf.analysis.functions.stack_counts import codes_of
 from sgxperf.analysis.functions.stack_paths import Reached, StackPaths
 from sgxperf.analysis.streaming import Batch, Scope
-from sgxperf.analysis.streaming.sampling import scrambled
 from sgxperf.analysis.timeline.call_keeper import CallKeeper
+from sgxperf.analysis.timeline.sampling import scrambled
 from sgxperf.trace.columns import NONE, Column, Columns, Mask
 from sgxperf.trace.stacks import RecordedStacks, Samples
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from sgxperf.analysis.calls.statistics import Statistics
 from sgxperf.analysis.streaming import Accumulator, Batch, Periods, Results
-from sgxperf.analysis.streaming.sampling import Spans
-from sgxperf.analysis.streaming.tally import runs
+from sgxperf.analysis.streaming.groups import rows_by_key, runs
 from sgxperf.analysis.timeline.call_keeper import CallKeeper
 from sgxperf.analysis.timeline.density import Density, Slices
 from sgxperf.analysis.timeline.hold_ups import HoldUps, hold_ups
 from sgxperf.analysis.timeline.kept_calls import KeptCalls
 from sgxperf.analysis.timeline.kept_stacks import KeptStacks, StackKeeper
+from sgxperf.analysis.timeline.sampling import Spans
 from sgxperf.trace.columns import NONE, Column, by_id
 from sgxperf.trace.stacks import read_stacks
 
@@ -162,5 +162,4 @@ def _closest(rows: Column, groups: Column, distances: Column) -> dict[int, int]:
     least = np.full(groups.max(initial=0) + 1, np.iinfo(np.int64).max)
     np.minimum.at(least, groups, distances)
     best = np.flatnonzero(distances == least[groups])
-    best = best[np.argsort(groups[best], kind="stable")]
-    return {group: int(rows[best[(at.start + at.stop) // 2]]) for group, at in runs(groups[best])}
+    return {group: int(rows[best[at[len(at) // 2]]]) for group, at in rows_by_key(groups[best])}

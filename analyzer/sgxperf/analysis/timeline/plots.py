@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
-from sgxperf.analysis.streaming.sampling import Highest, Spans, scrambled
+from sgxperf.analysis.timeline.sampling import Highest, Spans, scrambled
 from sgxperf.trace.columns import Column
 
 _BINS_PER_OCTAVE = 32

@@ -11,8 +11,8 @@ from sgxperf.analysis.costs.topic import CostTopic
 from sgxperf.analysis.functions.topic import StackTopic
 from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.streaming import Accumulator
+from sgxperf.analysis.streaming.groups import sums
 from sgxperf.analysis.streaming.periods import FOREVER
-from sgxperf.analysis.streaming.tally import sums
 from sgxperf.analysis.streaming.thread_periods import ThreadPeriods
 from sgxperf.analysis.threads.result import Breakdown, Part, Threads
 from sgxperf.analysis.threads.topic import ThreadTopic

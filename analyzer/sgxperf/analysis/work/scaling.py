@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from sgxperf.analysis.calls.topic import CallTopic
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
+from sgxperf.analysis.streaming.groups import runs
 from sgxperf.analysis.streaming.periods import FOREVER
-from sgxperf.analysis.streaming.tally import runs
 from sgxperf.trace.columns import NONE, Calls, Column, Columns, Mask
 from sgxperf.trace.costs import Cause, has_costs, read_stretches
 

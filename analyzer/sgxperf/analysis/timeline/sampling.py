@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sgxperf.analysis.streaming.tally import runs
-from sgxperf.trace.columns import Calls, Column, Columns, Mask
+from sgxperf.analysis.streaming.groups import ranks_in_groups, runs
+from sgxperf.trace.columns import Calls, Column, Columns, Mask, positions
 
 # Short enough for the processor's cache, and for a cut-off to be learnt before most rows come.
 _BATCH_ROWS = 1 << 15
-_SCRAMBLE = np.int64(-0x61C8864680B583EB)
+# Multiplying by this odd number spreads successive ids evenly.
+GOLDEN_STEP = np.int64(-0x61C8864680B583EB)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Spans(Columns):
 
     @classmethod
     def batches(cls, calls: Calls, origin_ns: int, wanted: Mask | None = None) -> Iterator["Spans"]:
-        rows = slice(None) if wanted is None or wanted.all() else np.flatnonzero(wanted)
+        rows = slice(None) if wanted is None else positions(wanted)
         columns = {name: getattr(calls, name)[rows] for name in cls.names()}
         for first in range(0, len(columns["id"]), _BATCH_ROWS):
             batch = {name: column[first : first + _BATCH_ROWS] for name, column in columns.items()}
@@ -36,22 +37,8 @@ class Spans(Columns):
 
 def scrambled(ids: Column) -> Column:
     """Numbers that look random, so that a sample by them follows no rhythm of the program."""
-    mixed = ids * _SCRAMBLE
-    return np.asarray((mixed ^ (mixed >> 29)) * _SCRAMBLE)
-
-
-def by_thread(thread_ids: Column) -> Column | slice:
-    """An order that brings each thread's calls together, and keeps their own order."""
-    if (thread_ids[1:] >= thread_ids[:-1]).all():
-        return slice(None)
-    return np.argsort(thread_ids, kind="stable")
-
-
-def ranks_in_groups(sorted_groups: Column) -> Column:
-    """0, 1, 2, ... along each run of equal values."""
-    places = np.arange(len(sorted_groups))
-    is_first = np.diff(sorted_groups, prepend=sorted_groups[:1] - 1) != 0
-    return places - np.maximum.accumulate(np.where(is_first, places, 0))
+    mixed = ids * GOLDEN_STEP
+    return np.asarray((mixed ^ (mixed >> 29)) * GOLDEN_STEP)
 
 
 def fair_quota(demands: Column, budget: int) -> int:
