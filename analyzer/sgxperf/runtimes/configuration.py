@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+PAGE_BYTES = 4096
+
 # Amounts are in bytes, or in thread slots.
 Resource = Literal["heap", "stack", "slots", "reserved"]
 # The policy is 0 where a thread keeps its slot, and 1 where it gives it back after each ecall.

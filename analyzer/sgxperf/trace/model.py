@@ -6,6 +6,9 @@ from typing import Literal
 
 from sgxperf.runtimes.runtime import Kind
 
+# The modes in which an enclave is ordinary memory.
+SIMULATED_MODES = frozenset({"simulation", "stand-in"})
+
 
 class Dispatch(enum.IntEnum):
     """How a call crossed the boundary."""

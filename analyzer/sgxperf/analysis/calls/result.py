@@ -3,12 +3,14 @@
 import enum
 import functools
 from dataclasses import dataclass
+from os.path import normpath
 from typing import Literal
 
 from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.edl.model import Function as Declaration
 from sgxperf.runtimes.runtime import LOCK_ROLES, Kind, Role, Status
 from sgxperf.targets import Target
+from sgxperf.trace import model
 from sgxperf.trace.model import Function
 
 SHORT_LIMITS_NS = (1_000, 5_000, 10_000)
@@ -23,6 +25,11 @@ class CallSite:
     symbol: str | None
     source: SourceLine | None
     count: int
+
+    @classmethod
+    def of(cls, row: model.CallSite, count: int) -> "CallSite":
+        source = SourceLine(normpath(row.file), row.line) if row.file and row.line else None
+        return cls(row.module, row.address, row.symbol, source, count)
 
 
 class Interval(enum.IntEnum):

@@ -2,14 +2,13 @@
 
 import dataclasses
 from collections import defaultdict
-from os.path import normpath
 
 import numpy as np
 
 from sgxperf.analysis.calls.aex import AexCounter
 from sgxperf.analysis.calls.result import SHORT_LIMITS_NS, CallSite, CallStats, Latency, Switchless
 from sgxperf.analysis.calls.transitions import TransitionEstimator
-from sgxperf.analysis.interface.result import InterfaceEntry, SourceLine
+from sgxperf.analysis.interface.result import InterfaceEntry
 from sgxperf.analysis.interface.topic import InterfaceTopic
 from sgxperf.analysis.locks.topic import LockTopic
 from sgxperf.analysis.streaming import Accumulator, Batch, Periods, Results, Tally
@@ -189,11 +188,10 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         by_place: dict[int, dict[object, CallSite]] = defaultdict(dict)
         for key, count in tally.rows():
             function_id, site_id = divmod(key, 1 << _LOW_BITS)
-            row = self.trace.call_sites[site_id]
-            source = SourceLine(normpath(row.file), row.line) if row.file and row.line else None
-            site = CallSite(row.module, row.address, row.symbol, source, count)
+            site = CallSite.of(self.trace.call_sites[site_id], count)
             # An unrolled loop gives one line several addresses.
-            place = (source, row.symbol) if source or row.symbol else (row.module, row.address)
+            is_named = site.source or site.symbol
+            place = (site.source, site.symbol) if is_named else (site.module, site.address)
             if known := by_place[function_id].get(place):
                 site = dataclasses.replace(known, count=known.count + count)
             by_place[function_id][place] = site

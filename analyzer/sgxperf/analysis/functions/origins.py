@@ -33,7 +33,7 @@ def ocall_causes(
         (path.function_id, path)
         for path in paths
         if path.function_id and path.frame.kind == "ocall" and path.figures.calls
-        if ecall_ids is None or _ecall_id(path) in ecall_ids
+        if ecall_ids is None or path.ecall_id in ecall_ids
     )
     causes, whole_time = {}, whole_of(paths)
     for function_id, made in by_ocall.items():
@@ -46,10 +46,6 @@ def ocall_causes(
         if found:
             causes[function_id] = tuple(sorted(found, key=lambda cause: -cause.calls))
     return causes
-
-
-def _ecall_id(ocall: CallPath) -> int | None:
-    return next((path.function_id for path in ocall.outwards() if path.frame.kind == "ecall"), None)
 
 
 def _origin(ocall: CallPath, is_sampled: bool) -> CallPath | None:

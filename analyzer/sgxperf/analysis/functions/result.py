@@ -132,6 +132,11 @@ class CallPath:
         own_ns = self.figures.own_ns
         return self.own_ns_by_spot or ({Spot(None, False): own_ns} if own_ns else {})
 
+    @property
+    def ecall_id(self) -> int | None:
+        """The function id of the innermost ecall on it."""
+        return next((p.function_id for p in self.outwards() if p.frame.kind == "ecall"), None)
+
     def outwards(self) -> Iterator[CallPath]:
         path: CallPath | None = self
         while path:

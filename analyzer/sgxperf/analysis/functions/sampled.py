@@ -108,7 +108,7 @@ class _Subset(NamedTuple):
 class _Builder:
     def __init__(self, counts: StackCounts) -> None:
         self._counts, self._selected = counts, counts.selected
-        self.paths = StackPaths(counts.selected.trace, counts.recorded)
+        self.paths = StackPaths(counts.selected.trace, counts.recorded, MOST_PATHS // 2)
         self.samples: Counter[Quality] = Counter()
         self.ocall_stacks: Counter[Quality] = Counter()
         self.sampled_ns = 0
@@ -120,7 +120,6 @@ class _Builder:
         self._offsets = (turn * _GOLDEN_RATIO % 1 for turn in itertools.count(1))
 
     def add_calls(self) -> None:
-        self.paths.path_limit = MOST_PATHS // 2
         for node, thread_id, calls, time_ns in self._counts.calls():
             if not self._selects(node):
                 continue

@@ -44,9 +44,9 @@ class _Place(NamedTuple):
 
 
 class StackPaths:
-    def __init__(self, trace: Trace, recorded: RecordedStacks) -> None:
+    def __init__(self, trace: Trace, recorded: RecordedStacks, path_limit: int) -> None:
         self.tree = CallTree(trace)
-        self.path_limit = 0
+        self.path_limit = path_limit
         self.was_full = False
         self._trace = trace
         self._parents, self._frame_ids = recorded.parents.data, recorded.frame_ids.data

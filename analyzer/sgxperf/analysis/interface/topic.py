@@ -1,13 +1,13 @@
 """Lists each image's ecalls and ocalls, from its EDL where there is one."""
 
 from collections import Counter
-from pathlib import Path
 
 from sgxperf.analysis.interface.result import ImageSummary, InterfaceEntry, Interfaces, SourceLine
 from sgxperf.analysis.interface.usage import UsageCounter
 from sgxperf.analysis.streaming import Accumulator
 from sgxperf.analysis.streaming.roles import PROFILER_OCALL
 from sgxperf.edl.model import Location
+from sgxperf.file_names import from_here
 from sgxperf.grouping import grouped
 from sgxperf.trace.edl_binding import Binding
 
@@ -74,6 +74,4 @@ def _entries(binding: Binding) -> dict[int, InterfaceEntry]:
 
 
 def _source_line(location: Location) -> SourceLine:
-    path, here = location.file, Path.cwd()
-    shown = path.relative_to(here) if path.is_relative_to(here) else path
-    return SourceLine(str(shown), location.line)
+    return SourceLine(str(from_here(location.file)), location.line)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgxperf.analysis.streaming.periods import FOREVER
+from sgxperf.analysis.streaming.periods import FOREVER, ends_of
 from sgxperf.trace.columns import NONE, Column, Mask, SyncEvents
 
 
@@ -31,7 +31,7 @@ def pair_up(chunks: Iterable[SyncEvents]) -> Iterator[Pairs]:
 
 def _match(events: SyncEvents, now_ns: int) -> tuple[Pairs, SyncEvents]:
     """Pairs the sleeps that ended before `now_ns`, and returns the events that must wait."""
-    ends = np.where(events.duration_ns == NONE, FOREVER, events.start_ns + events.duration_ns)
+    ends = ends_of(events.start_ns, events.duration_ns)
     # With each sleep placed at its end, a slot's wake comes just before the sleep that it
     # ended, even one that had not begun yet.
     moments = np.where(events.is_wake, events.time_ns, ends)

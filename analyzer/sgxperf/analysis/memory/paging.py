@@ -14,14 +14,14 @@ from sgxperf.analysis.memory.paging_result import (
 )
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.groups import ranges
-from sgxperf.analysis.streaming.periods import FOREVER
+from sgxperf.analysis.streaming.periods import ends_of
 from sgxperf.trace.columns import NONE, Column, by_id
 from sgxperf.trace.layout import CONTROL_PAGE, PAGE_BYTES, UNKNOWN_REGION, read_layouts
+from sgxperf.trace.model import SIMULATED_MODES
 from sgxperf.trace.paging import PageEvents, page_events, read_epc_enclaves
 
 _WORST_PAGES = 20
 _SLICES = 1000
-_OUTSIDE_THE_EPC = ("simulation", "stand-in")
 
 
 class PagingAnalyser(Accumulator[Paging | None]):
@@ -75,7 +75,7 @@ class PagingAnalyser(Accumulator[Paging | None]):
     def _claim(self, batch: Batch, rows: Column, waiters: Column) -> None:
         calls = batch.calls
         starts_ns, durations_ns = calls.start_ns[rows], calls.duration_ns[rows]
-        ends_ns = np.where(durations_ns == NONE, FOREVER, starts_ns + durations_ns)
+        ends_ns = ends_of(starts_ns, durations_ns)
         firsts = np.searchsorted(self._sorted_keys, self._keys(waiters, starts_ns))
         counts = np.searchsorted(self._sorted_keys, self._keys(waiters, ends_ns)) - firsts
         # Outer calls first, so that the innermost ecall keeps a page-in.
@@ -90,7 +90,7 @@ class PagingAnalyser(Accumulator[Paging | None]):
 
     def _uses_the_epc(self) -> bool:
         return any(each.enclave_id for each in self._epc_enclaves.values()) or any(
-            process.mode not in _OUTSIDE_THE_EPC for process in self.trace.processes.values()
+            process.mode not in SIMULATED_MODES for process in self.trace.processes.values()
         )
 
     def result(self) -> Paging | None:

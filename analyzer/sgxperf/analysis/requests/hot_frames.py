@@ -49,8 +49,7 @@ class _Samples:
             rows = (numbers[requests] != NONE) & (samples.call != NONE)
             weights_ns = (samples.weight * table.weight[requests])[rows].astype(np.int64)
             tally.add(numbers[requests[rows]] * stack_count + samples.stack[rows], weights_ns)
-        paths = StackPaths(trace, recorded)
-        paths.path_limit = MOST_PATHS
+        paths = StackPaths(trace, recorded, MOST_PATHS)
         for key, count, time_ns in tally.rows():
             number, stack = divmod(key, stack_count)
             path = paths.stack(Reached(None), code_of(stack, Quality.COMPLETE)).path

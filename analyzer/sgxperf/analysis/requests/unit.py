@@ -103,7 +103,7 @@ def _enclosing(ids: Collection[int], calls: CallSummary) -> set[int]:
         (edge.child_id, edge.parent_id)
         for edge in calls.graph.direct
         # A set-up ecall may make the same ocall once or twice.
-        if edge.parent_id in calls.by_id and 100 * edge.count > calls.by_id[edge.child_id].count
+        if 100 * edge.count > calls.by_id[edge.child_id].count
     )
     found: set[int] = set()
     waiting = list(ids)

@@ -1,12 +1,10 @@
 """Splits a dispatcher ecall by its call sites, and by the ocalls that its calls make."""
 
 from collections.abc import Iterator, Mapping
-from os.path import normpath
 
 import numpy as np
 
 from sgxperf.analysis.calls.result import CallSite
-from sgxperf.analysis.interface.result import SourceLine
 from sgxperf.analysis.requests.result import CallUse, Variant
 from sgxperf.analysis.requests.table import Table
 from sgxperf.analysis.streaming import Scope
@@ -31,10 +29,8 @@ def by_site(table: Table, rows: Column, trace: Trace) -> Iterator[OfSite]:
     sites = map(trace.call_sites.__getitem__, of_ids)
     places = (((s.label, s.symbol) if s.line else (s.module, s.address), s) for s in sites)
     for same in grouped(places).values():
-        members, site = np.sort(np.concatenate([of_ids[each.id] for each in same])), same[0]
-        source = SourceLine(normpath(site.file), site.line) if site.file and site.line else None
-        count = round(table.weight[members].sum())
-        yield CallSite(site.module, site.address, site.symbol, source, count), members
+        members = np.sort(np.concatenate([of_ids[each.id] for each in same]))
+        yield CallSite.of(same[0], round(table.weight[members].sum())), members
 
 
 class Variants:

@@ -11,6 +11,7 @@ from sgxperf.analysis.requests import totals
 from sgxperf.analysis.run.result import NotMeasured, Reason
 from sgxperf.analysis.streaming import Scope
 from sgxperf.trace.call_names import folded
+from sgxperf.trace.model import SIMULATED_MODES
 from sgxperf.trace.stacks import MEASUREMENT
 
 
@@ -19,7 +20,7 @@ def not_measured(
 ) -> Iterator[NotMeasured]:
     trace, interfaces = scope.trace, scope.binding.interfaces
     modes = {process.mode for process in trace.processes.values()} - {None}
-    is_simulated = bool(modes) and modes <= {"simulation", "stand-in"}
+    is_simulated = bool(modes) and modes <= SIMULATED_MODES
     for each in trace.measurements.values():
         if each.method is not None or (each.topic == "allow_lists" and interfaces):
             continue

@@ -169,7 +169,6 @@ class Run:
     stall_ns: int  # nor are its later slow steps, where the whole program waited for them
     run_ns: int  # without pauses; in a projection, what it would be
     first_call_ns: int | None
-    setup_ns: int  # the part of the run before that call
     signals: tuple[SignalCount, ...]
     exits_outside_ecalls: tuple[ThreadExits, ...] | None  # the most first; None if not measured
     phases: tuple[PhaseSummary, ...]

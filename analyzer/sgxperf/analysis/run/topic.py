@@ -69,13 +69,10 @@ class RunTopic(Accumulator[Run]):
         )
         start_ns, end_ns = scope.chosen.hull(*span)
         first_call_ns = min((call.span_ns[0] for call in calls.functions), default=None)
-        setup_end_ns = threads.first_ns if first_call_ns is None else origin_ns + first_call_ns
         processes = [trace.processes[id_] for id_ in sorted(scope.selection.process_ids)]
         period = scope.selection.period
         if period and period.end_ns is None:
             period = replace(period, end_ns=threads.last_ns)
-        if period and period.is_window:
-            setup_end_ns = threads.first_ns  # a window's first call is not the program's
         # Only in a trace of a run that has ended does a missing exit mean anything.
         has_ended = trace.is_finished and not (period and period.cut_ns)
         killed = [p for p in processes if p.end_ns is None and has_ended]
@@ -111,7 +108,6 @@ class RunTopic(Accumulator[Run]):
             stall_ns=attached_ns - window_ns,
             run_ns=_projected_run_ns(observed_ns, calls, self.results.of(WaitTopic)),
             first_call_ns=first_call_ns,
-            setup_ns=scope.observed.overlap_with(threads.first_ns, setup_end_ns),
             signals=_signals(scope.selection),
             exits_outside_ecalls=_exits_outside_ecalls(scope.selection),
             phases=self._phases(threads.last_ns),
@@ -180,9 +176,9 @@ def _signals(selection: SelectedTrace) -> tuple[SignalCount, ...]:
 
 def _exits_outside_ecalls(selected: SelectedTrace) -> tuple[ThreadExits, ...] | None:
     """They are totals for each thread, so no other selection can divide them."""
-    trace, aex = selected.trace, selected.trace.measurements.get("aex")
+    trace = selected.trace
     is_divided = replace(selected.selection, pids=(), threads=()).describe()
-    if trace.exits_outside_ecalls is None or not (aex and aex.method) or is_divided:
+    if trace.exits_outside_ecalls is None or not trace.method_of("aex") or is_divided:
         return None
     found = []
     for row in sorted(trace.exits_outside_ecalls, key=lambda row: -row.aex_count):

@@ -4,9 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from sgxperf.trace.columns import Column
+from sgxperf.trace.columns import NONE, Column
 
 FOREVER = 1 << 62
+
+
+def ends_of(starts_ns: Column, durations_ns: Column) -> Column:
+    """A call that never returned ends at FOREVER."""
+    return np.where(durations_ns == NONE, FOREVER, starts_ns + durations_ns)
 
 
 class Periods:

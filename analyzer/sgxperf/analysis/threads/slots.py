@@ -4,10 +4,10 @@ import numpy as np
 
 from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
 from sgxperf.analysis.streaming.groups import rows_by_key
-from sgxperf.analysis.streaming.periods import FOREVER
+from sgxperf.analysis.streaming.periods import FOREVER, ends_of
 from sgxperf.analysis.threads.result import SlotPressure
 from sgxperf.grouping import grouped
-from sgxperf.trace.columns import NONE, Calls, Column, Mask
+from sgxperf.trace.columns import Calls, Column, Mask
 from sgxperf.trace.model import Dispatch
 
 # Concurrency is taken at the start of each ecall; in a larger trace, at this many of them.
@@ -35,7 +35,7 @@ class SlotWatcher(Accumulator[dict[int, SlotPressure]]):
         steps = {id_: np.zeros(len(times) + 1, np.int64) for id_, times in moments.items()}
         for calls in self.trace.calls():
             calls = calls.take(self._needs_slot(calls, is_watched) & (calls.status <= 0))
-            ends = np.where(calls.duration_ns == NONE, FOREVER, calls.start_ns + calls.duration_ns)
+            ends = ends_of(calls.start_ns, calls.duration_ns)
             for id_, rows in rows_by_key(calls.enclave_id):
                 np.add.at(steps[id_], np.searchsorted(moments[id_], calls.start_ns[rows]), 1)
                 np.subtract.at(steps[id_], np.searchsorted(moments[id_], ends[rows]), 1)

@@ -76,8 +76,7 @@ class StackKeeper:
         both = TimedStacks.joined(
             [replace(samples, weight=samples.weight * stands_for), *self._at_ocalls]
         )
-        paths = StackPaths(self._scope.trace, self._recorded)
-        paths.path_limit = _MOST_PATHS
+        paths = StackPaths(self._scope.trace, self._recorded, _MOST_PATHS)
         ends: dict[Reached, int] = {}
         positions: dict[tuple[int, int, int], int] = {}
         keys = list(

@@ -6,7 +6,7 @@ import numpy as np
 
 from sgxperf.analysis.streaming import Accumulator, Batch, Results, Tally
 from sgxperf.analysis.streaming.longest import Longest
-from sgxperf.analysis.streaming.periods import FOREVER
+from sgxperf.analysis.streaming.periods import ends_of
 from sgxperf.analysis.waits.result import Pace
 from sgxperf.trace.columns import NONE, Calls, Column, Columns, Mask
 
@@ -64,7 +64,7 @@ class ActivityFinder(Accumulator[Activity]):
         is_edge: Mask = np.diff(keys, prepend=NONE) != 0
         is_edge |= np.roll(is_edge, -1)
         edges = calls.take(roots[is_edge])
-        ends = np.where(edges.duration_ns == NONE, FOREVER, edges.start_ns + edges.duration_ns)
+        ends = ends_of(edges.start_ns, edges.duration_ns)
         self._spans.add(keys[is_edge], edges.start_ns, ends)
 
         rows = roots[(calls.gap_ns[roots] >= SHORTEST_WAIT_NS) & batch.is_ecall[roots]]

@@ -24,9 +24,8 @@ def sleep_groups(
             continue
         kinds = (runtime.sleeping_functions.get(each.frame.name) for each in path.outwards())
         kind: SleepKind = next(filter(None, kinds), "lock")
-        ecall_id = next((p.function_id for p in path.outwards() if p.frame.kind == "ecall"), None)
-        counts[ecall_id][kind] += path.figures.calls or 0
-        times_ns[ecall_id][kind] += path.figures.total_ns
+        counts[path.ecall_id][kind] += path.figures.calls or 0
+        times_ns[path.ecall_id][kind] += path.figures.total_ns
     groups = (
         part
         for group in locks.groups

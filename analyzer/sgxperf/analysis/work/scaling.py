@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from sgxperf.analysis.calls.topic import CallTopic
 from sgxperf.analysis.streaming import Accumulator, Batch, Results
 from sgxperf.analysis.streaming.groups import runs
-from sgxperf.analysis.streaming.periods import FOREVER
-from sgxperf.trace.columns import NONE, Calls, Column, Columns, Mask
+from sgxperf.analysis.streaming.periods import ends_of
+from sgxperf.trace.columns import Calls, Column, Columns, Mask
 from sgxperf.trace.costs import Cause, has_costs, read_stretches
 
 _MOST_CALLS = 200_000  # of more ecalls, about this many are drawn
@@ -88,7 +88,7 @@ class _Census:
         rows = np.flatnonzero(crossed & (is_ecall | (calls.depth > 0)))
         enclaves, starts_ns = calls.enclave_id[rows], calls.start_ns[rows]
         lengths_ns, signs = calls.duration_ns[rows], np.where(is_ecall[rows], 1, -1)
-        ends_ns = np.where(lengths_ns == NONE, FOREVER, starts_ns + lengths_ns)
+        ends_ns = ends_of(starts_ns, lengths_ns)
         firsts, lasts = (
             self._key(enclaves, starts_ns, "right"),
             self._key(enclaves, ends_ns, "left"),

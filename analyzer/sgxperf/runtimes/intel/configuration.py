@@ -9,10 +9,9 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import ClassVar, NamedTuple
 
 from sgxperf.errors import InputError
-from sgxperf.runtimes.configuration import Configuration, Limit, Setting, Values
+from sgxperf.runtimes.configuration import PAGE_BYTES, Configuration, Limit, Setting, Values
 from sgxperf.runtimes.intel import config_file
 
-_PAGE_BYTES = 4096
 _SMALLEST_STACK_BYTES = 0x2000
 
 
@@ -120,7 +119,7 @@ class IntelConfiguration(Configuration):
     def differences(self, stated: Values, signed: Values) -> list[str]:
         # Older SDKs have a smaller default for this one.
         found = super().differences(stated, signed)
-        is_old = signed.get("StackMinSize") == _PAGE_BYTES and "StackMinSize" not in stated
+        is_old = signed.get("StackMinSize") == PAGE_BYTES and "StackMinSize" not in stated
         return [name for name in found if not (is_old and name == "StackMinSize")]
 
     def caveats(self, stated: Values, changes: Values) -> Iterator[str]:
@@ -168,8 +167,8 @@ def _faults(values: Values) -> Iterator[str]:
     """Those of sgx_sign's checks that concern these settings."""
     for setting, steps in _STEPS.items():
         for name in steps if setting != "slots" else ():
-            if values[name] % _PAGE_BYTES:
-                yield f"{name} is not a multiple of {_PAGE_BYTES:#x}"
+            if values[name] % PAGE_BYTES:
+                yield f"{name} is not a multiple of {PAGE_BYTES:#x}"
         above_least = steps.most if setting == "slots" else steps.loaded
         for lower, upper in (steps.loaded, steps.most), (steps.least, above_least):
             if values[lower] > values[upper]:

@@ -8,9 +8,8 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import ClassVar, NoReturn
 
 from sgxperf.errors import InputError
-from sgxperf.runtimes.configuration import Configuration, Setting, Values
+from sgxperf.runtimes.configuration import PAGE_BYTES, Configuration, Setting, Values
 
-_PAGE_BYTES = 4096
 _MOST_SLOTS, _MOST_SLOTS_BEFORE_0_18 = 1024, 32
 # oesign takes blanks in place of the sign, too.
 _SETTING = re.compile(r"^([ \t]*(\w+)[ \t=]+)([^ \t=\r\n][^\r\n]*?)(?=[ \t\r]*$)", re.MULTILINE)
@@ -23,7 +22,7 @@ class OpenEnclaveConfiguration(Configuration):
         "stack": "NumStackPages",
         "slots": "NumTCS",
     }
-    unit_bytes: ClassVar[Mapping[Setting, int]] = {"heap": _PAGE_BYTES, "stack": _PAGE_BYTES}
+    unit_bytes: ClassVar[Mapping[Setting, int]] = {"heap": PAGE_BYTES, "stack": PAGE_BYTES}
     file_ending = ".conf"
     telltale = re.compile(rf"^[ \t]*({'|'.join(names.values())})\b", re.MULTILINE)
 
