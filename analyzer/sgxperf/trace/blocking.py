@@ -7,10 +7,9 @@ import numpy as np
 
 from sgxperf.trace.columns import Column, Columns
 from sgxperf.trace.costs import Cause, check_stretches, has_costs
-from sgxperf.trace.database import Damage, has_table, reading_errors
+from sgxperf.trace.database import Damage, has_table
 from sgxperf.trace.reading import Trace
 
-_CHUNK_ROWS = 1 << 16
 # A thread that also waited for a CPU counts as blocked only if it hardly ran at all.
 _MOSTLY_OFF_CPU = 0.8
 
@@ -51,23 +50,22 @@ def has_host_stretches(trace: Trace) -> bool:
 
 def read_blockings(trace: Trace) -> Iterator[Blockings]:
     """Every long stretch in the host, and those in calls during which the thread slept."""
-    return _read(trace, [_IN_HOST] * has_host_stretches(trace) + [_IN_CALLS] * has_costs(trace))
+    if has_host_stretches(trace):
+        yield from _read(trace, "host_stretches", _IN_HOST)
+    if has_costs(trace):
+        yield from _read(trace, "long_stretches", _IN_CALLS)
 
 
 def read_host_delays(trace: Trace) -> Iterator[Blockings]:
     """The long stretches in the host during which the thread waited for a CPU, and never slept."""
-    query = f"{_IN_HOST} WHERE cause = {Cause.WAITING.value}"
-    return _read(trace, [query] * has_host_stretches(trace))
+    if has_host_stretches(trace):
+        yield from _read(trace, "host_stretches", f"{_IN_HOST} WHERE cause = {Cause.WAITING.value}")
 
 
-def _read(trace: Trace, queries: list[str]) -> Iterator[Blockings]:
-    for query in queries:
-        table = "long_stretches" if query is _IN_CALLS else "host_stretches"
-        for chunk in trace.columns(Blockings, query, _CHUNK_ROWS):
-            with reading_errors(trace.path):
-                if not np.isin(chunk.thread_id, list(trace.threads)).all():
-                    raise Damage(f"a row of {table} refers to a missing thread")
-                check_stretches(
-                    table, chunk.start_ns, chunk.duration_ns, chunk.off_cpu_ns, chunk.cause
-                )
-            yield chunk
+def _read(trace: Trace, table: str, query: str) -> Iterator[Blockings]:
+    def check(chunk: Blockings) -> None:
+        if not np.isin(chunk.thread_id, list(trace.threads)).all():
+            raise Damage(f"a row of {table} refers to a missing thread")
+        check_stretches(table, chunk.start_ns, chunk.duration_ns, chunk.off_cpu_ns, chunk.cause)
+
+    return trace.columns(Blockings, query, check=check)

@@ -8,12 +8,11 @@ import numpy as np
 
 from sgxperf.grouping import grouped
 from sgxperf.trace.columns import NONE, Column, Columns
-from sgxperf.trace.database import MAX_NS, Damage, has_table, reading_errors
+from sgxperf.trace.database import MAX_NS, Damage, has_table
 from sgxperf.trace.reading import Trace
 
 _CALLS_PER_BLOCK = 128
 _MOST_DIGITS = 10
-_CHUNK_ROWS = 1 << 16
 
 _STRETCHES = """
 SELECT s.call_id, s.start_ns, s.duration_ns, s.off_cpu_ns, s.cause,
@@ -56,11 +55,9 @@ def has_costs(trace: Trace) -> bool:
 
 
 def read_stretches(trace: Trace, by_call: bool = False) -> Iterator[Stretches]:
-    query = _STRETCHES + (" ORDER BY s.call_id" if by_call else "")
-    for chunk in trace.columns(Stretches, query, _CHUNK_ROWS):
-        with reading_errors(trace.path):
-            _check(chunk, trace)
-        yield chunk
+    if has_costs(trace):
+        query = _STRETCHES + (" ORDER BY s.call_id" if by_call else "")
+        yield from trace.columns(Stretches, query, check=lambda chunk: _check(chunk, trace))
 
 
 def _check(chunk: Stretches, trace: Trace) -> None:

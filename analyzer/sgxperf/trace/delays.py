@@ -7,8 +7,6 @@ from sgxperf.trace.columns import Column, Columns
 from sgxperf.trace.costs import Cause
 from sgxperf.trace.reading import Trace
 
-_CHUNK_ROWS = 1 << 16
-
 # An ambiguous stretch is taken to have waited for as much as it outlasts what any other stretch of
 # its function is known to need. A parent has the lower id, so a damaged trace leads to no circle.
 _DELAYS = f"""
@@ -56,4 +54,4 @@ def read_delays(trace: Trace, lock_ids: Collection[int]) -> Iterator[Delays]:
     """`lock_ids` are the functions of the runtime's locks, whose calls are a delay as a whole."""
     locks = ", ".join(f"{id_:d}" for id_ in lock_ids)
     query = _DELAYS.format(locks=locks, has_locks=bool(lock_ids))
-    return trace.columns(Delays, query, _CHUNK_ROWS)
+    return trace.columns(Delays, query)

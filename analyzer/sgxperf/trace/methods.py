@@ -63,12 +63,12 @@ def open_methods(trace: Trace) -> Iterator[RecordedMethods | None]:
     """None if functions were not recorded."""
     with trace.connection() as connection:
         query = "SELECT 1 FROM sqlite_master WHERE name = 'method_trees'"
-        has_table = connection.execute(query).fetchone()
-        trees = tables.by_id(connection, "method_trees", MethodTree) if has_table else {}
+        is_stored = connection.execute(query).fetchone()
+        trees = tables.rows_by_id(connection, "method_trees", MethodTree) if is_stored else {}
         if not trees:
             yield None
             return
-        methods = tables.by_id(connection, "methods", Method)
+        methods = tables.rows_by_id(connection, "methods", Method)
         if any(tree.thread_id not in trace.threads for tree in trees.values()):
             raise Damage("a row of method_trees refers to a missing thread")
         yield RecordedMethods(methods, trees, _paths(connection, trace, methods, trees))

@@ -54,8 +54,7 @@ class Step(NamedTuple):
 
 def read_faults(trace: Trace) -> list[Fault]:
     with trace.connection() as connection:
-        is_stored = has_table(connection, "faults")
-        return tables.typed_rows(connection, "faults", Fault) if is_stored else []
+        return tables.rows_if_stored(connection, "faults", Fault)
 
 
 def read_failed_starts(trace: Trace, windows: Iterable[tuple[int, int]]) -> list[FailedStarts]:

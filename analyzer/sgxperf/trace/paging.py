@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from sgxperf.trace.columns import NONE, Column, Columns
 from sgxperf.trace.database import Damage, require_tables
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.tables import typed_rows
 
-_CHUNK_ROWS = 1 << 16
 _LARGEST = 1 << 62
 
 
@@ -53,18 +50,17 @@ def page_events(trace: Trace, epc_enclave_count: int) -> Iterator[PageEvents]:
         f" AND {name} BETWEEN 0 AND {_LARGEST} THEN {name} ELSE {NONE - 1} END"
         for name in PageEvents.names()
     )
+
+    def check(events: PageEvents) -> None:
+        owners, claimants = events.epc_enclave_id, events.claimant_id
+        if len(events) and (
+            min(column.min() for column in vars(events).values()) < NONE
+            or min(events.time_ns.min(), events.is_page_in.min(), owners.min() - 1) < 0
+            or max(owners.max(), claimants.max()) > epc_enclave_count
+            or not claimants.all()
+        ):
+            raise Damage("a page event is impossible")
+
     with trace.connection() as connection:
         require_tables(connection, ["page_events"])
-        cursor = connection.execute(f"SELECT {columns} FROM page_events")
-        while rows := cursor.fetchmany(_CHUNK_ROWS):
-            table = np.array(rows, np.int64)
-            events = PageEvents(*table.T)
-            owners, claimants = events.epc_enclave_id, events.claimant_id
-            if (
-                table.min() < NONE
-                or min(events.time_ns.min(), events.is_page_in.min(), owners.min() - 1) < 0
-                or max(owners.max(), claimants.max()) > epc_enclave_count
-                or not claimants.all()
-            ):
-                raise Damage("a page event is impossible")
-            yield events
+    return trace.columns(PageEvents, f"SELECT {columns} FROM page_events", check=check)

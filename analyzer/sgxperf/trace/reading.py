@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -108,9 +108,18 @@ class Trace(tables.SmallTables):
     def aex_events(self, chunk_rows: int = CHUNK_ROWS) -> Iterator[AexEvents]:
         return self._streams.aex_events(chunk_rows)
 
-    def columns(self, table: type[_Table], query: str, chunk_rows: int) -> Iterator[_Table]:
-        """For the modules of this package that stream further tables. The query gives integers."""
-        return self._streams.columns(table, query, chunk_rows)
+    def columns(
+        self,
+        table: type[_Table],
+        query: str,
+        chunk_rows: int = 1 << 16,
+        check: Callable[[_Table], None] = lambda _: None,
+    ) -> Iterator[_Table]:
+        """For the modules of this package that stream further tables. The query gives integers.
+
+        `check` may raise Damage for a chunk, and gets the empty one at the end too.
+        """
+        return self._streams.columns(table, query, chunk_rows, check)
 
     def check_unchanged(self) -> None:
         """For those who use `snapshot` directly: raises if its file has changed."""

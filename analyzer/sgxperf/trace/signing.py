@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from sgxperf.grouping import grouped
 from sgxperf.runtimes.configuration import Limit, Setting, Values
-from sgxperf.trace.database import Damage, has_table
+from sgxperf.trace.database import Damage
 from sgxperf.trace.layout import PAGE_BYTES, Layout
 from sgxperf.trace.model import Image
 from sgxperf.trace.reading import Trace
-from sgxperf.trace.tables import typed_rows
+from sgxperf.trace.tables import rows_if_stored
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ class Signing:
 def read_signings(trace: Trace, layouts: Mapping[int, Layout]) -> dict[int, Signing]:
     """By image id."""
     with trace.connection() as connection:
-        is_stored = has_table(connection, "image_settings")
-        rows = typed_rows(connection, "image_settings", _Row) if is_stored else []
+        rows = rows_if_stored(connection, "image_settings", _Row)
         if any(row.value < 0 for row in rows):
             raise Damage("a row of image_settings has an impossible value")
     recorded = grouped((row.image_id, (row.name, row.value)) for row in rows)

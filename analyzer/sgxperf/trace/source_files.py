@@ -1,7 +1,6 @@
 """Reads where the debug information says that a program's source files were."""
 
 from sgxperf.trace import tables
-from sgxperf.trace.database import has_table
 from sgxperf.trace.methods import Method
 from sgxperf.trace.reading import Trace
 
@@ -9,8 +8,7 @@ from sgxperf.trace.reading import Trace
 def ecall_source_files(trace: Trace) -> dict[int, list[str]]:
     """By image id, the files that define those of its ecalls that a stack or a hook has seen."""
     with trace.connection() as connection:
-        is_stored = has_table(connection, "methods")
-        methods = tables.typed_rows(connection, "methods", Method) if is_stored else []
+        methods = tables.rows_if_stored(connection, "methods", Method)
     ecalls = {(f.image_id, f.name) for f in trace.functions.values() if f.kind == "ecall"}
     return {
         id_: sorted(

@@ -111,8 +111,8 @@ class RecordedStacks:
         self._trace = trace
         with trace.connection() as connection:
             require_tables(connection, ["stacks", "samples", "ocall_stacks"])
-            self.methods = tables.by_id(connection, "methods", Method)
-            self.frames = tables.by_id(connection, "stack_frames", StackFrame)
+            self.methods = tables.rows_by_id(connection, "methods", Method)
+            self.frames = tables.rows_by_id(connection, "stack_frames", StackFrame)
             self.gaps = tables.typed_rows(connection, "stack_gaps", StackGap)
             threads = tables.typed_rows(connection, "sampled_threads", _SampledThread)
             self.cpu_ns: Mapping[int, int] = {each.thread_id: each.cpu_ns for each in threads}

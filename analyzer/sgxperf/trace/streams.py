@@ -161,17 +161,17 @@ class Streams:
             if np.any((chunk.call_id == NONE) | (chunk.is_wake == NONE)):
                 raise Damage("a sync event is incomplete")
 
-        start = self._library.cursor_over_events
-        return self._chunks(SyncEvents, start, (_SYNC_QUERY.encode(),), chunk_rows, check)
+        return self.columns(SyncEvents, _SYNC_QUERY, chunk_rows, check)
 
     def aex_events(self, chunk_rows: int) -> Iterator[AexEvents]:
         check = functools.partial(self._check_events, what="an AEX")
-        start = self._library.cursor_over_events
-        return self._chunks(AexEvents, start, (_AEX_QUERY.encode(),), chunk_rows, check)
+        return self.columns(AexEvents, _AEX_QUERY, chunk_rows, check)
 
-    def columns(self, table: type[_Table], query: str, chunk_rows: int) -> Iterator[_Table]:
+    def columns(
+        self, table: type[_Table], query: str, chunk_rows: int, check: Callable[[_Table], None]
+    ) -> Iterator[_Table]:
         start = self._library.cursor_over_events
-        return self._chunks(table, start, (query.encode(),), chunk_rows, lambda _: None)
+        return self._chunks(table, start, (query.encode(),), chunk_rows, check)
 
     def _check_events(self, chunk: SyncEvents | AexEvents, what: str) -> None:
         in_call = chunk.call_id != NONE

@@ -73,7 +73,7 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         for key, value in connection.execute("SELECT key, value FROM meta")
     }
     measurements = _measurements(connection, meta)
-    functions = by_id(connection, "functions", Function)
+    functions = rows_by_id(connection, "functions", Function)
     tables = SmallTables(
         is_finished=meta.get("state") == "finished",
         lost_events=_count(meta, "lost_events") or 0,
@@ -81,15 +81,15 @@ def read(connection: sqlite3.Connection) -> SmallTables:
         meta=meta,
         environment=_environment(meta),
         measurements=measurements,
-        processes=by_id(connection, "processes", Process),
-        threads=by_id(connection, "threads", Thread),
-        images=by_id(connection, "images", Image),
+        processes=rows_by_id(connection, "processes", Process),
+        threads=rows_by_id(connection, "threads", Thread),
+        images=rows_by_id(connection, "images", Image),
         functions=_with_allow_lists(connection, functions, measurements.get("allow_lists")),
-        enclaves=by_id(connection, "enclaves", Enclave),
-        call_sites=by_id(connection, "call_sites", CallSite),
+        enclaves=rows_by_id(connection, "enclaves", Enclave),
+        call_sites=rows_by_id(connection, "call_sites", CallSite),
         marks=tuple(typed_rows(connection, "marks", Mark, "ORDER BY time_ns, rowid")),
         signals=tuple(typed_rows(connection, "signals", Signal, "ORDER BY time_ns, rowid")),
-        stalls=_stalls(connection),
+        stalls=tuple(rows_if_stored(connection, "recorder_stalls", Stall)),
         exits_outside_ecalls=_exits_outside_ecalls(connection),
         period=read_period(connection),
         thread_windows=read_thread_windows(connection),
@@ -109,12 +109,6 @@ def _measurements(
             was_requested = not (row.reason or "").startswith("record with")
         found[row.topic] = dataclasses.replace(row, was_requested=bool(was_requested))
     return found
-
-
-def _stalls(connection: sqlite3.Connection) -> tuple[Stall, ...]:
-    """Earlier traces of the same format version lack the table."""
-    is_stored = has_table(connection, "recorder_stalls")
-    return tuple(typed_rows(connection, "recorder_stalls", Stall)) if is_stored else ()
 
 
 def _exits_outside_ecalls(connection: sqlite3.Connection) -> tuple[ExitsOutsideEcalls, ...] | None:
@@ -165,6 +159,11 @@ def typed_rows(
     return typed_result(connection, table, row_type, table, order)
 
 
+def rows_if_stored(connection: sqlite3.Connection, table: str, row_type: type[_Row]) -> list[_Row]:
+    """For a table that earlier traces of the same format version lack."""
+    return typed_rows(connection, table, row_type) if has_table(connection, table) else []
+
+
 def typed_result(
     connection: sqlite3.Connection, source: str, row_type: type[_Row], table: str, order: str = ""
 ) -> list[_Row]:
@@ -181,7 +180,7 @@ def typed_result(
     return rows
 
 
-def by_id(connection: sqlite3.Connection, table: str, row_type: type[_Row]) -> dict[int, _Row]:
+def rows_by_id(connection: sqlite3.Connection, table: str, row_type: type[_Row]) -> dict[int, _Row]:
     return {
         typing.cast(Any, row).id: row
         for row in typed_rows(connection, table, row_type, "ORDER BY id")

@@ -17,7 +17,7 @@ from sgxperf.trace.selection import SelectedTrace
 def costs_of_calls(selected: SelectedTrace) -> Iterator[CallCosts]:
     trace = selected.trace
     is_recorded = has_costs(trace)
-    splits = _splits_in_order(trace) if is_recorded else iter(())
+    splits = _splits_in_order(trace)
     ahead = next(splits, None)
     for calls in selected.calls(ROWS_AT_A_TIME):
         sizes = read_sizes(trace, calls.id) if is_recorded else np.full(len(calls), NONE)

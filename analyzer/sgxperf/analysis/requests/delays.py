@@ -25,8 +25,8 @@ class Delays:
 def delays_of(table: Table, scope: Scope) -> Delays:
     trace, cells, slots = scope.trace, table.cells, scope.function_slots
     no_cpu_ns, blocked_ns, not_measured_ns = np.zeros((3, len(cells)), np.int64)
-    keys, is_recorded = cells.request * slots + cells.function_id, has_costs(trace)
-    for read in read_stretches(trace) if is_recorded else ():
+    keys = cells.request * slots + cells.function_id
+    for read in read_stretches(trace):
         # The middle is safe from rounding in the clock's conversion.
         requests = table.holding(read.thread_id, read.start_ns + read.duration_ns // 2)
         wanted = requests * slots + read.function_id
@@ -40,7 +40,7 @@ def delays_of(table: Table, scope: Scope) -> Delays:
         np.add.at(no_cpu_ns, rows, stretches.off_cpu_ns * (is_known & ~slept))
         np.add.at(not_measured_ns, rows, stretches.duration_ns * ~is_known)
     return Delays(
-        is_recorded=is_recorded,
+        is_recorded=has_costs(trace),
         no_cpu_ns=np.minimum(no_cpu_ns, cells.own_ns),
         blocked_ns=np.minimum(blocked_ns, cells.own_ns),
         not_measured_ns=np.minimum(not_measured_ns, cells.own_ns),
