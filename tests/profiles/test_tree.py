@@ -12,7 +12,7 @@ import pytest
 from sgxperf import InputError
 from sgxperf.analysis.calls import stacks as call_stacks
 from sgxperf.analysis.functions import sampled
-from sgxperf.render.export.graphs import render_folded
+from sgxperf.render.export.folded import render_folded
 from sgxperf.trace import stacks as stack_tables
 from sgxperf.trace.reading import open_trace
 from sgxperf.trace.selection import SelectedTrace

@@ -151,7 +151,8 @@ def _export(
     from sgxperf.analysis.timeline.events import events, page_moves, wake_ups
     from sgxperf.analysis.topics import analyse_calls
     from sgxperf.diagnosis.weights import DEFAULT_WEIGHTS, analysis_settings
-    from sgxperf.render.export.graphs import render_dot, render_folded, render_folded_profile
+    from sgxperf.render.export.dot import render_dot
+    from sgxperf.render.export.folded import render_folded, render_folded_profile
     from sgxperf.render.export.perfetto import render_perfetto
     from sgxperf.render.export.pprof import render_pprof, render_pprof_of_calls
     from sgxperf.render.export.rows import render_safe_csv, spreadsheet_safe

@@ -8,8 +8,9 @@ from sgxperf.analysis.outcome.failures import FatalCall
 from sgxperf.analysis.outcome.places import stack_of
 from sgxperf.analysis.outcome.result import FAULTS, Crash, OpenThread, ProcessEnd, Stack
 from sgxperf.grouping import grouped
-from sgxperf.trace.mishaps import Fault, OcallStack, read_faults, read_stack, read_stacks_at
+from sgxperf.trace.mishaps import Fault, read_faults
 from sgxperf.trace.reading import Trace
+from sgxperf.trace.single_stacks import OcallStack, read_stack, read_stacks_at
 
 # A crash handler takes no longer than this to end the process, by abort or exit.
 _HANDLER_NS = 1_000_000_000

@@ -6,7 +6,7 @@ from sgxperf.analysis.functions.own_code import OwnCode
 from sgxperf.analysis.functions.result import Line
 from sgxperf.analysis.functions.stack_paths import as_written
 from sgxperf.analysis.outcome.result import Place, Stack
-from sgxperf.trace.mishaps import Step
+from sgxperf.trace.single_stacks import Step
 
 
 def stack_of(steps: Sequence[Step], own_code: OwnCode) -> Stack:

@@ -10,8 +10,9 @@ from sgxperf.analysis.outcome.places import stack_of
 from sgxperf.analysis.outcome.result import STOPS, Ending, OpenThread, Outcome, ProcessEnd
 from sgxperf.analysis.streaming import Accumulator
 from sgxperf.grouping import grouped
-from sgxperf.trace.mishaps import read_failed_starts, read_ocall_stacks
+from sgxperf.trace.mishaps import read_failed_starts
 from sgxperf.trace.model import Process
+from sgxperf.trace.single_stacks import read_ocall_stacks
 
 
 class OutcomeTopic(Accumulator[Outcome]):

@@ -10,7 +10,7 @@ import numpy as np
 from sgxperf.analysis.functions.result import Frame, FunctionProfile, Line
 from sgxperf.grouping import grouped
 from sgxperf.render.export import protobuf
-from sgxperf.render.export.graphs import call_names, frame_name, with_stacks
+from sgxperf.render.export.frames import call_names, frame_name, with_stacks
 from sgxperf.render.export.protobuf import Encoded, message, number
 from sgxperf.trace.reading import Trace
 
