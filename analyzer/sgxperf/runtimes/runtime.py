@@ -154,9 +154,8 @@ class Runtime:
     library_ocalls: Mapping[str, LibraryOcall] = field(default_factory=dict)
     # A switchless ocall whose worker is asleep makes this ocall and waits, and does not fall back.
     worker_waking_ocall: str | None = None
-    aborting_ocall: str | None = (
-        None  # the last that an enclave makes, if it aborts without a fault
-    )
+    # The last that an enclave makes, if it aborts without a fault.
+    aborting_ocall: str | None = None
     refused_options: Mapping[str, str] = field(default_factory=dict)  # of `record`, with reasons
 
     @property

@@ -25,6 +25,7 @@ from sgxperf.trace.model import Function, Image
 from sgxperf.trace.reading import Trace
 
 _KINDS: tuple[Kind, ...] = ("ecall", "ocall")
+_Conflicts = Iterator[tuple[object, str]]  # the place in the EDL, and what differs
 _STALE = "Give the EDL and search path that the enclave was built from."
 
 
@@ -166,51 +167,51 @@ class Matcher:
         raise InputError(min(conflicts, key=len)[0], hint)
 
     def conflicts(self, interface: edl.Interface, image: Image) -> Iterator[str]:
-        def says(where: object, what: str) -> str:
-            return f"{where}: does not match {self.title(image)} in {self.trace.path}: {what}"
+        for compare in (self._compare_names, self._compare_counts, self._compare_entries):
+            for where, what in compare(interface, image):
+                yield f"{where}: does not match {self.title(image)} in {self.trace.path}: {what}"
 
+    def _compare_names(self, interface: edl.Interface, image: Image) -> _Conflicts:
         functions = self.functions.get(image.id, [])
         uses = Counter(function.name for function in functions)
         for function in functions:
             declaration = _declaration(interface, function)
             if not declaration:
                 continue
-            what = f"{function.kind} {function.call_index}"
-            # A linker that folds identical bridges gives several functions one name.
-            is_folded = uses[function.name] > 1 and interface.find(function.name or "")
-            if (
-                function.name
-                and not is_folded
-                and not _same(function, image, declaration, interface)
-            ):
-                yield says(
-                    declaration.location,
-                    f"{what} is {declaration.name} here, but {function.name!r} in the trace",
-                )
-            elif not function.name and function.is_private == declaration.public:
+            where, what = declaration.location, f"{function.kind} {function.call_index}"
+            if function.name:
+                # A linker that folds identical bridges gives several functions one name.
+                is_folded = uses[function.name] > 1 and interface.find(function.name)
+                if not (is_folded or _same(function, image, declaration, interface)):
+                    there = repr(function.name)
+                    yield where, f"{what} is {declaration.name} here, but {there} in the trace"
+            elif function.is_private == declaration.public:
                 here, there = ("public", "private") if declaration.public else ("private", "public")
-                yield says(
-                    declaration.location,
-                    f"{what}, {declaration.name}, is {here} here, but {there} in the trace",
-                )
+                yield where, f"{what}, {declaration.name}, is {here} here, but {there} in the trace"
+
+    def _compare_counts(self, interface: edl.Interface, image: Image) -> _Conflicts:
         for kind, count in zip(_KINDS, (image.ecall_count, image.ocall_count), strict=True):
             declared = _declared(interface, kind)
             where = declared[-1].location if declared else f"{interface.path}:1"
             here = f"the number of {kind}s is {len(declared)} here, with imports"
             if count is None:
-                for function in functions:
+                for function in self.functions.get(image.id, []):
                     if function.kind == kind and self._exists_beyond(function, len(declared)):
-                        yield says(where, f"{here}, but the trace has {kind} {function.call_index}")
+                        yield where, f"{here}, but the trace has {kind} {function.call_index}"
             elif count != len(declared):
                 if 0 <= count < len(declared):
                     where = declared[count].location
-                yield says(where, f"{here}, but {count} in the trace")
-        for each in self._entry_attempts if _lacks_ecall_names(functions) else ():
+                yield where, f"{here}, but {count} in the trace"
+
+    def _compare_entries(self, interface: edl.Interface, image: Image) -> _Conflicts:
+        if not _lacks_ecall_names(self.functions.get(image.id, [])):
+            return
+        for each in self._entry_attempts:
             ecall = _declaration(interface, each.ecall)
             ocall = _declaration(interface, each.ocall) if each.ocall else None
             is_declared = each.ecall.image_id == image.id and (ocall or not each.ocall)
             if ecall and is_declared and (cause := contradiction(each, ecall, ocall)):
-                yield says((ocall or ecall).location, cause)
+                yield (ocall or ecall).location, cause
 
     @functools.cached_property
     def _entry_attempts(self) -> list[EntryAttempt]:

@@ -48,8 +48,15 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         self._spans = Tally(np.minimum, np.maximum)  # by function and thread
 
     def add(self, batch: Batch) -> None:
-        calls, selected, size = batch.calls, batch.selected, self.scope.function_slots
-        functions, finished = calls.function_id, calls.duration_ns != NONE
+        self._add_counts(batch)
+        if self.scope.selection.counts_open_calls:
+            self._add_running(batch)
+        self._add_times(batch)
+        self._add_places(batch)
+
+    def _add_counts(self, batch: Batch) -> None:
+        calls, size = batch.calls, self.scope.function_slots
+        # One count serves all three: by function, dispatch, transition and nesting.
 
         chosen, crossed = batch.selected_calls, batch.crossed[batch.selected_rows]
         groups = (chosen.function_id * len(Dispatch) + chosen.dispatch) * 4
@@ -58,12 +65,13 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         self._by_dispatch += counts.sum(axis=(2, 3))
         self._transitions += counts[:, :, 1].sum(axis=(1, 2))
         self._nested += counts[:, :, :, 1].sum(axis=(1, 2))
-        rows = selected & ~finished
+        rows = batch.selected & (calls.duration_ns == NONE)
         if rows.any():
             rows &= ~self.scope.selection.is_running(calls)
-        self._unfinished += np.bincount(functions[rows], minlength=size)
-        if self.scope.selection.counts_open_calls:
-            self._add_running(batch)
+        self._unfinished += np.bincount(calls.function_id[rows], minlength=size)
+
+    def _add_times(self, batch: Batch) -> None:
+        calls, functions, size = batch.calls, batch.calls.function_id, self.scope.function_slots
 
         served = calls.dispatch == Dispatch.SERVED.value
         self._ever_served[functions[served]] = True
@@ -74,7 +82,7 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
         stalled = stalled[batch.timed[stalled]]
         stalls_ns = calls.duration_ns[stalled] - batch.net_ns[stalled]
         np.add.at(self._stall_ns, functions[stalled], stalls_ns)
-        rows = batch.parent_selected & (calls.parent_status <= 0) & finished
+        rows = batch.parent_selected & (calls.parent_status <= 0) & (calls.duration_ns != NONE)
         rows &= calls.parent_duration_ns != NONE
         nested = positions(rows)
         self._children_ns += sums(calls.parent_function_id[nested], batch.covered_ns[nested], size)
@@ -82,6 +90,9 @@ class Statistics(Accumulator[tuple[CallStats, ...]]):
             uncovered_ns = (calls.duration_ns - batch.covered_ns)[batch.timed]
             self._uncovered_ns += sums(functions[batch.timed], uncovered_ns, size)
 
+    def _add_places(self, batch: Batch) -> None:
+        """The statuses, call sites and threads of each function."""
+        calls, functions, selected = batch.calls, batch.calls.function_id, batch.selected
         rows = selected & batch.failed
         self._failures.add(functions[rows] << _LOW_BITS | calls.status[rows] & 0xFFFF_FFFF)
         placed = positions(selected & (calls.site_id != NONE))

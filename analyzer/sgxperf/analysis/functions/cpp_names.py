@@ -30,7 +30,8 @@ def _without_types(name: str) -> str:
     depth = 0
     for piece in _PIECE.findall(_QUALIFIERS.sub("", _INLINE_NAMESPACE.sub("", name))):
         if piece in ("<", "("):
-            kept += ["()"] * (piece == "(" and not depth)
+            if piece == "(" and not depth:
+                kept.append("()")
             depth += 1
         elif piece in (">", ")"):
             depth -= 1

@@ -69,7 +69,8 @@ def untouched(
     gaps, unused_stacks = [], []
     for region in regions:
         if region.slot is not None and not reach(region, pages):
-            unused_stacks += [region] * (region.kind == "stack")
+            if region.kind == "stack":
+                unused_stacks.append(region)
             continue
         edges = np.concatenate([[-1], within(pages, region), [region.page_count]])
         sizes = np.diff(edges) - 1

@@ -209,28 +209,30 @@ class ThreadTopic(Accumulator[Threads]):
         if cost.is_projection:
             ocalls = counts[_OCALL_AND_PARENT] + counts[_OCALL_ONLY]
             transitions_ns = counts[_ECALL] * cost.ecall_ns + ocalls * cost.ocall_ns
-        parts = [
-            creation_ns,
-            inside_ns - from_inside_ns - hidden_ns,
-            transitions_ns,
-            ocall_ns,
-            locks_ns,
-            outside_ns,
-            unobserved_ns + hidden_ns - revealed_ns,
-        ]
-        return Breakdown(*_without_deficits(parts))
+        parts = {
+            "ocall_work_ns": ocall_ns,
+            "inside_ns": inside_ns - from_inside_ns - hidden_ns,
+            "outside_ns": outside_ns,
+            "lock_waits_ns": locks_ns,
+            "unobserved_ns": unobserved_ns + hidden_ns - revealed_ns,
+            "transitions_ns": transitions_ns,
+            "creation_ns": creation_ns,
+        }
+        return Breakdown(**_without_deficits(parts))
 
 
 def _counts(flat_index: Column, like: Column) -> Column:
     return np.bincount(flat_index, minlength=like.size).reshape(like.shape)
 
 
-def _without_deficits(parts: list[int]) -> list[int]:
-    """An enclave made during an ocall was taken from "outside", which may not hold that much."""
-    deficit_ns = -sum(part for part in parts if part < 0)
-    parts = [max(part, 0) for part in parts]
-    for index in (3, 1, 5, 4, 6, 2, 0):  # ocall work first
-        taken_ns = min(deficit_ns, parts[index])
-        parts[index] -= taken_ns
+def _without_deficits(parts: dict[str, int]) -> dict[str, int]:
+    """An enclave made during an ocall was taken from "outside", which may not hold that much.
+
+    The parts make up for it in their order.
+    """
+    deficit_ns, left = -sum(time_ns for time_ns in parts.values() if time_ns < 0), {}
+    for name, time_ns in parts.items():
+        taken_ns = min(deficit_ns, max(time_ns, 0))
+        left[name] = max(time_ns, 0) - taken_ns
         deficit_ns -= taken_ns
-    return parts
+    return left

@@ -45,7 +45,8 @@ class Activity:
             if len(own_ns) >= _FEWEST_PAUSES:
                 usual_ns = int(np.median(own_ns))
                 count = int((abs(own_ns - usual_ns) <= _EVEN_SHARE * usual_ns).sum())
-                paces += [Pace(int(thread_id), usual_ns, count)] * (4 * count >= 3 * len(own_ns))
+                if 4 * count >= 3 * len(own_ns):
+                    paces.append(Pace(int(thread_id), usual_ns, count))
         return max(paces, key=lambda pace: pace.pauses * pace.gap_ns, default=None)
 
 

@@ -111,7 +111,7 @@ def read_lives(results: Results, blocked: BlockedTimes) -> dict[int, Life]:
         if parts:
             life.in_calls_ns = parts.inside_ns + parts.transitions_ns + parts.ocall_work_ns
         measured = int(blocked.measured_from_ns[id_]), int(blocked.measured_to_ns[id_])
-        known = [*calls[id_], *[measured] * (measured[1] > 0)]
+        known = [*calls[id_], measured] if measured[1] else calls[id_]
         if known:
             known = [(min(start for start, _ in known), max(end for _, end in known))]
         if parts and thread.ocalls and not thread.ecalls and not parts.outside_ns:

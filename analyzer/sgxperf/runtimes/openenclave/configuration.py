@@ -50,7 +50,9 @@ class OpenEnclaveConfiguration(Configuration):
         text = _SETTING.sub(lambda found: f"{found[1]}{changes.get(found[2], found[3])}", text)
         newline = "\r\n" if "\r\n" in text else "\n"
         added = "".join(self.line(n, v) + newline for n, v in changes.items() if n not in present)
-        return text + newline * bool(added and text and not text.endswith("\n")) + added
+        if added and text and not text.endswith("\n"):
+            text += newline
+        return text + added
 
     def changes(
         self,
