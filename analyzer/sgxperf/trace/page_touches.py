@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from sgxperf.trace.columns import Column
+from sgxperf.trace.columns import Column, Columns
 from sgxperf.trace.database import Damage, require_tables
 from sgxperf.trace.layout import PAGE_BYTES
 from sgxperf.trace.reading import Trace
@@ -14,7 +14,6 @@ from sgxperf.trace.tables import typed_rows
 
 MAX_PAGES = 1 << 32
 
-_CHUNK_ROWS = 1 << 16
 
 Cause = Literal["start", "mark", "period", "signal", "end", "failure"]
 
@@ -42,6 +41,13 @@ class Touches:
     page: Column
 
 
+@dataclass(frozen=True, eq=False)
+class _Rows(Columns):
+    enclave_id: Column
+    time_ns: Column
+    page: Column
+
+
 def page_count(trace: Trace, enclave_id: int) -> int:
     return (trace.enclaves[enclave_id].size_bytes or 0) // PAGE_BYTES
 
@@ -63,14 +69,12 @@ def read_touches(trace: Trace) -> Iterator[Touches]:
     """In chunks, so that memory does not grow with the number of windows."""
     with trace.connection() as connection:
         require_tables(connection, ["page_touches"])
-        cursor = connection.execute("SELECT enclave_id, time_ns, page FROM page_touches")
-        while rows := cursor.fetchmany(_CHUNK_ROWS):
-            table = np.array(rows)
-            if table.dtype != np.int64 or table.min() < 0:
+        for rows in trace.columns(_Rows, "SELECT enclave_id, time_ns, page FROM page_touches"):
+            if min(rows.time_ns.min(), rows.page.min()) < 0:
                 raise Damage("a row of page_touches has an impossible value")
-            table = table[np.argsort(table[:, 0], kind="stable")]
-            for part in np.split(table, np.flatnonzero(np.diff(table[:, 0])) + 1):
-                id_ = int(part[0, 0])
-                if id_ not in trace.enclaves or part[:, 2].max() >= page_count(trace, id_):
+            order = np.argsort(rows.enclave_id, kind="stable")
+            for part in np.split(order, np.flatnonzero(np.diff(rows.enclave_id[order])) + 1):
+                id_, pages = int(rows.enclave_id[part[0]]), rows.page[part]
+                if id_ not in trace.enclaves or pages.max() >= page_count(trace, id_):
                     raise Damage("a row of page_touches refers to a missing page")
-                yield Touches(id_, part[:, 1], part[:, 2])
+                yield Touches(id_, rows.time_ns[part], pages)
