@@ -338,7 +338,8 @@ CREATE TABLE stack_frames (
     method_id  INTEGER NOT NULL REFERENCES methods,
     file       TEXT,
     line       INTEGER,
-    is_inlined INTEGER NOT NULL -- into the function of the frame before it
+    is_inlined INTEGER NOT NULL, -- into the function of the frame before it
+    is_pause   INTEGER -- 1 at a PAUSE instruction, which marks a loop that spins; else NULL
 );
 
 -- A prefix tree of frames, the outermost first. A stack is named by its innermost row. A parent has

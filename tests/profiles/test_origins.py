@@ -141,7 +141,7 @@ def verdict(trace, samples):
         stacks, ecall = StackWriter(trace, FILES), trace.ecall("ecall_run", 900 * MS)
         for frames, count in samples.items():
             stacks.samples(ecall, f"{ENTRY} {frames}", count)
-    return analysed(trace)["verdict"]["details"][1:]
+    return analysed(trace)["verdict"]["details"]
 
 
 def test_time_in_library_code_is_traced_to_its_user(trace):
@@ -149,6 +149,7 @@ def test_time_in_library_code_is_traced_to_its_user(trace):
     assert verdict(trace, {"parse:20": 30, **printing}) == [
         "parse (enclave.c:20) is the hottest function, with 27% ±8% of the samples inside.",
         "seal (enclave.c:30) is behind 73% ±8% of them, through library code, mainly fprintf.",
+        "To gain time, speed up seal: up to 655 ms is at stake.",
     ]
 
 
@@ -159,13 +160,15 @@ def test_time_in_an_ocalls_proxy_is_the_passing_of_its_arguments(trace):
 
 
 def test_a_little_library_code_is_not_mentioned(trace):
-    (sentence,) = verdict(trace, {"parse:20": 80, "seal:30 memcpy": 20})
+    sentence, advice = verdict(trace, {"parse:20": 80, "seal:30 memcpy": 20})
+    assert advice.startswith("To gain time, speed up parse")
     assert sentence.startswith("parse (enclave.c:20) is the hottest")
 
 
 @pytest.mark.parametrize(("count", "is_sure"), [(10, True), (9, False)])
 def test_a_few_samples_give_only_a_hint(trace, count, is_sure):
-    (sentence,) = verdict(trace, {"parse:20": count})
+    hint, sentence = verdict(trace, {"parse:20": count})
+    assert hint == "Look at ecall_run first."
     assert sentence.startswith("parse (enclave.c:20) is the hottest") == is_sure
     assert sentence.endswith("record a longer run. Most are in parse (enclave.c:20).") != is_sure
 

@@ -235,3 +235,14 @@ def test_a_remedy_that_follows_no_other_comes_first(trace):
     headline, remedy, *_ = verdict(trace)
     assert "creating enclaves" in headline
     assert remedy.startswith("First, batch the calls of ecall_add")
+
+
+@pytest.mark.parametrize(
+    ("module", "has_site"), [("/opt/libstore.so.1", True), ("/usr/lib/libstdc++.so.6.0.30", False)]
+)
+def test_the_library_that_starts_threads_is_no_call_site(trace, module, has_site):
+    with trace:
+        site = trace.insert("call_sites", module=module, address=4096)
+        with trace.repeat(1_000):
+            trace.ecall("ecall_add", 4_000, site_id=site)
+    assert bool(analysed(trace).finding("sisc")["site"]) == has_site

@@ -9,6 +9,7 @@ from sgxperf.analysis.streaming import longest
 from sgxperf.analysis.streaming.thread_periods import ThreadPeriods
 from support.analysis import analysed
 from support.paths import sgxperf
+from support.profiles import StackWriter
 from support.traces import NEVER, ORIGIN_NS, TraceBuilder
 
 MS = 1_000_000
@@ -320,6 +321,23 @@ def test_a_read_waits_for_a_client_only_in_a_loop_that_accepts(tmp_path, opening
     findings = analysed(trace).findings("blocking-ocall")
     assert len(findings) == (not is_idle)
     assert ("TCP_NODELAY" in str(findings)) == (wait_ms == 40)
+
+
+@pytest.mark.parametrize(("samples", "is_named"), [(8, True), (2, False)])
+def test_a_blocking_ocall_names_the_hosts_function(tmp_path, samples, is_named):
+    with TraceBuilder(tmp_path / "trace.db") as trace:
+        stacks = StackWriter(trace)
+        trace.meta(long_stretch_ns=100_000)
+        for number in range(20):
+            with trace.ecall("ecall_commit", tail_ns=MS):
+                save = trace.ocall("ocall_save", 20 * MS, gap_ns=1_000)
+            asleep = {"duration_ns": 20 * MS, "off_cpu_ns": 18 * MS, "cause": 2}
+            trace.insert(
+                "long_stretches", call_id=save.id, start_ns=ORIGIN_NS + save.start_ns, **asleep
+            )
+            stacks.samples(save, "write_log:7 fsync", int(number < samples), side="host")
+    evidence = str(analysed(trace).finding("blocking-ocall")["evidence"])
+    assert ("runs mainly in fsync, called by write_log (enclave.c:7)" in evidence) == is_named
 
 
 @pytest.mark.parametrize("is_even", [True, False])

@@ -32,6 +32,20 @@ def test_a_large_enclave(trace, size_mib, creation_ms, work_ms, fires):
     assert "work inside the enclave" in said(result) or not fires
 
 
+@pytest.mark.parametrize(
+    ("stack_mib", "names"), [(32, "HeapMaxSize and StackMaxSize"), (8, "HeapMaxSize")]
+)
+def test_each_large_part_of_an_enclave_is_named(trace, stack_mib, names):
+    with trace:
+        trace.update("enclaves", 1, size_bytes=1 << 30, **created(trace, 900 * MS))
+        settings = {"HeapMaxSize": 512 << 20, "StackMaxSize": stack_mib << 20, "TCSNum": 8}
+        for name, value in settings.items():
+            trace.insert("image_settings", image_id=trace.main_image.id, name=name, value=value)
+        trace.ecall("ecall_join", 100 * MS, at_ns=900 * MS)
+    title = analysed(trace).finding("enclave-creation")["title"]
+    assert title == f"Lower {names} to what the enclave needs"
+
+
 def test_a_slow_start_follows_work_that_takes_longer(trace):
     with trace:
         trace.update("enclaves", 1, size_bytes=512 << 20, **created(trace, 450 * MS))

@@ -82,11 +82,19 @@ def test_a_hot_function_of_many_requests(run):
     assert (finding["title"], finding["minor"]) == ("Speed up scramble", False)
 
 
-def test_the_hot_function_of_one_long_job_is_named_but_no_finding(run, tmp_path):
+def test_the_hot_function_of_one_long_job_is_named_but_no_finding(run):
     result = run("digest", 1, 300 * STEPS_IN_A_MS, stacks=True)
     assert not result.findings("hot-function")
     assert "scramble (enclave.c:21) is the hottest function" in said(result)
-    assert "To gain time, speed up" in sgxperf("analyze", "--no-report", cwd=tmp_path).stdout
+    assert "To gain time, speed up scramble: up to " in said(result)
+
+
+@pytest.mark.parametrize("pauses", [1, 0])
+def test_a_loop_around_a_pause_is_a_wait_and_not_work(run, pauses):
+    # A pause lasts from 3 to 60 ns, depending on the processor.
+    words = said(run("await", 1, 25_000_000, pauses, stacks=True))
+    assert ("only spins, waiting for another thread" in words) == bool(pauses)
+    assert ("speed up ecall_await" in words) != bool(pauses)
 
 
 def test_an_enclave_that_was_built_without_optimisation(run):
@@ -120,6 +128,13 @@ def test_threads_that_spin_on_one_lock(run, stacks):
     finding = result.finding("spinning")
     assert ("sgx_spin_lock, called by ecall_count" in str(finding["evidence"])) == stacks
     assert ("--stacks" in str(finding["evidence"])) != stacks
+
+
+@needs_true_timings
+def test_a_home_made_spin_lock_is_known_by_its_pause(run):
+    result = run("own-lock", 400, 4, stacks=True)
+    assert "is in the lock, mainly in take_turn" in str(result.finding("spinning")["evidence"])
+    assert not [f for f in result.findings("hot-function") if "take_turn" in f["title"]]
 
 
 def test_threads_that_only_lack_cores_do_not_spin(run):

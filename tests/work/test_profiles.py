@@ -3,6 +3,7 @@
 import pytest
 
 from support.analysis import analysed, said, show_transition
+from support.paths import sgxperf
 from support.profiles import TICK_NS, StackWriter
 from support.traces import NEVER, ORIGIN_NS, TraceBuilder
 
@@ -117,20 +118,27 @@ def test_teaclaves_crates_are_known_without_debug_information(trace, crate, is_u
     assert ("called by app::load" in said(result)) != is_users
 
 
-@pytest.mark.parametrize(("inside", "is_named"), [(100, True), (10, False)])
-def test_a_host_that_may_spin_for_a_worker_inside(trace, inside, is_named):
+@pytest.mark.parametrize(
+    ("inside", "pauses", "is_named"), [(100, False, True), (100, True, True), (10, False, False)]
+)
+def test_a_host_that_may_spin_for_a_worker_inside(trace, inside, pauses, is_named):
     with trace:
         stacks, worker = StackWriter(trace), trace.thread(creator_tid=100)
         trace.ecall("ecall_load", 4_000)
-        stacks.samples(worker.ecall("ecall_poll", NEVER), "ecall_poll:1 decrypt:2", inside)
+        stacks.samples(worker.ecall("ecall_poll", NEVER), "ecall_poll:1 decrypt:3", inside)
         stacks.samples(None, "main:1 await_reply:2", 100, side="host", at_ns=10_000)
         trace.meta(long_stretch_ns=100_000)
         running = {"start_ns": ORIGIN_NS + 4_000, "duration_ns": 100 * TICK_NS, "off_cpu_ns": 0}
         trace.insert("host_stretches", thread_id=trace.main.id, cause=0, **running)
         trace.ecall("ecall_load", 4_000, gap_ns=100 * TICK_NS)
+        flagging = "UPDATE stack_frames SET is_pause = ? WHERE line = 2"
+        trace.database.execute(flagging, [pauses or None])
     words = said(analysed(trace))
-    assert ("Meanwhile ecall_poll stays inside on another thread" in words) == is_named
-    assert ("decrypt (enclave.c:2) is the hottest" in words) == is_named
+    assert ("Meanwhile ecall_poll stays inside" in words) == (is_named and not pauses)
+    assert ("await_reply (enclave.c:2) only spins" in words) == pauses
+    assert ("It probably hands work to ecall_poll" in words) == pauses
+    assert ("speed up await_reply" in words) != is_named
+    assert ("decrypt (enclave.c:3) is the hottest" in words) == is_named
 
 
 @pytest.mark.parametrize("is_unoptimised", [True, False])
@@ -145,3 +153,22 @@ def test_optimising_comes_before_other_advice_on_the_same_code(trace, is_unoptim
     words = said(analysed(trace))
     assert ("First, build the enclave with optimisation" in words) == is_unoptimised
     assert "secp256k1_ecdsa_sign" in words
+
+
+@pytest.mark.parametrize(("second", "is_named"), [(35, True), (15, False)])
+def test_a_large_runner_up_is_named(trace, second, is_named):
+    words = said(job(trace, {"interpret:4": 100 - second, "interpret:4 decode:5": second}))
+    assert ("Next is decode, with 35% " in words) == is_named
+    assert ("Next is" in words) == is_named
+    assert f"speed up interpret: up to {4 * (100 - second)} ms is at stake." in words
+
+
+def test_a_flat_profile_gives_nothing_to_speed_up(trace):
+    assert "speed up" not in said(job(trace, {f"step{number}:9": 10 for number in range(12)}))
+
+
+@pytest.mark.parametrize(("stray", "is_listed"), [(1, False), (10, True)])
+def test_the_summary_lists_no_function_whose_margin_exceeds_its_time(trace, stray, is_listed):
+    job(trace, {"mul:4": 100, "tidy:5": stray})
+    assert ("tidy" in sgxperf("analyze", trace.path, "--no-report").stdout) == is_listed
+    assert "tidy" in sgxperf("analyze", trace.path, "--no-report", "--all").stdout

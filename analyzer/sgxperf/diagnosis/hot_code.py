@@ -63,6 +63,10 @@ def hot_functions(spot: HotSpot, place: str) -> Iterator[str]:
         most = f" Most are in {_portion(hottest)[0]}." if 2 * hottest.share > 1 else ""
         yield f"Only {samples} fell {place}, too few to go by: record a longer run.{most}"
         return
+    if spot.culprit.spins and not (spot.waits_for_worker or is_flat(spot)):
+        name, share = _portion(spot.culprit)
+        yield f"{name} only spins, waiting for another thread: {share} of the samples {place}."
+        return
     if spot.hottest.share < _OUTSTANDING_SHARE:
         limit = units.percent(_OUTSTANDING_SHARE)
         yield f"No function stands out: each has under {limit} of the samples {place}."
@@ -100,12 +104,30 @@ def hot_inside(spot: HotSpot, context: Context) -> Iterator[str]:
     second = spot.runner_up
     if not second or spot.library_user or second.share < _RUNNER_UP_SHARE:
         return
+    name, share = _portion(second)
     if activity_of(second.frame.name, context.runtime) == "bytewise-copying":
-        share = units.percent_within(second.share, second.share_margin)
         yield (
             f"Next is {second.frame.brief_name}, with {share}: the SDK's slow copy to the host of "
             "what is not aligned to 8 bytes."
         )
+    elif second.share >= _FLAT_SHARE and _is_own_work(second) and not is_flat(spot):
+        yield f"Next is {name}, with {share}."
+
+
+def speed_up(spot: HotSpot, part_ns: float, context: Context) -> Iterator[str]:
+    """The advice for a program whose time is simply its job, of which no rule complains."""
+    culprit = spot.culprit
+    stake_ns = culprit.share * part_ns
+    is_clear = spot.samples >= 2 * _FEWEST_SAMPLES and not is_flat(spot)
+    is_large = stake_ns >= context.weights["work.share"] * context.judged_ns
+    is_in_a_bridge = spot.library_entry and spot.library_entry.is_call
+    if is_clear and is_large and _is_own_work(culprit) and not is_in_a_bridge:
+        stake = units.duration(stake_ns)
+        yield f"To gain time, speed up {culprit.frame.brief_name}: up to {stake} is at stake."
+
+
+def _is_own_work(portion: Portion) -> bool:
+    return portion.frame.owner == "user" and not portion.spins
 
 
 def other_work_inside(said: Sequence[str], context: Context) -> Iterator[str]:

@@ -13,6 +13,7 @@ from sgxperf.diagnosis.hot_code import (
     hot_functions,
     hot_inside,
     is_flat,
+    speed_up,
 )
 from sgxperf.rulekit import Context, work
 from sgxperf.rulekit.code_changes import variable_length
@@ -85,7 +86,7 @@ def causes_of(part: Part, context: Context, has_fix: bool) -> Iterator[str]:
         yield from _lock_waits(analysis)
     elif part == "outside":
         yield from _host_work(analysis)
-        yield from _polled_worker(context)
+        yield from list(_polled_worker(context)) or _own_remedy("outside", has_fix, context)
 
 
 def could_record_stacks(analysis: Analysis) -> bool:
@@ -109,15 +110,29 @@ def _work_inside(context: Context, has_fix: bool) -> Iterator[str]:
         return
     if ecall := _most_work("ecall", context):
         is_profiled = work.activities(context).is_sampled
-        yield _look_at(ecall, has_fix or is_profiled, "which functions", analysis)
+        is_the_only = sum(call.kind == "ecall" for call in analysis.calls.functions) == 1
+        if not (is_profiled and is_the_only):
+            yield _look_at(ecall, has_fix or is_profiled, "which functions", analysis)
     if analysis.stacks and analysis.profile is analysis.stacks:
         if spot := analysis.hot_spot("enclave"):
             yield from hot_inside(spot, context)
+            yield from _own_remedy("inside", has_fix, context)
             return
         if gap := next((gap for gap in analysis.stacks.gaps if gap.image), None):
             yield f"Its functions were not measured: {gap.reason}."
     if ecall:
         yield from _copies(ecall)
+
+
+def _own_remedy(part: Part, has_fix: bool, context: Context) -> Iterator[str]:
+    """A program that is mostly idle gains little from quicker code."""
+    analysis = context.analysis
+    spot = analysis.hot_spot("enclave") if part == "inside" else computing_host(analysis)
+    if spot and not (has_fix or analysis.is_often_idle):
+        part_ns = _judged_parts(context)[part]
+        # Only a part of the time outside is the host's computing.
+        work_ns = part_ns if part == "inside" else min(part_ns, spot.time_ns)
+        yield from speed_up(spot, work_ns, context)
 
 
 def notable_work_inside(context: Context) -> Iterator[str]:
@@ -178,11 +193,18 @@ def _polled_worker(context: Context) -> Iterator[str]:
         is_long = ecall.unfinished or ecall.running or 2 * ecall.active_ns >= context.busy_ns
         is_resident = is_long and ecall.count <= ecall.thread_count
         if ecall.kind == "ecall" and ecall.role == "ordinary" and is_resident:
-            yield (
-                f"Meanwhile {ecall.name} stays inside on another thread, and computes for "
-                f"{units.duration(inside.time_ns)}. If the host hands it work through shared "
-                "memory, the host's time is spinning for that, and each needs a core."
-            )
+            time = units.duration(inside.time_ns)
+            if host.culprit.spins:
+                yield (
+                    f"It probably hands work to {ecall.name}, which stays inside and runs for "
+                    f"{time}. Each needs a core of its own; without that, plain ecalls are quicker."
+                )
+            else:
+                yield (
+                    f"Meanwhile {ecall.name} stays inside on another thread, and computes for "
+                    f"{time}. If the host hands it work through shared memory, the host's time is "
+                    "spinning for that, and each needs a core."
+                )
             yield from hot_functions(inside, "inside")
             return
 

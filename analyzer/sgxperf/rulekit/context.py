@@ -1,5 +1,6 @@
 """What a rule is given, and what it hands back."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -16,6 +17,8 @@ from sgxperf.runtimes.runtime import LOCK_ROLES
 Weights = Mapping[str, float]
 _Derived = TypeVar("_Derived")
 
+# An ecall that ends a thread's function is a tail call, and seems to come from one of these.
+_THREAD_LIBRARY = re.compile(r"(^|/)lib(c|pthread|stdc\+\+|c\+\+)\.so[.\d]*$")
 WORKLOAD_CAVEAT = "This depends on the workload: it comes from what this run did not do."
 
 
@@ -116,8 +119,9 @@ class Context:
         # The enclave hides where an ocall is made, so its ecall's site stands for it.
         ecall = calls[0] if calls[0].kind == "ecall" else parent or self.main_parent(calls[0])
         defaults: dict[str, Any] = {"location": own[0].location if own else None}
-        if ecall and ecall.sites:
-            defaults.update(site=self._site(ecall, calls[0]), site_ecall=ecall.name)
+        site = self._site(ecall, calls[0]) if ecall and ecall.sites else None
+        if ecall and site and not _THREAD_LIBRARY.search(site.module):
+            defaults.update(site=site, site_ecall=ecall.name)
         return Finding(
             rule=rule,
             calls=tuple(call.name for call in calls),

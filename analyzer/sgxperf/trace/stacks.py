@@ -47,6 +47,7 @@ class StackFrame:
     file: str | None
     line: int | None
     is_inlined: bool
+    is_pause: bool | None
 
 
 @dataclass(frozen=True)

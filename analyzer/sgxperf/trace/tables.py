@@ -31,6 +31,7 @@ MAX_ID = 10_000_000
 _LATER_COLUMNS = {
     "attach_start_ns",
     "attach_duration_ns",
+    "is_pause",
     "is_unoptimised",
     "killed_ns",
     "killed_by",

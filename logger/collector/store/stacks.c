@@ -16,15 +16,27 @@ static int64_t *frame_ids;
 static size_t frame_id_count;
 static struct id_map stack_ids; /* by parent and frame */
 
-static int64_t frame_row(int64_t method_id, struct source_place running, bool is_inlined)
+static int64_t frame_row(int64_t method_id, struct source_place running, bool is_inlined,
+                         bool is_pause)
 {
     int line = running.file ? running.line : 0;
     int64_t id = STORE_SQL("SELECT id FROM stack_frames WHERE method_id = ? AND line IS ?"
-                           " AND file IS ? AND is_inlined = ?",
-                           INT(method_id), INT_OR_NULL(line), TEXT(running.file), INT(is_inlined));
+                           " AND file IS ? AND is_inlined = ? AND is_pause IS ?",
+                           INT(method_id), INT_OR_NULL(line), TEXT(running.file), INT(is_inlined),
+                           INT_OR_NULL(is_pause));
     return id ? id
-              : STORE_INSERT("INSERT INTO stack_frames VALUES (NULL, ?, ?, ?, ?)", INT(method_id),
-                             TEXT(running.file), INT_OR_NULL(line), INT(is_inlined));
+              : STORE_INSERT("INSERT INTO stack_frames VALUES (NULL, ?, ?, ?, ?, ?)",
+                             INT(method_id), TEXT(running.file), INT_OR_NULL(line), INT(is_inlined),
+                             INT_OR_NULL(is_pause));
+}
+
+/* An interrupt comes after the instruction, unless a hypervisor stopped the thread at it. */
+static bool is_at_pause(const struct symbols *symbols, uint64_t address)
+{
+    static const unsigned char pause[] = {0xf3, 0x90};
+    const unsigned char *code = symbols_bytes_at(symbols, address - sizeof pause, 2 * sizeof pause);
+    return code && (memcmp(code, pause, sizeof pause) == 0 ||
+                    memcmp(code + sizeof pause, pause, sizeof pause) == 0);
 }
 
 static struct id_pair add_place(int64_t image_id, struct stack_frame place)
@@ -40,11 +52,13 @@ static struct id_pair add_place(int64_t image_id, struct stack_frame place)
     else if (image_id && module && module->symbols && !frames.items[0].name &&
              !symbols_named(module->symbols, "g_ecall_table"))
         stack_gap_note_stripped(image_id);
+    bool is_pause = module && module->symbols && is_at_pause(module->symbols, place.address);
     struct id_pair added = {(int64_t)frame_id_count, (int64_t)frames.count};
     for (size_t i = 0; i < frames.count; i++) {
         int64_t method_id = method_row_of_frame(image_id, module, &frames.items[i]);
         frame_ids = grown(frame_ids, frame_id_count, sizeof *frame_ids);
-        frame_ids[frame_id_count++] = frame_row(method_id, frames.items[i].running, i > 0);
+        frame_ids[frame_id_count++] =
+            frame_row(method_id, frames.items[i].running, i > 0, is_pause);
     }
     source_frames_free(frames);
     return added;

@@ -14,6 +14,7 @@ from sgxperf.analysis.functions.result import (
     Operation,
     Portion,
     Side,
+    spins,
 )
 from sgxperf.grouping import grouped
 from sgxperf.runtimes.runtime import Runtime
@@ -179,4 +180,5 @@ def _portion(
         share=part_ns / max(whole_ns, 1),
         share_margin=share_margin(part_ns, variances[0], whole_ns, variances[1]),
         is_mostly_guessed=2 * guessed_ns > part_ns,
+        spins=spins(part),
     )

@@ -5,7 +5,7 @@ A margin is half the width of a 95% confidence interval. What is exact has a mar
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
@@ -117,6 +117,7 @@ class CallPath:
     origin: CallPath | None = field(default=None, repr=False)
     is_in_closed_library: bool = field(default=False, repr=False)
     guessed_calls: int = field(default=0, repr=False)  # of an ocall, by the stacks taken at it
+    pause_ns: int = field(default=0, repr=False)  # the part of its own time at a PAUSE instruction
     # Only stacks tell these two. The second has an ocall's calls, and a function's own time.
     own_ns_by_spot: dict[Spot, int] = field(default_factory=dict, repr=False)
     by_origin_line: dict[Line, int] = field(default_factory=dict, repr=False)
@@ -142,6 +143,11 @@ class CallPath:
         while path:
             yield path
             path = path.parent
+
+
+def spins(paths: Sequence[CallPath]) -> bool:
+    """Whether their own time is mainly a busy wait. PAUSE takes most of such a loop's time."""
+    return 2 * sum(path.pause_ns for path in paths) > sum(path.figures.own_ns for path in paths)
 
 
 @dataclass(frozen=True)
@@ -242,6 +248,7 @@ class Portion:
     share: float
     share_margin: float
     is_mostly_guessed: bool
+    spins: bool
 
 
 @dataclass(frozen=True)
@@ -267,6 +274,10 @@ class HotSpot:
     library_user: Portion | None
     library_entry: Frame | None
     waits_for_worker: bool  # most of that library code spins until a switchless ocall is served
+
+    @property
+    def culprit(self) -> Portion:
+        return self.library_user or self.hottest
 
 
 @dataclass(frozen=True)

@@ -262,6 +262,7 @@ def _add_time(reached: Reached, thread_id: int, time_ns: int, samples: int) -> i
     figures.own_variance += variance
     figures.samples += samples
     figures.guessed_ns += time_ns if reached.is_guessed else 0
+    path.pause_ns += time_ns if reached.is_pause else 0
     spot = Spot(reached.line, reached.is_guessed)
     path.own_ns_by_spot[spot] = path.own_ns_by_spot.get(spot, 0) + time_ns
     if (line := reached.origin_line) and path.frame.is_function and path.origin is not path:

@@ -33,12 +33,14 @@ class Reached(NamedTuple):
     origin_line: Line | None = None
     is_guessed: bool = False
     is_rare: bool = False  # the tree had no room for its callers
+    is_pause: bool = False
 
 
 class _Place(NamedTuple):
     frame: Frame
     line: Line | None
     is_inlined: bool
+    is_pause: bool
     is_part: bool  # split from a function, whose first part may call it
     ocall_id: int | None  # if it is the generated function that makes this ocall
 
@@ -113,7 +115,7 @@ class StackPaths:
             path.is_inlined = place.is_inlined
         path.is_inlined &= place.is_inlined
         origin_line = place.line if path.origin is path else above.origin_line
-        return Reached(path, place.line, origin_line, above.is_guessed, is_rare)
+        return Reached(path, place.line, origin_line, above.is_guessed, is_rare, place.is_pause)
 
 
 def _places(trace: Trace, recorded: RecordedStacks) -> dict[int, _Place]:
@@ -139,5 +141,7 @@ def _places(trace: Trace, recorded: RecordedStacks) -> dict[int, _Place]:
             frames[key] = own_code.frame_of(replace(method, file=named[method.file]))
         line = Line(file, row.line) if (file := named[row.file]) else None
         ocall_id = ocalls.get((method.image_id or 0, method.label))
-        places[row.id] = _Place(frames[key], line, row.is_inlined, is_part, ocall_id)
+        places[row.id] = _Place(
+            frames[key], line, row.is_inlined, bool(row.is_pause), is_part, ocall_id
+        )
     return places

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sgxperf.analysis.functions import cpp_names
-from sgxperf.analysis.functions.result import NOT_MEASURED, TRANSITION, CallPath, Frame
+from sgxperf.analysis.functions.result import NOT_MEASURED, TRANSITION, CallPath, Frame, spins
 from sgxperf.analysis.functions.topic import FunctionTopic, StackTopic, main_profile
 from sgxperf.analysis.streaming import Accumulator
 from sgxperf.analysis.work.names import activity_of, is_key_work, sets_up
@@ -94,7 +94,7 @@ class ActivitySorter(Accumulator[Activities]):
                 if above and path.function_id:
                     ocall_ns[path.function_id, above.activity] += path.figures.total_ns
             elif place and path.figures.own_ns:
-                paths_at[place].append(path)
+                paths_at[_with_own_spinning(place, path)].append(path)
         uses = tuple(Use(place, tuple(paths)) for place, paths in paths_at.items())
         if not any(path.frame.is_function for use in uses for path in use.paths):
             return Activities()
@@ -152,3 +152,11 @@ class ActivitySorter(Accumulator[Activities]):
                 activity = "key-work"
             self._known[frame] = activity, is_set_up
         return self._known[frame]
+
+
+def _with_own_spinning(place: Place, path: CallPath) -> Place:
+    """A home-made spin lock has no name to go by."""
+    if place.activity != "computing" or not spins([path]):
+        return place
+    user = path.origin.frame if path.origin and path.origin is not path else None
+    return place._replace(activity="spin-lock", entry=path.frame, user=user)

@@ -84,7 +84,9 @@ def _show_title(screen: Screen, finding: Finding, label: str, analysis: Analysis
     if finding.accepted:
         screen.line((f"Accepted: {finding.accepted}", "dim"), indent=_INDENT)
     if finding.covered_by:
-        screen.line((f"Part of: {finding.covered_by}.", "dim"), indent=_INDENT)
+        is_twin = finding.covered_by == finding.title
+        whole = "another rule's finding with the same fix" if is_twin else finding.covered_by
+        screen.line((f"Part of: {whole}.", "dim"), indent=_INDENT)
     saving, stake = wait_words.saving(finding, analysis), wait_words.stake(finding)
     removed = finding.forecast.transitions_removed if finding.forecast else 0
     worth: list[Span] = (
@@ -113,7 +115,7 @@ def _show_body(screen: Screen, finding: Finding, detail: Detail) -> None:
         site = run_words.site(finding.site).removeprefix(f"{Path.cwd()}/")
         screen.place(f"{finding.site_ecall} is called at {site}", _INDENT)
     if finding.location:
-        screen.place(str(finding.location), _INDENT)
+        screen.place(f"Declared at {finding.location}", _INDENT)
     if finding.change and detail.has_change:
         for sign, style, lines in (
             ("- ", "red", finding.change.before),

@@ -35,8 +35,9 @@ def show_methods(screen: Screen, analysis: Analysis, detail: Detail) -> None:
 def _show_table(screen: Screen, profile: FunctionProfile, detail: Detail) -> None:
     everything, shown = detail.is_everything, list(profile.methods[: detail.functions])
     if profile.is_sampled and not everything:
-        # Most of the functions on the stacks have no sample of their own.
+        # Most of the functions on the stacks have no sample of their own, or a stray one.
         shown = [method for method in shown if method.figures.own_ns]
+        shown[1:] = [each for each in shown[1:] if each.figures.own_ns > each.figures.own_margin_ns]
     note = (
         "" if len(shown) == len(profile.methods) else f"{len(shown)} of {len(profile.methods):,}, "
     )

@@ -8,7 +8,7 @@ from sgxperf.analysis.topics import Analysis
 from sgxperf.diagnosis.result import Report
 from sgxperf.render.terminal.detail import Detail
 from sgxperf.render.terminal.screen import Screen, Span
-from sgxperf.render.text import run_words, wait_words
+from sgxperf.render.text import cost_words, run_words, wait_words
 
 _BAR_WIDTH = 30
 _COLUMN_HEADS: dict[Part, str] = {
@@ -27,7 +27,7 @@ def show_time(screen: Screen, report: Report, detail: Detail) -> None:
     parts = [part for part in path.parts if path.share(part) >= detail.least_part_share]
     pieces = {part: wait_words.pieces(report, part, detail.is_everything) for part in parts}
     if not detail.has_reasons:
-        pieces = {part: sorted(rows, key=lambda row: -row[1])[:1] for part, rows in pieces.items()}
+        pieces = {part: _most_telling(rows) for part, rows in pieces.items()}
     names = {part: wait_words.part_name(part, analysis) for part in parts}
     width = max(map(len, names.values()), default=0)
     width = max([width, *(len(row[0]) + 2 for rows in pieces.values() for row in rows)])
@@ -47,6 +47,11 @@ def show_time(screen: Screen, report: Report, detail: Detail) -> None:
     if analysis.run.environment.was_busy:
         warning = run_words.busy_machine(analysis.run.environment, detail.has_reasons)
         screen.line((warning, "yellow"), indent=2)
+
+
+def _most_telling(rows: Sequence[tuple[str, int, float]]) -> list[tuple[str, int, float]]:
+    telling = (row for row in rows if row[0] not in cost_words.UNREMARKABLE)
+    return sorted(telling, key=lambda row: -row[1])[:1]
 
 
 def show_threads(screen: Screen, analysis: Analysis) -> None:

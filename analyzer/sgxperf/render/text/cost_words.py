@@ -19,8 +19,9 @@ SIZE_GAPS: dict[SizeGap, str] = {
     "unfinished": "they never returned",
     "unknown-layout": "their arguments were not where the runtime usually puts them",
 }
-_SHORT = "too short to split"
+_SHORT = "in short stretches"
 _SHORT_OR_OPEN = "short, or never ended"
+UNREMARKABLE = (STATES["running"], STATES["ambiguous"], _SHORT, _SHORT_OR_OPEN)
 # A part is shown split if this much of all the time is in it and is not known to be running.
 _NOTABLE_SHARE = 0.05
 

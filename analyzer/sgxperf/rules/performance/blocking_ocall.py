@@ -14,9 +14,11 @@ from dataclasses import replace
 
 from sgxperf import units
 from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.outcome.result import Place
 from sgxperf.analysis.requests.result import NOISE, RequestKind
 from sgxperf.analysis.streaming.roles import writes_out
 from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight
+from sgxperf.rulekit.mishaps import place
 from sgxperf.rulekit.remedies import origin_of
 from sgxperf.rulekit.request_sentences import mean_count, one_request, ordinal, slow_sentence
 from sgxperf.runtimes.runtime import LOCK_ROLES
@@ -34,6 +36,7 @@ RULE = Rule(
     gated_as="warning",
 )
 
+_FEWEST_SAMPLES = 5
 _FOR_INPUT = Advice(
     "unblock",
     "Find what it waits for: a disk, a timer or a slow peer.",
@@ -48,7 +51,7 @@ _HELD_BACK_NS = 30_000_000  # TCP holds a small write for 40 ms
 _FOR_OUTPUT = Advice(
     "unblock",
     "Wait less often: let one sync or write serve many requests.",
-    "What is not yet written is lost in a crash.",
+    "What is not yet synced is lost in a crash, so answer only after the sync.",
 )
 _OVERLAP = Advice(
     "overlap",
@@ -86,11 +89,21 @@ def find(context: Context) -> Iterator[Proposal]:
                 f"The thread slept for {units.duration(blocked_ns)}, "
                 f"{units.percent(blocked_share)} of the time of its {call.count:,} calls; their "
                 f"transitions take {units.duration(crossing_ns)}.",
-                *filter(None, [origin_of(call, context)]),
+                *filter(None, [origin_of(call, context), _on_the_host(call, context)]),
             ),
             advice=(_first_advice(call), _OVERLAP),
         )
         yield Proposal(finding, stake_ns=stake_ns)
+
+
+def _on_the_host(call: CallStats, context: Context) -> str | None:
+    """A sleeping thread draws no samples, but its way into and out of the sleep does."""
+    stacks = context.analysis.stacks
+    spot = stacks.ocall_hot_spots.get(call.id) if stacks else None
+    if not (spot and spot.library_entry and spot.samples >= _FEWEST_SAMPLES):
+        return None
+    caller = place(Place(spot.culprit.frame, spot.culprit.line))
+    return f"On the host it runs mainly in {spot.library_entry.brief_name}, called by {caller}."
 
 
 def _first_advice(call: CallStats) -> Advice:

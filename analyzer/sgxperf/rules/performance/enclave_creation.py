@@ -35,6 +35,7 @@ RULE = Rule(
 )
 
 _LARGE_BYTES = 32 << 20
+_PART_NAMED = 0.2  # of the enclave
 _FEW = 3
 _NOUNS = {"heap": "heap", "stack": "stacks", "reserved": "reserved memory"}
 _REUSE = Advice(
@@ -105,9 +106,11 @@ def _large(
     if "heap" not in limits:  # the trace lacks the layout
         heap = name_of("heap", enclave.row.image_id, context)
         parts.append((enclave.row.size_bytes or 0, "address space", heap))
-    size_bytes, noun, name = max(parts, default=(0, "", ""))
-    if size_bytes < _LARGE_BYTES:
+    least_bytes = max(_LARGE_BYTES, _PART_NAMED * sum(size for size, _, _ in parts))
+    if not (parts := sorted((part for part in parts if part[0] >= least_bytes), reverse=True)):
         return
+    name = units.listed([name for _, _, name in parts])
+    sizes = units.listed([f"{units.size(size)} of {noun}" for size, noun, _ in parts])
     how = (
         "`sgxperf run --working-set -- ./app` shows how much it needs, and gives the command for "
         "a patch of the configuration."
@@ -116,9 +119,9 @@ def _large(
     )
     finding = _finding(
         f"Lower {name} to what the enclave needs",
-        f"Creating and destroying the enclave {takes}: it has {units.size(size_bytes)} of {noun}.",
+        f"Creating and destroying the enclave {takes}: it has {sizes}.",
         "Every page is added, whether or not it is used. That is paid once for each start, and "
-        "was measured once: it can vary by half.",
+        "was measured once: a first start can take three times as long as the next.",
         Advice("shrink", how, "Size it for the largest input that it will meet."),
     )
     yield Proposal(finding, other_stake_ns=time_ns)

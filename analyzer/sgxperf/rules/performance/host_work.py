@@ -46,6 +46,8 @@ def find(context: Context) -> Iterator[Proposal]:
             continue
         if spot.samples < _FEWEST_SAMPLES or spot.time_ns < _LEAST_CALL_NS * call.count:
             continue
+        if spot.culprit.spins:
+            continue
         if spot.library_entry and named_io(cpp_names.qualified(spot.library_entry.name)):
             continue
         stake_ns = {id_: work.elapsed_ns(spot.time_ns, call, context)}
@@ -56,7 +58,7 @@ def find(context: Context) -> Iterator[Proposal]:
 def _proposal(
     call: CallStats, spot: HotSpot, stake_ns: dict[int, float], context: Context
 ) -> Proposal:
-    portion, entry = spot.library_user or spot.hottest, spot.library_entry
+    portion, entry = spot.culprit, spot.library_entry
     culprit = Place(portion.frame, portion.line)
     activity = entry and activity_of(cpp_names.qualified(entry.name), context.runtime)
     kind = LIBRARY_WORK.get(activity) if activity else None

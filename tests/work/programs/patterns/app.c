@@ -82,6 +82,10 @@ static void *call_once(void *thread_number)
         CHECK(ecall_interpret(enclave, first));
     else if (is("count"))
         CHECK(ecall_count(enclave, second ? (int)(intptr_t)thread_number : 0, LOCKINGS));
+    else if (is("own-lock"))
+        CHECK(ecall_count_with_own_lock(enclave, LOCKINGS));
+    else if (is("await"))
+        CHECK(ecall_await(enclave, first, second));
     else if (is("allocate"))
         CHECK(ecall_allocate(enclave, 10 * LOCKINGS));
     else
@@ -130,7 +134,7 @@ int main(int argc, char **argv)
         enclave = create_enclave();
 
     double start = now_seconds();
-    if (is("count") || is("allocate")) {
+    if (is("count") || is("own-lock") || is("allocate")) {
         call_often(NULL);
         on_threads(first, call_often);
     } else if (is("spawn")) {

@@ -113,6 +113,31 @@ void ecall_count(int lock, int rounds)
     }
 }
 
+APART static void take_turn(int *taken)
+{
+    while (__atomic_exchange_n(taken, 1, __ATOMIC_ACQUIRE))
+        while (__atomic_load_n(taken, __ATOMIC_RELAXED))
+            __asm__ volatile("pause");
+}
+
+void ecall_count_with_own_lock(int rounds)
+{
+    static int taken;
+    while (rounds--) {
+        take_turn(&taken);
+        result = scramble(result, 200);
+        __atomic_store_n(&taken, 0, __ATOMIC_RELEASE);
+    }
+}
+
+void ecall_await(int rounds, int pauses)
+{
+    for (int round = 0; pauses && round < rounds; round++)
+        __asm__ volatile("pause");
+    for (int round = 0; !pauses && round < 20 * rounds; round++)
+        result = result * 3 + 1;
+}
+
 void ecall_allocate(int rounds)
 {
     while (rounds--) {
