@@ -110,7 +110,8 @@ def test_help_loads_no_library(words):
 )
 def test_the_last_line_says_what_was_written_and_what_is_next(folder, line, written, next_step):
     before = set(folder.iterdir())
-    result = sgxperf(*shlex.split(line), cwd=folder, status=None)
+    # Each command must also work with only the modules that it imports itself.
+    result = sgxperf(*shlex.split(line), cwd=folder, status=None, cold=True)
     state, _, advice = result.stderr.splitlines()[-1].partition("Next: ")
     assert next_step in advice
     if advice.startswith("sgxperf "):
