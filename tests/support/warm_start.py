@@ -28,6 +28,8 @@ def _read_early(environment):
 
 
 _ENVIRONMENT = _read_early(os.environ)
+# A preloaded AddressSanitizer aborts at the C++ exception that importing matplotlib throws.
+_CAN_START_WARM = not _ENVIRONMENT.get("LD_PRELOAD")
 
 
 class _Server:
@@ -92,7 +94,8 @@ _SERVERS = itertools.cycle([_Server(), _Server()])
 def run_warm(command, timeout_s, cwd=None, env=None, **other_options):
     """The finished command, or None if only a new process would do."""
     environment = _inherited_environment() if env is None else dict(env)
-    if other_options or _LAUNCHERS & {*command[1:2]} or _read_early(environment) != _ENVIRONMENT:
+    is_usual = not other_options and _read_early(environment) == _ENVIRONMENT
+    if not (_CAN_START_WARM and is_usual) or _LAUNCHERS & {*command[1:2]}:
         return None
     server = next(_SERVERS)
     with server.lock:
