@@ -13,7 +13,7 @@ import pytest
 from sgxperf.errors import InputError
 from support.analysis import Result, analysed
 from support.gate import Outcome, run_check
-from support.paths import BIN
+from support.paths import sgxperf
 from support.programs import build_example
 from support.recording import run_traced
 from support.traces import ORIGIN_NS, TraceBuilder
@@ -29,9 +29,7 @@ KIB, MIB = 1 << 10, 1 << 20
 
 
 def analyze(trace, *words, status=0):
-    command = [BIN / "sgxperf", "analyze", trace, *words]
-    result = subprocess.run(command, cwd=trace.parent, capture_output=True, text=True)
-    assert result.returncode == status, result.stderr
+    result = sgxperf("analyze", trace, *words, status=status, cwd=trace.parent)
     return result.stdout + result.stderr
 
 
