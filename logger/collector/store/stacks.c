@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define VDSO_NAME "linux-vdso.so.1"
+/* These take 3 MiB. A miss costs only a look into an index. */
+#define MOST_CACHED_STACKS 65536
 
 /* An address has a frame for its function, and one more for each that is inlined there. This maps
  * it to the position and count of their ids in `frame_ids`. */
@@ -73,7 +75,8 @@ static struct id_pair frames_of_place(int64_t image_id, struct stack_frame place
     return known ? *known : cache_add(&places, key, add_place(image_id, place));
 }
 
-static int64_t stack_row(int64_t parent_id, int64_t frame_id)
+/* Returns 0 if there is none. A row is cached only once it is met again, since most never are. */
+static int64_t find_stack(int64_t parent_id, int64_t frame_id)
 {
     uint64_t key = ((uint64_t)parent_id << 32 | (uint32_t)frame_id) + 1;
     const struct id_pair *known = id_map_find(&stack_ids, key);
@@ -81,10 +84,27 @@ static int64_t stack_row(int64_t parent_id, int64_t frame_id)
         return known->id;
     int64_t id = STORE_SQL("SELECT id FROM stacks WHERE parent_id IS ? AND frame_id = ?",
                            INT_OR_NULL(parent_id), INT(frame_id));
-    if (!id)
-        id = STORE_INSERT("INSERT INTO stacks VALUES (NULL, ?, ?)", INT_OR_NULL(parent_id),
-                          INT(frame_id));
-    return cache_add(&stack_ids, key, (struct id_pair){id, 0}).id;
+    if (id)
+        cache_add_within(&stack_ids, MOST_CACHED_STACKS, key, (struct id_pair){id, 0});
+    return id;
+}
+
+/* Adds the rows that are missing, and returns the id of the innermost. */
+static int64_t stack_row(int64_t image_id, const struct stack_frame *innermost_first, size_t count)
+{
+    int64_t id = 0;
+    bool is_new = false; /* a new row has no children to look for */
+    while (count--) {
+        struct id_pair frames = frames_of_place(image_id, innermost_first[count]);
+        for (int64_t i = frames.id; i < frames.id + frames.detail; i++) {
+            int64_t found_id = is_new ? 0 : find_stack(id, frame_ids[i]);
+            is_new = !found_id;
+            id = found_id ? found_id
+                          : STORE_INSERT("INSERT INTO stacks VALUES (NULL, ?, ?)", INT_OR_NULL(id),
+                                         INT(frame_ids[i]));
+        }
+    }
+    return id;
 }
 
 bool stack_store(const struct event *event, struct stored_stack *stored)
@@ -101,13 +121,8 @@ bool stack_store(const struct event *event, struct stored_stack *stored)
     if (is_inside && count && !image_id)
         return false;
     stack_gap_note(image_id, stack->gap);
-    *stored =
-        (struct stored_stack){0, image_id, qualities[stack->quality], stack->side, stack->moment};
-    while (count--) {
-        struct id_pair frames = frames_of_place(image_id, stack->frames[count]);
-        for (int64_t i = frames.id; i < frames.id + frames.detail; i++)
-            stored->id = stack_row(stored->id, frame_ids[i]);
-    }
+    *stored = (struct stored_stack){stack_row(image_id, stack->frames, count), image_id,
+                                    qualities[stack->quality], stack->side, stack->moment};
     return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* A full cache starts again, and the trace answers what it forgot. This keeps each near 12 MiB. */
+/* This keeps a cache near 12 MiB, and half as much again while it grows. */
 #define MOST_CACHED_ROWS 250000
 
 struct store store;
@@ -22,15 +22,21 @@ __attribute__((constructor)) static void watch_for_failed_reads(void)
     read_failure_set_handler(fail_transaction);
 }
 
-struct id_pair cache_add(struct id_map *cache, uint64_t key, struct id_pair value)
+struct id_pair cache_add_within(struct id_map *cache, size_t most_rows, uint64_t key,
+                                struct id_pair value)
 {
     if (!cache->count) {
         caches = grown(caches, cache_count, sizeof(struct id_map *));
         caches[cache_count++] = cache;
     }
-    if (cache->count >= MOST_CACHED_ROWS)
+    if (cache->count >= most_rows)
         id_map_clear(cache);
     return id_map_add(cache, key, value);
+}
+
+struct id_pair cache_add(struct id_map *cache, uint64_t key, struct id_pair value)
+{
+    return cache_add_within(cache, MOST_CACHED_ROWS, key, value);
 }
 
 void caches_clear(void)

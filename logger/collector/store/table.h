@@ -58,8 +58,11 @@ struct table {
         store.tables = &table;                                                                     \
     }
 
-/* Like id_map_add, but the map is emptied when the store closes, since its rows may be undone. */
+/* Like id_map_add, but the map is emptied when the store closes, since its rows may be undone. A
+ * full one starts again too, and the trace answers what it forgot. */
 struct id_pair cache_add(struct id_map *cache, uint64_t key, struct id_pair value);
+struct id_pair cache_add_within(struct id_map *cache, size_t most_rows, uint64_t key,
+                                struct id_pair value);
 void caches_clear(void);
 
 #define READ_ENTRY(entry, type, least_bytes)                                                       \
