@@ -24,7 +24,6 @@
 #define EMPTY_TRACE_BYTES (512 << 10)
 #define FINISHING_POLL_US 10000
 #define FINISHING_POLLS 300
-#define STAT_FIELDS_FROM_STATE_TO_START 19
 
 enum claim { CLAIMED, TAKEN, FINISHING, FAILED };
 
@@ -67,16 +66,13 @@ char *attach_find_trace(const char *output_path, const char *session_id)
 static bool first_process_lives(const char *session_id)
 {
     char *moment = NULL;
-    unsigned long pid = strtoul(session_id, &moment, 10);
-    SCOPED char *path = formatted("/proc/%lu/stat", pid);
-    SCOPED char *status = *moment == '-' ? machine_first_line(path) : NULL;
-    const char *field = status ? strrchr(status, ')') : NULL;
-    if (!field || strncmp(field, ") Z", 3) == 0)
+    uint32_t pid = (uint32_t)strtoul(session_id, &moment, 10);
+    if (*moment != '-' || machine_process_stat(pid, STAT_STATE) == 'Z')
         return false;
-    for (int i = 0; field && i <= STAT_FIELDS_FROM_STATE_TO_START; i++)
-        field = strchr(field + 1, ' ');
+    int64_t start_ticks = machine_process_stat(pid, STAT_START_TICKS);
     uint64_t ns_per_tick = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
-    return field && strtoull(field, NULL, 10) * ns_per_tick <= strtoull(moment + 1, NULL, 10);
+    return start_ticks >= 0 &&
+           (uint64_t)start_ticks * ns_per_tick <= strtoull(moment + 1, NULL, 10);
 }
 
 /* Adds to the one line that the user gets. */

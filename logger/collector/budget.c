@@ -1,5 +1,6 @@
 #include "budget.h"
 
+#include "base/amounts.h"
 #include "spool/chunks.h"
 #include "store/lanes.h"
 
@@ -19,11 +20,6 @@
 #define TRACE_MARGIN_BYTES (96 * KIB)
 #define TIGHT_DISK_BYTES (32 * KIB * KIB)
 #define TIGHT_LOG_PAGES 8
-
-static uint64_t excess(uint64_t amount, uint64_t other)
-{
-    return amount > other ? amount - other : 0;
-}
 
 static uint64_t free_bytes_at(const char *path)
 {
@@ -50,16 +46,14 @@ static void grant(struct session_header *session, const char *trace_path, uint64
             ? RECORDS_OF(excess(session->max_size_bytes, trace_bytes + TRACE_MARGIN_BYTES))
             : UNLIMITED_BYTES;
     session->credit_cause = by_size < by_disk ? STOPPED_BY_MAX_SIZE : STOPPED_BY_DISK;
-    session->granted_bytes =
-        claimed_bytes + excess(by_size < by_disk ? by_size : by_disk, unread_bytes);
+    session->granted_bytes = claimed_bytes + excess(smaller(by_size, by_disk), unread_bytes);
 }
 
 void budget_begin(struct session_header *settings, const char *trace_path)
 {
     uint64_t trace_bytes = file_bytes_at(trace_path), free_bytes = free_bytes_at(trace_path);
     uint64_t reserve_bytes = (free_bytes + trace_bytes) / RESERVED_PART;
-    settings->disk_reserve_bytes =
-        reserve_bytes < LARGEST_RESERVE_BYTES ? reserve_bytes : LARGEST_RESERVE_BYTES;
+    settings->disk_reserve_bytes = smaller(reserve_bytes, LARGEST_RESERVE_BYTES);
     uint64_t largest_window_bytes =
         excess(free_bytes, settings->disk_reserve_bytes) / DISK_BYTES_PER_RECORD_BYTE +
         LEAST_KEEP_LAST_BYTES;

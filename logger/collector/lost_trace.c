@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "spool/chunks.h"
 #include "store/store.h"
+#include "store/trace_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,9 +62,8 @@ void lost_trace_give_up(struct spool *spool)
         sqlite3_db_config(store.database.connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     store_close();
     spool_lock_gate(spool);
-    const char *const suffixes[] = {"-wal", "-shm"};
-    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++) {
-        SCOPED char *path = formatted("%s%s", spool->trace_path, suffixes[i]);
+    for (size_t i = 1; i < SQLITE_SUFFIX_COUNT; i++) {
+        SCOPED char *path = formatted("%s%s", spool->trace_path, sqlite_suffixes[i]);
         unlink(path);
     }
     /* What is left of a file that was cut short is no database. */

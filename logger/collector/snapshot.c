@@ -12,13 +12,11 @@
 #define CALL_TOLERANCE_NS 10000
 
 /* The snapshot has another name until it is whole. The rest are SQLite's files beside it. */
-static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
-#define PARTIAL_COUNT (sizeof suffixes / sizeof *suffixes)
-static char *partial_paths[PARTIAL_COUNT];
+static char *partial_paths[SQLITE_SUFFIX_COUNT];
 
 static void remove_partial(void)
 {
-    for (size_t i = 0; i < PARTIAL_COUNT; i++)
+    for (size_t i = 0; i < SQLITE_SUFFIX_COUNT; i++)
         unlink(partial_paths[i]);
 }
 
@@ -30,8 +28,8 @@ static void remove_and_end(int signal_number)
 
 static void name_partial(const char *path)
 {
-    for (size_t i = 0; i < PARTIAL_COUNT; i++)
-        partial_paths[i] = formatted("%s.partial-%d%s", path, getpid(), suffixes[i]);
+    for (size_t i = 0; i < SQLITE_SUFFIX_COUNT; i++)
+        partial_paths[i] = formatted("%s.partial-%d%s", path, getpid(), sqlite_suffixes[i]);
     const int endings[] = {SIGHUP, SIGINT, SIGTERM};
     for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
         sigaction(endings[i],

@@ -19,7 +19,6 @@
 
 #define MOST_WRITERS 2
 #define MOST_KNOWN_CALLS 4096
-#define DEEPEST_NESTING (1 << 20)
 #define GOLDEN_RATIO_Q64 0x9e3779b97f4a7c15
 #define CALL_NAME "coalesce(name, kind || '#' || call_index)"
 #define NS_PER_MS 1000000
@@ -28,7 +27,6 @@ static struct watched_lane {
     struct lane_reader reader;
     struct event *starts; /* of the open calls; the type is 0 where it is not known */
     size_t depth;
-    size_t capacity;
 } * lanes;
 static uint32_t lane_count;
 
@@ -175,10 +173,7 @@ static void take_snapshot(struct spool *spool, const char *cause, uint64_t start
 
 static void push(struct watched_lane *lane, struct event start)
 {
-    if (lane->depth == lane->capacity) {
-        lane->capacity = 2 * lane->capacity + 16;
-        lane->starts = checked(reallocarray(lane->starts, lane->capacity, sizeof start));
-    }
+    lane->starts = grown(lane->starts, lane->depth, sizeof start);
     lane->starts[lane->depth++] = start;
 }
 

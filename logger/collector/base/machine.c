@@ -136,6 +136,25 @@ int64_t machine_pid_namespace(void)
     return stat("/proc/self/ns/pid", &namespace) == 0 ? (int64_t) namespace.st_ino : 0;
 }
 
+bool machine_proc_has_our_pids(void)
+{
+    SCOPED char *self = realpath("/proc/self", NULL);
+    return self && strtol(basename(self), NULL, 10) == getpid();
+}
+
+int64_t machine_process_stat(uint32_t pid, enum stat_field number)
+{
+    SCOPED char *path = formatted("/proc/%u/stat", pid);
+    SCOPED char *line = machine_first_line(path);
+    /* The second field is the command, in brackets, and may hold spaces. */
+    const char *field = line ? strrchr(line, ')') : NULL;
+    for (unsigned i = STAT_STATE; field && i <= number; i++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return -1;
+    return number == STAT_STATE ? field[1] : strtoll(field, NULL, 10);
+}
+
 char *machine_path_beside_self(const char *name)
 {
     SCOPED char *self = realpath("/proc/self/exe", NULL);

@@ -14,6 +14,13 @@ char *machine_boot_id(void);
 /* The path of a file in the running program's folder. Free it. */
 char *machine_path_beside_self(const char *name);
 int64_t machine_pid_namespace(void);
+/* A /proc of another namespace shows other processes under the pids that we know. */
+bool machine_proc_has_our_pids(void);
+
+/* The fields of /proc/PID/stat, by their numbers in proc(5). The state is given as its letter. */
+enum stat_field { STAT_STATE = 3, STAT_FLAGS = 9, STAT_START_TICKS = 22, STAT_EXIT_CODE = 52 };
+/* Returns -1 if it cannot be read. */
+int64_t machine_process_stat(uint32_t pid, enum stat_field number);
 
 /* How many other tasks want a CPU, or -1. It is the lesser of the last minute's mean and the
  * present number, so neither a build that has just ended nor a passing burst counts. */

@@ -6,9 +6,8 @@
 #include <stdint.h>
 
 #define ROWS_FILE_URI "file:rows?vfs=sgxperf-rows"
-#define ROWS_FILE_ROOT_PAGE                                                                        \
-    2 /* the file's schema is empty, so this is the only way to the rows                           \
-       */
+/* The file's schema is empty, so this is the only way to the rows. */
+#define ROWS_FILE_ROOT_PAGE 2
 #define ROWS_MOST_COLUMNS 10
 #define ROWS_MOST_COUNT 131072
 #define ROW_VALUE_NULL (-1)

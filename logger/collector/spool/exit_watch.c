@@ -21,10 +21,7 @@
 #define ANNOUNCING_PATIENCE_NS 100000000
 #define DYING_PATIENCE_NS 2000000000
 
-/* Two fields of /proc/PID/stat, and a flag of the first. */
-#define STAT_FLAGS 9
-#define STAT_EXIT_CODE 52
-#define PF_EXITING 4
+#define PF_EXITING 4 /* among a process's flags */
 
 /* The headers of most systems still lack PIDFD_GET_INFO. */
 struct process_info {
@@ -45,21 +42,10 @@ static size_t watch_count;
 static bool is_started;
 static int events = -1;
 
-/* Returns -1 if it cannot be read. */
-static int64_t stat_field(uint32_t pid, int number)
-{
-    SCOPED char *path = formatted("/proc/%u/stat", pid);
-    SCOPED char *line = machine_first_line(path);
-    const char *field = line ? strrchr(line, ')') : NULL;
-    for (int i = 2; field && i < number; i++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoll(field, NULL, 10) : -1;
-}
-
 /* Returns a status as wait gives it, or -1. */
 static int64_t wait_status_of(const struct watch *watch)
 {
-    int64_t status = stat_field(watch->seen.pid, STAT_EXIT_CODE);
+    int64_t status = machine_process_stat(watch->seen.pid, STAT_EXIT_CODE);
     /* That field reads 0 for anyone who may not read this link. And it is the right process's only
      * if nobody has waited for it yet. */
     SCOPED char *link = formatted("/proc/%u/ns/pid", watch->seen.pid);
@@ -94,9 +80,7 @@ void exit_watch_start(void)
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     rlim_t allowed = limit.rlim_cur / DESCRIPTOR_LIMIT_PER_WATCH;
-    /* A /proc of another namespace would show other processes under these pids. */
-    SCOPED char *self = realpath("/proc/self", NULL);
-    if (!allowed || !self || strtol(basename(self), NULL, 10) != getpid())
+    if (!allowed || !machine_proc_has_our_pids())
         return;
     mallopt(M_ARENA_MAX, 1); /* the thread's own heap would take 64 MiB of address space */
     pthread_attr_t attributes;
@@ -199,7 +183,7 @@ void exit_watch_settle(bool (*is_of_interest)(uint32_t pid))
     for (const struct watch *watch = watches; watch < watches + watch_count; watch++) {
         /* The -1 of a process that is gone has the flag too. */
         bool is_dying = watch->state == WATCHED && is_of_interest(watch->seen.pid) &&
-                        stat_field(watch->seen.pid, STAT_FLAGS) & PF_EXITING;
+                        machine_process_stat(watch->seen.pid, STAT_FLAGS) & PF_EXITING;
         while (is_dying && watch->state == WATCHED && monotonic_ns() < deadline_ns)
             usleep(POLL_US);
     }

@@ -40,9 +40,7 @@ static void scan_processes(void)
 {
     scanned_ns = monotonic_ns();
     id_map_clear(&nested_pids);
-    /* A /proc of another namespace would show us under another number. */
-    SCOPED char *self = realpath("/proc/self", NULL);
-    DIR *listing = self && strtol(basename(self), NULL, 10) == getpid() ? opendir("/proc") : NULL;
+    DIR *listing = machine_proc_has_our_pids() ? opendir("/proc") : NULL;
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
             note_process(entry->d_name);

@@ -1,5 +1,6 @@
 #include "spool/room.h"
 
+#include "base/amounts.h"
 #include "spool/chunks.h"
 
 #include <errno.h>
@@ -15,35 +16,25 @@
 #define DENSE_HEADROOM_BYTES (16 * MIB)
 #define STAT_BLOCK_BYTES 512
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static uint64_t most(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* Grows the file once half of its headroom is used. */
 static void grow(const struct spool *spool, const char *name, int file, struct file_room *room,
                  uint64_t used_bytes, uint64_t headroom_bytes)
 {
-    used_bytes = most(used_bytes, least(room->wanted_bytes, MOST_CATALOG_BYTES));
+    used_bytes = larger(used_bytes, smaller(room->wanted_bytes, MOST_CATALOG_BYTES));
     if (used_bytes + headroom_bytes / 2 <= room->size_bytes)
         return;
     struct rlimit file_size = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &file_size);
     uint64_t largest_bytes =
         room == &spool->session->records_room ? MOST_CHUNKS * CHUNK_BYTES : MOST_CATALOG_BYTES;
-    largest_bytes = least(largest_bytes, file_size.rlim_cur);
-    uint64_t size_bytes = least(used_bytes + headroom_bytes, largest_bytes);
+    largest_bytes = smaller(largest_bytes, file_size.rlim_cur);
+    uint64_t size_bytes = smaller(used_bytes + headroom_bytes, largest_bytes);
     int opened = file < 0 ? spool_open_file(spool, name) : -1;
     if (size_bytes > room->size_bytes &&
         ftruncate(file < 0 ? opened : file, (off_t)size_bytes) != 0) {
         room->error = (uint32_t)errno;
     } else {
-        room->size_bytes = most(size_bytes, room->size_bytes);
+        room->size_bytes = larger(size_bytes, room->size_bytes);
         room->error = size_bytes == largest_bytes ? EFBIG : 0;
     }
     room->wanted_bytes = 0;
@@ -65,10 +56,10 @@ static uint64_t headroom_bytes_of(const struct spool *spool)
             fstat(spool->records, &file) == 0 && file.st_blocks * STAT_BLOCK_BYTES < file.st_size;
         is_known = true;
     }
-    uint64_t headroom_bytes =
-        has_holes ? least(FIRST_HEADROOM_BYTES + 4 * session->claimed_bytes, LARGEST_HEADROOM_BYTES)
-                  : DENSE_HEADROOM_BYTES;
-    return session->max_size_bytes ? least(headroom_bytes, 2 * session->max_size_bytes)
+    uint64_t headroom_bytes = has_holes ? smaller(FIRST_HEADROOM_BYTES + 4 * session->claimed_bytes,
+                                                  LARGEST_HEADROOM_BYTES)
+                                        : DENSE_HEADROOM_BYTES;
+    return session->max_size_bytes ? smaller(headroom_bytes, 2 * session->max_size_bytes)
                                    : headroom_bytes;
 }
 
@@ -80,9 +71,10 @@ void room_keep(const struct spool *spool)
     uint64_t headroom_bytes = headroom_bytes_of(spool);
     uint64_t rolling_bytes = session->rolling_chunk_count * CHUNK_BYTES;
     grow(spool, SPOOL_RECORDS, spool->records, &session->records_room,
-         chunks_taken_bytes(spool) + most(session->keep_last_bytes, rolling_bytes) - rolling_bytes,
+         chunks_taken_bytes(spool) + larger(session->keep_last_bytes, rolling_bytes) -
+             rolling_bytes,
          headroom_bytes);
     grow(spool, SPOOL_CATALOG, spool->catalog, &session->catalog_room, session->catalog_bytes,
-         most(headroom_bytes / 64, MIB / 2));
+         larger(headroom_bytes / 64, MIB / 2));
     grow(spool, SPOOL_IMAGES, -1, &session->images_room, session->image_bytes, headroom_bytes / 8);
 }

@@ -159,8 +159,7 @@ static bool start_call(struct lane *lane, const struct event *event)
     }
     if (lane->waiting_stack.function_id)
         ocall_stack_attach_waiting(lane, call);
-    lane->open_calls = grown(lane->open_calls, lane->depth, sizeof *lane->open_calls);
-    lane->open_calls[lane->depth++] = call;
+    lane_open_call(lane, call);
     return call.id;
 }
 

@@ -30,10 +30,10 @@ static bool resume(struct lane *lane)
         reader->has_ended = sqlite3_column_int(row, 4);
         const char *stack = sqlite3_column_blob(row, 3);
         size_t depth = (size_t)sqlite3_column_bytes(row, 3) / sizeof *lane->open_calls;
-        for (; lane->depth < depth && !reader->has_ended; lane->depth++) {
-            lane->open_calls = grown(lane->open_calls, lane->depth, sizeof *lane->open_calls);
-            memcpy(&lane->open_calls[lane->depth], stack + lane->depth * sizeof *lane->open_calls,
-                   sizeof *lane->open_calls);
+        while (lane->depth < depth && !reader->has_ended) {
+            struct started_call call;
+            memcpy(&call, stack + lane->depth * sizeof call, sizeof call);
+            lane_open_call(lane, call);
         }
     }
     database_check(&store.database, sqlite3_reset(row));

@@ -4,6 +4,9 @@
 
 #include "store/table.h"
 
+/* A restatement that claims more open calls is damaged. */
+#define DEEPEST_NESTING (1 << 20)
+
 /* spool_lanes stores these as they are, so the layout must stay for traces that are unfinished. */
 struct started_call {
     int64_t id; /* 0 if it could not be stored */
@@ -50,6 +53,12 @@ struct lane *lanes_list(bool is_last_turn, size_t *count);
 
 /* Returns how much the logger has written, or has room for, that is not stored yet. */
 uint64_t lanes_unread_bytes(void);
+
+static inline void lane_open_call(struct lane *lane, struct started_call call)
+{
+    lane->open_calls = grown(lane->open_calls, lane->depth, sizeof call);
+    lane->open_calls[lane->depth++] = call;
+}
 
 /* Its id is 0 if no call is open. */
 static inline struct started_call innermost_call(const struct lane *lane)

@@ -3,6 +3,8 @@
  * and usually only one of those can hold it. */
 #include "store/long_stretches.h"
 
+#include "base/amounts.h"
+
 /* The two clocks are read this far apart at worst, unless the thread is interrupted. */
 #define READING_ERROR_NS 4000
 /* A figure is stored if it is right to one part in this many of its stretch. */
@@ -25,16 +27,6 @@ struct interval {
     uint64_t room_ns;                  /* the most that all its stretches can hold of that */
     const struct long_stretch *holder; /* the one stretch that holds all of it, or NULL */
 };
-
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static uint64_t excess(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : 0;
-}
 
 void stretch_note(struct lane *lane, uint64_t start_ns, uint64_t duration_ns)
 {

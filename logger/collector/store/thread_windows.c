@@ -5,7 +5,6 @@
 
 /* Entries have higher numbers in a rolling recording, so this key of spool_rows is free. */
 #define FORGOTTEN_UNTIL_KEY 1
-#define DEEPEST_NESTING (1 << 20)
 #define WINDOW_START "(SELECT value FROM meta WHERE key = 'window_start_ns')"
 
 void thread_window_raise(int64_t thread_id, uint64_t start_ns)
@@ -69,10 +68,8 @@ static bool begin_window(struct lane *lane, const struct event *event)
     /* Deeper calls are not restated, and so are lost. Their children go to the deepest that is. */
     if (lane->thread_id && event->first > lane->depth)
         store.unreadable_events += event->first - lane->depth;
-    for (; lane->depth < event->first; lane->depth++) {
-        lane->open_calls = grown(lane->open_calls, lane->depth, sizeof *lane->open_calls);
-        lane->open_calls[lane->depth] = (struct started_call){0};
-    }
+    while (lane->depth < event->first)
+        lane_open_call(lane, (struct started_call){0});
     return true;
 }
 

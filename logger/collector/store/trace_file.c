@@ -14,8 +14,7 @@ __asm__(".pushsection .rodata\n"
         ".byte 0\n"
         ".popsection");
 
-static const char *const sqlite_suffixes[] = {"", "-wal", "-shm", "-journal"};
-#define SQLITE_SUFFIX_COUNT (sizeof sqlite_suffixes / sizeof *sqlite_suffixes)
+const char *const sqlite_suffixes[SQLITE_SUFFIX_COUNT] = {"", "-wal", "-shm", "-journal"};
 
 struct trace_owner trace_file_owner(const char *path)
 {

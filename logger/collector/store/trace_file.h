@@ -3,6 +3,10 @@
 
 #include "base/database.h"
 
+/* What SQLite adds to a trace's path for each of its files. The first is the trace itself. */
+#define SQLITE_SUFFIX_COUNT 4
+extern const char *const sqlite_suffixes[SQLITE_SUFFIX_COUNT];
+
 struct trace_owner {
     char session_id[SESSION_ID_BYTES]; /* empty if it is no trace of this boot */
     bool shares_our_pids;              /* it was not recorded in another container */

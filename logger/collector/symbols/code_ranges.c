@@ -1,6 +1,7 @@
 #include "symbols/code_ranges.h"
 
 #include "base/memory.h"
+#include "symbols/sections.h"
 
 #include <string.h>
 
@@ -40,29 +41,13 @@ static void add(struct symbols *symbols, struct code_range range, struct code_ra
     symbols->ranges[symbols->range_count++] = range;
 }
 
-static Elf_Data *find_eh_frame(const struct symbols *symbols, uint64_t *address)
-{
-    size_t names = 0;
-    GElf_Shdr header;
-    elf_getshdrstrndx(symbols->elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(symbols->elf, section));) {
-        const char *name = gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS
-                               ? elf_strptr(symbols->elf, names, header.sh_name)
-                               : NULL;
-        if (name && strcmp(name, ".eh_frame") == 0) {
-            *address = header.sh_addr;
-            return elf_rawdata(section, NULL);
-        }
-    }
-    return NULL;
-}
-
 /* libdw lists the entries, but leaves their addresses encoded. Every compiler for x86-64 writes
  * them as 32 bits relative to their own place, except in the large code model. */
 static void add_described(struct symbols *symbols, struct code_range *last_section)
 {
-    uint64_t section_address = 0;
-    Elf_Data *data = find_eh_frame(symbols, &section_address);
+    GElf_Shdr header;
+    Elf_Scn *section = section_find(symbols->elf, ".eh_frame", &header);
+    Elf_Data *data = section && header.sh_type != SHT_NOBITS ? elf_rawdata(section, NULL) : NULL;
     const unsigned char *identity = (const unsigned char *)elf_getident(symbols->elf, NULL);
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next = 0;
@@ -72,7 +57,7 @@ static void add_described(struct symbols *symbols, struct code_range *last_secti
         if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof fields)
             continue;
         memcpy(fields, entry.fde.start, sizeof fields);
-        uint64_t start = section_address + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf) +
+        uint64_t start = header.sh_addr + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf) +
                          (uint64_t)(int64_t)fields[0];
         add(symbols, (struct code_range){start, start + (uint32_t)fields[1], true, false},
             last_section);

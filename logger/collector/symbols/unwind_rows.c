@@ -189,10 +189,9 @@ bool unwind_rows_mark(struct unwind_rows *rows, struct symbols *symbols, uint64_
     return end;
 }
 
-bool unwind_rows_make_outermost(struct unwind_rows *rows, struct symbols *symbols, uint64_t address)
+void unwind_rows_make_outermost(struct unwind_rows *rows, struct symbols *symbols, uint64_t address)
 {
     struct unwind_row *end = NULL;
     for (struct unwind_row *row = rows_around(rows, symbols, address, &end); row != end; row++)
         row->rule = RULE_OUTERMOST;
-    return end;
 }

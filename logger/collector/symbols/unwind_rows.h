@@ -12,8 +12,8 @@ struct unwind_rows {
 /* With `reads_debug_frame`, functions that .eh_frame lacks are sought in the debug information. */
 struct unwind_rows unwind_rows_make(struct symbols *symbols, bool reads_debug_frame);
 
-/* These change the rows of the function that holds `address`, and return false if there is none. */
+/* These change the rows of the function that holds `address`. The first says if there is one. */
 bool unwind_rows_mark(struct unwind_rows *rows, struct symbols *symbols, uint64_t address,
                       enum unwind_mark mark);
-bool unwind_rows_make_outermost(struct unwind_rows *rows, struct symbols *symbols,
+void unwind_rows_make_outermost(struct unwind_rows *rows, struct symbols *symbols,
                                 uint64_t address);

@@ -1,5 +1,7 @@
 #include "runtimes/intel/metadata.h"
 
+#include "symbols/sections.h"
+
 #include <string.h>
 
 #define METADATA_MAGIC 0x86A80294635D0E4C
@@ -175,25 +177,11 @@ static struct enclave_metadata metadata_of(const struct metadata_block *block,
     return metadata;
 }
 
-static Elf_Data *find_note(Elf *elf)
-{
-    size_t names = 0;
-    GElf_Shdr header;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && strcmp(name, ".note.sgxmeta") == 0)
-            return elf_rawdata(section, NULL);
-    }
-    return NULL;
-}
-
 struct enclave_metadata enclave_metadata_read(const struct symbols *image, struct loader loader)
 {
     const struct metadata_block *newest = NULL, *chosen = NULL;
-    const Elf_Data *note = find_note(image->elf);
+    Elf_Scn *section = section_find(image->elf, ".note.sgxmeta", &(GElf_Shdr){0});
+    const Elf_Data *note = section ? elf_rawdata(section, NULL) : NULL;
     for (size_t offset = NOTE_HEADER_BYTES;
          note && note->d_buf && offset + sizeof(struct metadata_block) <= note->d_size;) {
         const struct metadata_block *block =

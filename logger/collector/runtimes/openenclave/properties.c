@@ -1,5 +1,7 @@
 #include "runtimes/openenclave/properties.h"
 
+#include "symbols/sections.h"
+
 #include <string.h>
 
 #define MOST_SLOTS 1024
@@ -21,17 +23,9 @@ struct properties {
 /* The header is all zero if there is no such section. */
 static GElf_Shdr section_named(const struct symbols *file, const char *name)
 {
-    size_t names_index = 0;
     GElf_Shdr header;
-    elf_getshdrstrndx(file->elf, &names_index);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        const char *found = gelf_getshdr(section, &header)
-                                ? elf_strptr(file->elf, names_index, header.sh_name)
-                                : NULL;
-        if (found && strcmp(found, name) == 0)
-            return header;
-    }
-    return (GElf_Shdr){0};
+    section_find(file->elf, name, &header);
+    return header;
 }
 
 bool properties_are_present(const struct symbols *file)
