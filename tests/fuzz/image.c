@@ -37,7 +37,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size_bytes, size_t most_by
     return size_bytes;
 }
 
-static void look_up_names(const struct symbols *image, const struct runtime *runtime)
+static void look_up_names(struct symbols *image, const struct runtime *runtime)
 {
     size_t count = 0;
     struct ecall_entry *ecalls = runtime->read_ecalls(image, &count);
@@ -49,7 +49,7 @@ static void look_up_names(const struct symbols *image, const struct runtime *run
         uint64_t address = symbols_address_of_offset(image, image->by_address[i].address + 8);
         free(symbols_readable_name(&image->by_address[i]));
         free(symbols_source_line(image, address, &line));
-        free(symbols_inlining_line(image, address, &line));
+        free(source_inlining_place(image, address).file);
     }
 }
 

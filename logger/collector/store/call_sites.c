@@ -1,6 +1,7 @@
 #include "store/call_sites.h"
 
 #include "symbols/modules.h"
+#include "symbols/source_frames.h"
 
 static struct id_map rows; /* by catalog entry */
 
@@ -8,19 +9,19 @@ static int64_t add_site(const struct site_entry *site)
 {
     /* A return address may belong to the next line, so the byte before it is looked up. Where the
      * wrapper was inlined, the program's own code is already the first frame. */
-    int line = 0;
     struct code_location code = locate_code(store.spool, site->in_wrapper);
-    SCOPED char *file = symbols_inlining_line(code.symbols, code.address - 1, &line);
+    struct source_place call = source_inlining_place(code.symbols, code.address - 1);
+    SCOPED char *file = call.file;
     if (!file) {
         code = locate_code(store.spool, site->address);
-        file = symbols_source_line(code.symbols, code.address - 1, &line);
+        file = symbols_source_line(code.symbols, code.address - 1, &call.line);
     }
     if (!code.module_path || !code.module_path[0])
         return SITE_IN_NO_FILE;
     SCOPED char *symbol = symbols_name_around(code.symbols, code.address - 1);
     STORE_SQL("INSERT OR IGNORE INTO call_sites VALUES (NULL, ?, ?, ?, ?, ?)",
               TEXT(code.module_path), INT(code.address), TEXT(symbol), TEXT(file),
-              INT_OR_NULL(line));
+              INT_OR_NULL(call.line));
     return STORE_SQL("SELECT id FROM call_sites WHERE module = ? AND address = ?",
                      TEXT(code.module_path), INT(code.address));
 }

@@ -23,7 +23,7 @@ struct symbols *enclave_symbols_open(const struct spool *spool,
 
 struct code_location {
     const char *module_path; /* NULL if the catalog lacks the module */
-    const struct symbols *symbols;
+    struct symbols *symbols;
     uint64_t address; /* the file offset, where there are no symbols */
 };
 

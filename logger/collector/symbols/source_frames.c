@@ -159,3 +159,18 @@ void source_frames_free(struct source_frames frames)
         free_frame(&frames.items[i]);
     free(frames.items);
 }
+
+struct source_place source_inlining_place(struct symbols *symbols, uint64_t address)
+{
+    struct source_place call = {0};
+    /* Naming a stripped file's function would list all its ranges, for nothing. */
+    if (!symbols_unit_holding(symbols, &(uint64_t){address}))
+        return call;
+    struct source_frames frames = source_frames_at(symbols, address);
+    if (frames.count > 1) {
+        call = frames.items[frames.count - 2].running;
+        frames.items[frames.count - 2].running.file = NULL;
+    }
+    source_frames_free(frames);
+    return call;
+}

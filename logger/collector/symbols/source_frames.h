@@ -23,3 +23,7 @@ struct source_frames {
 /* `symbols` may be NULL. */
 struct source_frames source_frames_at(struct symbols *symbols, uint64_t address);
 void source_frames_free(struct source_frames frames);
+
+/* Where the innermost function that is inlined at the address was called. Its file is NULL if there
+ * is none. Free that. */
+struct source_place source_inlining_place(struct symbols *symbols, uint64_t address);

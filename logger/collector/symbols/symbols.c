@@ -267,38 +267,3 @@ char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *
         return NULL;
     return symbols_source_path(unit, dwarf_linesrc(row, NULL, NULL));
 }
-
-/* We cannot use dwarf_getscopes: it fails on what was inlined from another unit. */
-static bool find_innermost_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found)
-{
-    Dwarf_Die child;
-    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
-        int tag = dwarf_tag(&child);
-        if (tag != DW_TAG_namespace && dwarf_haspc(&child, address) != 1)
-            continue;
-        if (find_innermost_inlined(&child, address, found))
-            return true;
-        if (tag == DW_TAG_inlined_subroutine) {
-            *found = child;
-            return true;
-        }
-    }
-    return false;
-}
-
-char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line)
-{
-    Dwarf_Die *unit = symbols_unit_holding(symbols, &address);
-    Dwarf_Die inlined;
-    Dwarf_Attribute attribute;
-    Dwarf_Word file_index = 0;
-    Dwarf_Word call_line = 0;
-    Dwarf_Files *files = NULL;
-    if (!unit || !find_innermost_inlined(unit, address, &inlined) ||
-        dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_file, &attribute), &file_index) != 0 ||
-        dwarf_formudata(dwarf_attr(&inlined, DW_AT_call_line, &attribute), &call_line) != 0 ||
-        dwarf_getsrcfiles(unit, &files, NULL) != 0)
-        return NULL;
-    *line = (int)call_line;
-    return symbols_source_path(unit, dwarf_filesrc(files, file_index, NULL, NULL));
-}

@@ -38,7 +38,7 @@ struct symbols {
 };
 
 /* Returns NULL unless it is a 64-bit ELF file.
- * symbols_close, the two symbols_name_* and the two symbols_*_line functions accept that NULL.
+ * symbols_close, the two symbols_name_* and symbols_source_line accept that NULL.
  * Any function here may report a failed read, as read_failure.h describes. */
 struct symbols *symbols_open(const char *path);
 
@@ -72,9 +72,6 @@ char *symbols_readable_name(const struct symbol *symbol);
 
 /* Returns the source file's path, or NULL, and sets `line`. Free the path. */
 char *symbols_source_line(const struct symbols *symbols, uint64_t address, int *line);
-
-/* The same for the call of the inlined function that holds `address`; NULL if there is none. */
-char *symbols_inlining_line(const struct symbols *symbols, uint64_t address, int *line);
 
 /* Finds the compilation unit, and converts `address` to that unit's addresses. */
 Dwarf_Die *symbols_unit_holding(const struct symbols *symbols, uint64_t *address);
