@@ -1,10 +1,10 @@
 /* The collector's command line. The logger and the sgxperf commands call it; users need not. */
 #include "attach.h"
-#include "base/machine.h"
 #include "base/memory.h"
 #include "collect.h"
 #include "debug_file.h"
 #include "snapshot.h"
+#include "spool/marks.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 #define NAMING_PATIENCE_S 5
-#define PARTIAL_MARK "partial-mark"
 
 static const char usage[] =
     "This is a part of sgxperf, started by liblogger.so and by the sgxperf command.\n"
@@ -129,39 +128,14 @@ static int snapshot(struct spool *spool, const char *path, char **trigger)
     return snapshot_write(spool, &window, cause, path);
 }
 
-/* A mark goes through the spool, in a lane of its own, so it never waits for the database. */
-static int mark(struct spool *spool, const char *kind_name, char *name)
+static int mark(struct spool *spool, const char *kind_name, const char *name)
 {
-    struct session_header *session = spool->session;
     enum mark_kind kind = strcmp(kind_name, "phase") == 0   ? MARK_PHASE
                           : strcmp(kind_name, "pause") == 0 ? MARK_PAUSE
                                                             : MARK_RESUME;
     if (!spool_has_chunks(spool))
         return trouble(spool->trace_path, "an earlier release is recording it; use that one");
-    uint32_t is_pause = kind == MARK_PAUSE;
-    uint64_t time_ns = monotonic_ns();
-    if (kind != MARK_PHASE && atomic_exchange(&session->paused, is_pause) == is_pause)
-        return 0;
-    uint32_t name_bytes = (uint32_t)strlen(name) + 1;
-    size_t slot_count = payload_slots(name_bytes) + 2; /* the record, and a zero at the end */
-    SCOPED struct record *slots = allocate_zeroed(slot_count, SLOT_BYTES);
-    slots[0] =
-        record_with_payload(slots, record_of(RECORD_MARK, time_ns, kind, 0), name, name_bytes);
-    SCOPED char *lane_name = formatted("%u.0", ++session->lane_count);
-    int file = spool_create_file(spool, PARTIAL_MARK, O_WRONLY | O_TRUNC);
-    errno = file < 0 ? errno : ENOSPC; /* a short write sets none */
-    bool is_written =
-        file >= 0 &&
-        write(file, slots, slot_count * SLOT_BYTES) == (ssize_t)(slot_count * SLOT_BYTES) &&
-        renameat(spool->folder, PARTIAL_MARK, spool->folder, lane_name) == 0;
-    int status = is_written ? 0 : spool_trouble(spool);
-    if (file >= 0)
-        close(file);
-    if (status)
-        return status;
-    if (kind == MARK_PHASE)
-        session->phase_start_ns = time_ns;
-    return 0;
+    return mark_write(spool, kind, name) ? 0 : spool_trouble(spool);
 }
 
 static bool is_command(int count, char **words, const char *name, int operand_count)
