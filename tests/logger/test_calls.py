@@ -57,6 +57,12 @@ def test_the_machine_and_the_runtime_are_recorded(tmp_path, trace):
     assert value(trace, "SELECT runtime_version FROM processes") == sdk_version()
 
 
+def test_each_process_that_loads_an_enclave_has_the_runtimes_version(tmp_path, trace):
+    script = '"$0" usual & "$0" usual; wait'
+    run_traced(["sh", "-c", script, scenarios().app], tmp_path)
+    assert rows(trace, "SELECT runtime_version FROM processes") == [(sdk_version(),)] * 2
+
+
 @pytest.mark.parametrize("depth", [3, 100])
 def test_nested_calls_have_their_direct_parents(tmp_path, trace, depth):
     run_scenario(tmp_path, "nest", depth)

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-static struct id_map ids; /* by `image_key` */
+static struct id_map ids; /* by `image_key`; the detail is the process that loaded it first */
 
 static int64_t image_row(const char *digest, const char *path)
 {
@@ -90,8 +90,10 @@ int64_t image_of(const struct enclave_entry *enclave, int64_t process_id)
     }
     uint64_t key = image_key(enclave);
     const struct id_pair *known = id_map_find(&ids, key);
-    if (known)
+    if (known) {
+        process_share_enclave_sdk(process_id, known->detail);
         return known->id;
+    }
     int64_t image_id = read_image(enclave, process_id);
-    return cache_add(&ids, key, (struct id_pair){image_id, 0}).id;
+    return cache_add(&ids, key, (struct id_pair){image_id, process_id}).id;
 }

@@ -9,11 +9,19 @@
 
 #include <string.h>
 
+#define THAT_LACKS_VERSION " WHERE id = ? AND mode = 'simulation' AND runtime_version IS NULL"
+
 void process_note_enclave_sdk(int64_t process_id, const char *version)
 {
-    STORE_SQL("UPDATE processes SET runtime_version = ? WHERE id = ? AND mode = 'simulation'"
-              " AND runtime_version IS NULL",
-              TEXT(version), INT(process_id));
+    STORE_SQL("UPDATE processes SET runtime_version = ?" THAT_LACKS_VERSION, TEXT(version),
+              INT(process_id));
+}
+
+void process_share_enclave_sdk(int64_t process_id, int64_t earlier_id)
+{
+    STORE_SQL("UPDATE processes SET runtime_version = (SELECT runtime_version FROM processes"
+              " WHERE id = ? AND mode = 'simulation')" THAT_LACKS_VERSION,
+              INT(earlier_id), INT(process_id));
 }
 
 static void note_paging(void)
