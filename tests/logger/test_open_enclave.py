@@ -13,7 +13,7 @@ from sgxperf.trace.recording import bring_up_to_date
 from support.analysis import analyze_command
 from support.monitoring import counter_slots, counting_in
 from support.open_enclave import SDK, build_open_enclave_program, needs_open_enclave
-from support.recorded_stacks import WITH_STACKS, frames_by_stack, ocall_stacks, samples
+from support.recorded_stacks import WITH_STACKS, frames_by_stack, gaps, ocall_stacks, samples
 from support.recording import PRELOAD, PROGRAMS, assert_whole, counts, meta, rows, run_traced, value
 
 pytestmark = needs_open_enclave
@@ -180,6 +180,19 @@ def test_a_stripped_enclave_keeps_its_names(program, trace):
     stripped = shutil.copy(program[1], trace.parent)
     subprocess.run(["strip", stripped], check=True)
     assert_whole(record([program[0], stripped], trace, "usual"), USUAL_CALLS)
+
+
+@pytest.mark.parametrize(
+    ("option", "is_stripped"), [("--strip-all", True), ("--strip-symbol=say_each", False)]
+)
+def test_one_nameless_function_does_not_make_an_enclave_stripped(
+    program, trace, option, is_stripped
+):
+    enclave = shutil.copy(program[1], trace.parent)
+    subprocess.run(["strip", option, enclave], check=True)
+    record([program[0], enclave], trace, "usual", **WITH_STACKS)
+    assert any(None in each.path for each in ocall_stacks(trace))
+    assert any("is stripped" in reason for reason in gaps(trace)) == is_stripped
 
 
 def test_a_stripped_host_runs_untraced(program, tmp_path):

@@ -55,6 +55,8 @@ struct runtime {
     void (*list_regions)(const struct symbols *image, struct loader loader,
                          struct regions *regions);
 
+    /* The symbol of the table of ecalls. An enclave file has it unless it is stripped. */
+    const struct symbol *(*ecall_table_symbol)(const struct symbols *image);
     /* Returns NULL, and a count of 0, if the table cannot be found. */
     struct ecall_entry *(*read_ecalls)(const struct symbols *image, size_t *count);
     bool hides_switchless_ecalls; /* that table does not tell which they are */

@@ -1,5 +1,6 @@
 #include "store/stacks.h"
 
+#include "runtimes/runtime.h"
 #include "store/enclaves.h"
 #include "store/methods.h"
 #include "store/stack_gaps.h"
@@ -52,7 +53,7 @@ static struct id_pair add_place(int64_t image_id, struct stack_frame place)
     if (!place.code_entry || is_vdso)
         frames.items[0].name = checked(strdup(is_vdso ? "[vdso]" : "[code in no file]"));
     else if (image_id && module && module->symbols && !frames.items[0].name &&
-             !symbols_named(module->symbols, "g_ecall_table"))
+             !runtime_of(module->symbols)->ecall_table_symbol(module->symbols))
         stack_gap_note_stripped(image_id);
     bool is_pause = module && module->symbols && is_at_pause(module->symbols, place.address);
     struct id_pair added = {(int64_t)frame_id_count, (int64_t)frames.count};

@@ -95,10 +95,15 @@ static struct ecall_entry *search(const struct symbols *image, const struct id_m
     return read_at(image, targets, first_slot - sizeof(uint64_t), count);
 }
 
+const struct symbol *ecall_table_symbol(const struct symbols *image)
+{
+    return symbols_named(image, "g_ecall_table");
+}
+
 struct ecall_entry *ecall_table_read(const struct symbols *image, size_t *count)
 {
     struct id_map targets = relocations_read(image);
-    const struct symbol *table = symbols_named(image, "g_ecall_table");
+    const struct symbol *table = ecall_table_symbol(image);
     struct ecall_entry *entries =
         table ? read_at(image, &targets, table->address, count) : search(image, &targets, count);
     id_map_clear(&targets);

@@ -84,6 +84,7 @@ static struct runtime intel = {
     .describe_library = describe_library,
     .describe_image = describe_image,
     .list_regions = layout_list_regions,
+    .ecall_table_symbol = ecall_table_symbol,
     .read_ecalls = ecall_table_read,
     .read_allow_lists = allow_lists_read,
     .ecall_name = ecall_name,

@@ -41,10 +41,15 @@ static struct library_facts describe_library(const char *file_name, const struct
     return (struct library_facts){.runtime = "openenclave"};
 }
 
-static struct ecall_entry *read_ecalls(const struct symbols *image, size_t *count)
+static const struct symbol *ecall_table_symbol(const struct symbols *image)
 {
     const struct symbol *table = symbols_named(image, "oe_ecalls_table");
-    table = table ? table : symbols_named(image, "__oe_ecalls_table"); /* in earlier releases */
+    return table ? table : symbols_named(image, "__oe_ecalls_table"); /* in earlier releases */
+}
+
+static struct ecall_entry *read_ecalls(const struct symbols *image, size_t *count)
+{
+    const struct symbol *table = ecall_table_symbol(image);
     *count = table ? table->size_bytes / sizeof(uint64_t) : 0;
     if (!*count || *count > MOST_ECALLS) {
         *count = 0;
@@ -95,6 +100,7 @@ static struct runtime open_enclave = {
     .describe_library = describe_library,
     .describe_image = properties_describe_image,
     .list_regions = properties_list_regions,
+    .ecall_table_symbol = ecall_table_symbol,
     .read_ecalls = read_ecalls,
     .hides_switchless_ecalls = true,
     .ecall_name = ecall_name,
