@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/next_symbol.h"
+#include "base/signal_action.h"
 #include "record/runtime.h"
 #include "signal_stack.h"
 #include "watch.h"
@@ -9,7 +10,6 @@
 #include <string.h>
 #include <ucontext.h>
 
-#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 /* SIGSEGV must stay unblocked, so this signal, which x86 never raises, is blocked in its place. The
  * kernel then carries the program's wish through new threads, handlers and siglongjmp. */
 #define SIGSEGV_PROXY SIGSTKFLT
@@ -215,14 +215,6 @@ void *signal_actions_interpose(const char *name, void *next)
     return next;
 }
 
-/* The signal is blocked until the handler returns, and then ends the process as it would have. */
-static void die_of(int number, siginfo_t *information)
-{
-    const uint64_t default_action[4] = {0};
-    KERNEL(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
-    KERNEL(SYS_rt_tgsigqueueinfo, KERNEL(SYS_getpid), KERNEL(SYS_gettid), number, information);
-}
-
 static uint64_t kernel_mask_of(const sigset_t *signals)
 {
     return signals->__val[0];
@@ -251,7 +243,7 @@ static sighandler_t pass_on(int number, siginfo_t *information, const ucontext_t
         return handler;
     }
     if (!is_request(number) && (handler == SIG_DFL || information->si_code > 0))
-        die_of(number, information);
+        signal_die_of(number, information);
     return NULL;
 }
 

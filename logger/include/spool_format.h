@@ -133,6 +133,12 @@ struct session_header {
     struct shared_lane shared_lanes[MOST_LANES];     /* this part of the file is sparse */
 };
 
+static inline uint32_t shared_lane_count(const struct session_header *session)
+{
+    uint32_t count = session->shared_lane_count;
+    return count < MOST_LANES ? count : MOST_LANES;
+}
+
 /* What `sgxperf-collector attach` sends to the logger. The logger answers with one byte once it
  * holds the writers' lock. */
 struct attach_reply {

@@ -82,9 +82,3 @@ void spool_show_life(const struct spool *spool, bool is_collecting);
 bool spool_flush(const struct spool *spool);
 void spool_wait_for_request(const struct spool *spool, uint32_t answered, uint64_t timeout_ns);
 void spool_answer_request(const struct spool *spool, uint32_t request);
-
-static inline uint32_t shared_lane_count(const struct session_header *session)
-{
-    uint32_t count = session->shared_lane_count;
-    return count < MOST_LANES ? count : MOST_LANES;
-}

@@ -17,7 +17,7 @@ uint64_t monotonic_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return ns_of(now);
 }
 
 static uint64_t distance(uint64_t a, uint64_t b)

@@ -47,17 +47,6 @@ static int32_t distance_at(const unsigned char *bytes, size_t size_bytes)
     return size_bytes == 1 ? (int8_t)distance : distance;
 }
 
-/* The ModR/M byte, with the index byte and the displacement that it calls for. */
-static size_t operand_bytes(const unsigned char *operand)
-{
-    unsigned mode = operand[0] >> 6, base = operand[0] & 7;
-    if (mode == 3)
-        return 1;
-    bool has_index = base == 4;
-    bool has_no_base = mode == 0 && (has_index ? operand[1] & 7 : base) == 5;
-    return 1 + has_index + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
-}
-
 struct instruction instruction_at(const unsigned char *start, const unsigned char *end)
 {
     /* With zeros after the code, one test of the size at the end is enough. */
@@ -85,7 +74,7 @@ struct instruction instruction_at(const unsigned char *start, const unsigned cha
     struct instruction found = {.flow = FLOW_ONWARD, .condition = opcode & 15};
     if (strchr("mBZf", form)) {
         found.distance_offset = (code[size] & 0xc7) == 5 ? (uint8_t)(size + 1) : 0;
-        size += operand_bytes(code + size);
+        size += operand_bytes(code[size], code[size + 1]);
     }
     size_t constant_bytes = strchr("bBj", form)      ? 1
                             : form == 'v' && is_wide ? 8

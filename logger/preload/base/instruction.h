@@ -24,3 +24,14 @@ struct instruction {
 
 /* Reads no byte at `end` or beyond. */
 struct instruction instruction_at(const unsigned char *start, const unsigned char *end);
+
+/* The ModR/M byte, with the index byte and the displacement that it calls for. */
+static inline unsigned operand_bytes(uint8_t mod_rm, uint8_t next_byte)
+{
+    unsigned mode = mod_rm >> 6, base = mod_rm & 7;
+    if (mode == 3)
+        return 1;
+    bool has_index = base == 4;
+    bool has_no_base = mode == 0 && (has_index ? next_byte & 7U : base) == 5;
+    return 1 + has_index + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
+}

@@ -22,6 +22,12 @@
 #define PAGE_BYTES ((size_t)4096)
 #define NS_PER_MS ((uint64_t)1000000)
 #define NS_PER_S ((uint64_t)1000000000)
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1)) /* in the kernel's masks */
+
+static inline uint64_t ns_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
 
 static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f)
 {

@@ -51,8 +51,7 @@ static void begin_session(void)
     static char assignment[sizeof SESSION_VARIABLE + SESSION_ID_BYTES + PATH_MAX];
     struct timespec now = {0};
     KERNEL(SYS_clock_gettime, CLOCK_BOOTTIME, &now);
-    uint64_t boot_ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-    TEXT_APPEND(options.session_id, DECIMAL(KERNEL(SYS_getpid)), "-", DECIMAL(boot_ns));
+    TEXT_APPEND(options.session_id, DECIMAL(KERNEL(SYS_getpid)), "-", DECIMAL(ns_of(now)));
     if (KERNEL(SYS_getcwd, start_folder, sizeof start_folder) < 0)
         strcpy(start_folder, ".");
     TEXT_APPEND(assignment, SESSION_VARIABLE, "=", options.session_id, ":", start_folder);

@@ -30,3 +30,9 @@ bool signal_action_set_with_context(int number, void (*handler)(int, siginfo_t *
 {
     return set(number, (sighandler_t)(uintptr_t)handler, SA_SIGINFO);
 }
+
+void signal_die_of(int number, siginfo_t *information)
+{
+    signal_action_exchange(number, &(struct signal_action){0}, NULL);
+    KERNEL(SYS_rt_tgsigqueueinfo, KERNEL(SYS_getpid), KERNEL(SYS_gettid), number, information);
+}

@@ -18,3 +18,7 @@ bool signal_action_exchange(int number, const struct signal_action *action,
 /* The handler runs with every signal blocked, on the thread's signal stack if it has one. */
 bool signal_action_set(int number, sighandler_t handler);
 bool signal_action_set_with_context(int number, void (*handler)(int, siginfo_t *, void *));
+
+/* Call it in the signal's handler. The signal is blocked until that returns, and then ends the
+ * process by its default action, so a core dump shows the fault's own registers. */
+void signal_die_of(int number, siginfo_t *information);

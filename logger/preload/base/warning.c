@@ -12,7 +12,6 @@
 #define LONGEST_LINE_BYTES 2048
 #define LONGEST_PART_BYTES 800
 #define READER_PATIENCE_MS 100
-#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 
 static struct stat original_stderr;
 

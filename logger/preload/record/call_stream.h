@@ -9,6 +9,9 @@
 /* The usual path takes calls to this depth, and leaves room for all their returns. */
 #define USUAL_DEPTH 16
 
+/* Where the running function's return address lies. */
+#define RETURN_SLOT() ((const uintptr_t *)__builtin_frame_address(0) + 1)
+
 struct open_call {
     struct lane *lane; /* NULL if the call is not recorded */
     uint32_t depth;
@@ -145,6 +148,13 @@ static ALWAYS_INLINE uint32_t end_plain_call(const struct plain_call *call, uint
 
 /* Records something that happens inside the thread's innermost call, if it is in one. */
 void call_note(enum record_type type, uint32_t first, uint32_t second);
+
+/* The same for RECORD_SLEEP or RECORD_WAKE. */
+static inline void call_note_sync(enum record_type type, enum sync_hook hook, uint64_t tcs_address)
+{
+    call_note(type, (uint32_t)tcs_address,
+              (uint32_t)(tcs_address >> 32 & 0xffffff) | (uint32_t)hook << 24);
+}
 
 /* Records something that happens now, inside the thread's innermost call or outside any. */
 void call_stream_write(enum record_type type, uint32_t first, uint32_t second, const void *payload,

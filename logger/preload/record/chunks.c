@@ -52,7 +52,7 @@ static uint64_t protected_chunks(uint32_t lane_count)
 /* Returns the lane with the oldest chunk among those that can spare one, or NULL. */
 static struct shared_lane *choose_giver(const struct shared_lane *taker, uint64_t *oldest_place)
 {
-    uint32_t count = session->shared_lane_count % (MOST_LANES + 1);
+    uint32_t count = shared_lane_count(session);
     uint64_t protected = protected_chunks(count);
     struct shared_lane *giver = NULL;
     for (struct shared_lane *lane = session->shared_lanes; count--; lane++) {

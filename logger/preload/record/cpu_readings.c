@@ -40,7 +40,7 @@ static uint64_t take_reading(struct lane *lane)
     is_allowed = is_allowed && KERNEL(SYS_getrusage, RUSAGE_THREAD, &usage) == 0 &&
                  KERNEL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &cpu_time) == 0;
     struct cpu_readings next = {
-        .cpu_ns = (uint64_t)cpu_time.tv_sec * NS_PER_S + (uint64_t)cpu_time.tv_nsec,
+        .cpu_ns = ns_of(cpu_time),
         .blockings = (uint32_t)usage.ru_nvcsw,
         .preemptions = (uint32_t)usage.ru_nivcsw,
     };

@@ -2,9 +2,9 @@
 #include "enclave_registers.h"
 
 #include "base/kernel.h"
+#include "vdso_entry.h"
 
 #define TCS_CSSA_OFFSET 24
-#define ERESUME 3
 
 struct ssa_registers {
     uintptr_t ax, cx, dx, bx, sp, bp, si, di, r8_to_r15[8], flags, pc;

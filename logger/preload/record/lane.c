@@ -31,17 +31,12 @@ uint32_t lanes_owner(void)
     return own->owner;
 }
 
-static uint32_t shared_lane_count(void)
-{
-    uint32_t count = session->shared_lane_count;
-    return count < MOST_LANES ? count : MOST_LANES;
-}
-
 bool lanes_start(void)
 {
     /* Lanes that have our pid were left by the program that called exec. */
     uint32_t pid = (uint32_t)KERNEL(SYS_getpid);
-    for (uint32_t number = 0; number < shared_lane_count() && !attachment.is_pid_foreign; number++)
+    for (uint32_t number = 0; number < shared_lane_count(session) && !attachment.is_pid_foreign;
+         number++)
         atomic_compare_exchange_strong(&session->shared_lanes[number].owner, &(uint32_t){pid},
                                        OWNER_GONE);
     own = fork_wiped_allocate(sizeof *own);
@@ -55,7 +50,8 @@ static uint32_t number_of(const struct lane *lane)
 
 struct lane *lane_after(const struct lane *lane)
 {
-    for (uint32_t number = lane ? number_of(lane) + 1 : 0; number < shared_lane_count(); number++) {
+    for (uint32_t number = lane ? number_of(lane) + 1 : 0; number < shared_lane_count(session);
+         number++) {
         struct lane *block = own ? own->blocks[number / LANES_PER_BLOCK] : NULL;
         if (block && block[number % LANES_PER_BLOCK].shared)
             return &block[number % LANES_PER_BLOCK];

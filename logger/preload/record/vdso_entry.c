@@ -10,7 +10,7 @@
 #define PAGE_FAULT 14
 #define MOST_RUNTIMES 16
 /* An ENCLU's own fault raises one of these, and would kill the process if it were blocked. */
-#define ENCLU_SIGNALS ((uint64_t)1 << (SIGSEGV - 1) | (uint64_t)1 << (SIGBUS - 1))
+#define ENCLU_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 
 struct outcome {
     uint32_t leaf; /* EEXIT, or else the one that faulted; ERESUME also after a fault inside */

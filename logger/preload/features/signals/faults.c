@@ -27,11 +27,6 @@ bool faults_runtime_takes(int number, ucontext_t *context)
            runtime.take_memory_fault(context);
 }
 
-static void restore_default(int number)
-{
-    signal_action_exchange(number, &(struct signal_action){0}, NULL);
-}
-
 /* It may have interrupted enclave code, where in simulation mode nothing thread-local works. */
 static void note_and_die(int number, siginfo_t *information, void *context)
 {
@@ -46,9 +41,7 @@ static void note_and_die(int number, siginfo_t *information, void *context)
         lane_record_alone(fault);
         TELL_FEATURES(thread_faulted, fault, context);
     }
-    /* It is blocked until the handler returns, so a core dump shows the fault's own registers. */
-    restore_default(number);
-    KERNEL(SYS_rt_tgsigqueueinfo, pid, tid, number, information);
+    signal_die_of(number, information);
 }
 
 bool faults_is_stand_in(sighandler_t handler)
@@ -64,7 +57,7 @@ static void replace(int number, sighandler_t expected, bool by_stand_in)
     if (by_stand_in)
         signal_action_set_with_context(number, note_and_die);
     else
-        restore_default(number);
+        signal_action_exchange(number, &(struct signal_action){0}, NULL);
 }
 
 void faults_keep_needed_handler(int number)

@@ -29,11 +29,6 @@ static pthread_key_t end_key;
 static void (*say_last_words)(struct sampled_thread *thread);
 static uint64_t tick_ns; /* 0 if threads get no timers */
 
-static uint64_t ns_of(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 uint64_t sampled_thread_take_cpu_ns(struct sampled_thread *thread)
 {
     struct timespec used = {0};

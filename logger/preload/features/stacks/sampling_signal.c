@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#define SAMPLING_BIT ((uint64_t)1 << (SAMPLING_SIGNAL - 1))
+#define SAMPLING_BIT SIGNAL_BIT(SAMPLING_SIGNAL)
 
 typedef int mask_setter(int how, const sigset_t *signals, sigset_t *earlier);
 typedef sighandler_t installer(int number, sighandler_t handler);

@@ -1,5 +1,6 @@
 #include "walk.h"
 
+#include "base/instruction.h"
 #include "host_code.h"
 #include "unwind_rows.h"
 
@@ -47,16 +48,9 @@ static struct frame_facts facts_at(struct walk *walk, uintptr_t pc)
 }
 
 /* The length of "call *operand", by its ModR/M byte. Returns 0 for any other instruction. */
-static size_t indirect_call_bytes(unsigned mod_rm, unsigned next_byte)
+static size_t indirect_call_bytes(uint8_t mod_rm, uint8_t next_byte)
 {
-    unsigned mode = mod_rm >> 6, base = mod_rm & 7;
-    if ((mod_rm >> 3 & 7) != 2)
-        return 0;
-    if (mode == 3)
-        return 2;
-    bool has_index = base == 4;
-    bool is_absolute = mode == 0 && (has_index ? next_byte & 7 : base) == 5;
-    return 2 + has_index + (mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0);
+    return (mod_rm >> 3 & 7) == 2 ? 1 + operand_bytes(mod_rm, next_byte) : 0;
 }
 
 static bool follows_call(struct walk *walk, struct frame_facts facts, uintptr_t word,

@@ -13,8 +13,6 @@
 #include "record/process.h"
 #include "teaclave.h"
 
-#define RETURN_SLOT() ((const uintptr_t *)__builtin_frame_address(0) + 1)
-
 EXPORTED sgx_status_t sgx_ecall(sgx_enclave_id_t sgx_id, int index, const void *ocall_table,
                                 void *marshalled);
 

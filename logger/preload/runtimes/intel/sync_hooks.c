@@ -10,8 +10,7 @@ static PER_THREAD bool is_in_setwait;
 void sync_note(enum record_type type, enum sync_hook hook, uint64_t tcs_address)
 {
     if (!is_in_setwait)
-        call_note(type, (uint32_t)tcs_address,
-                  (uint32_t)(tcs_address >> 32 & 0xffffff) | (uint32_t)hook << 24);
+        call_note_sync(type, hook, tcs_address);
 }
 
 static void note(struct target target, enum record_type type, enum sync_hook hook,

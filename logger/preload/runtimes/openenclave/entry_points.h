@@ -22,5 +22,3 @@ extern INTERNAL struct redirection entry_points[ENTRY_POINT_COUNT];
 
 /* The runtime's own function, which has the type of its hook. */
 #define ORIGINAL(entry_point, hook) ((__typeof__(&(hook)))entry_points[entry_point].original)
-
-#define RETURN_SLOT() ((const uintptr_t *)__builtin_frame_address(0) + 1)

@@ -43,11 +43,6 @@ static inline oe_result_t status_of(const struct oe_ocall_arguments *arguments, 
                                                                                 : status;
 }
 
-static void note_sync(enum record_type type, enum sync_hook hook, uint64_t tcs)
-{
-    call_note(type, (uint32_t)tcs, (uint32_t)(tcs >> 32 & 0xffffff) | (uint32_t)hook << 24);
-}
-
 static oe_result_t make_dispatched(struct call *wrapped)
 {
     const struct ocall *ocall = (const struct ocall *)wrapped;
@@ -59,8 +54,8 @@ static oe_result_t make_dispatched(struct call *wrapped)
     call_begin((uintptr_t)ocall->return_slot, &call, RECORD_OCALL, ocall->call.enclave_entry,
                ocall->call.index);
     if (RARELY(function == OE_OCALL_WAIT || function == OE_OCALL_WAKE))
-        note_sync(function == OE_OCALL_WAIT ? RECORD_SLEEP : RECORD_WAKE, SYNC_UNNAMED,
-                  ocall->argument);
+        call_note_sync(function == OE_OCALL_WAIT ? RECORD_SLEEP : RECORD_WAKE, SYNC_UNNAMED,
+                       ocall->argument);
     dispatched_arguments = arguments;
     ORIGINAL(DISPATCH_OCALL, dispatch_hook)
     (ocall->word, ocall->argument, ocall->result_word, ocall->result, ocall->tcs, ocall->handle);
@@ -165,7 +160,7 @@ HOT oe_result_t call_host_hook(const struct oe_ocall_arguments *arguments,
 
 void wake_and_wait_hook(struct oe_enclave *handle, uint64_t waiter_tcs, uint64_t own_tcs)
 {
-    note_sync(RECORD_WAKE, SYNC_WAKE_AND_WAIT, waiter_tcs);
-    note_sync(RECORD_SLEEP, SYNC_WAKE_AND_WAIT, own_tcs);
+    call_note_sync(RECORD_WAKE, SYNC_WAKE_AND_WAIT, waiter_tcs);
+    call_note_sync(RECORD_SLEEP, SYNC_WAKE_AND_WAIT, own_tcs);
     ORIGINAL(WAKE_AND_WAIT, wake_and_wait_hook)(handle, waiter_tcs, own_tcs);
 }
