@@ -70,11 +70,11 @@ class Spools:
         places = range(start, min(start + 8192, len(after)), RECORD_BYTES)
         return sum(before[i : i + RECORD_BYTES] != after[i : i + RECORD_BYTES] for i in places)
 
-    def _copy(self, name):
+    def copy(self, name):
         shutil.rmtree(self.folder / "fuzzed", ignore_errors=True)
         return shutil.copytree(self.folder / name, self.folder / "fuzzed") / "trace.db"
 
-    def _collect(self, trace, as_snapshot):
+    def collect(self, trace, as_snapshot):
         """Gives the trace that the collector wrote, or None if it refused."""
         spool, written = Path(f"{trace}.spool"), trace.with_name("new.db") if as_snapshot else trace
         # The gate is only a lock, and the collector removes it where there is no session.
@@ -105,10 +105,10 @@ class Spools:
 
     def check(self, data):
         name, *throws = data.decode().split()
-        trace = self._copy(name)
+        trace = self.copy(name)
         spool = Path(f"{trace}.spool")
         overwritten = sum(self._damage(spool, random.Random(int(throw))) for throw in throws)
-        if not (trace := self._collect(trace, self._takes_snapshot(throws))):
+        if not (trace := self.collect(trace, self._takes_snapshot(throws))):
             return False
         printed = command("analyze", trace, "--format", "json")
         assert printed, "the collector wrote a trace that cannot be read"
@@ -129,7 +129,7 @@ class RollingSpools(Spools):
         super().__init__(folder)
         self.starts_ns = {}
         for name, _ in self.RECORDINGS:
-            trace = self._collect(self._copy(name), as_snapshot=False)
+            trace = self.collect(self.copy(name), as_snapshot=False)
             assert "window_start_ns" in meta(trace)
             self.starts_ns[name] = [ns for (ns,) in rows(trace, "SELECT start_ns FROM calls")]
             assert self.starts_ns[name]

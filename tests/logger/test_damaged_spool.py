@@ -247,6 +247,28 @@ def test_an_impossible_window_costs_no_call(rolling, tmp_path, size_bytes, kept_
         assert opened.period.keep_last_bytes == kept_bytes
 
 
+def snapshot_after(rolling, file, offset, content):
+    """How many calls it lacks, and whether it says so."""
+    trace = rolling.copy("rolling")
+    with open(f"{trace}.spool/{file}", "r+b") as damaged:  # noqa: PTH123
+        os.pwrite(damaged.fileno(), content, offset)
+    with open_trace(rolling.collect(trace, as_snapshot=True)) as opened:
+        missing = len(rolling.starts_ns["rolling"]) - sum(map(len, opened.calls()))
+        return missing, bool(opened.lost_events)
+
+
+def test_a_wrong_number_of_lanes_while_the_program_runs(rolling):
+    assert snapshot_after(rolling, "session", FILE_LANE_COUNT_OFFSET, b"\xff" * 4) == (0, False)
+
+
+def test_a_snapshot_tells_of_a_hole_in_a_full_chunk(rolling):
+    records = (rolling.folder / "rolling/trace.db.spool/records").read_bytes()
+    links = range(8, len(records), CHUNK_BYTES)
+    full = next(offset - 8 for offset in links if any(records[offset : offset + 8]))
+    missing, is_told = snapshot_after(rolling, "records", full + CHUNK_BYTES // 2, bytes(4096))
+    assert (missing > 0, is_told) == (True, True)
+
+
 @pytest.mark.parametrize("number", range(4))
 def test_rounds_of_the_rolling_fuzzer(rolling, number):
     rolling.check(input_of_round(rolling, number))

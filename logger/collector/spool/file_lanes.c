@@ -114,10 +114,11 @@ struct lane_reader file_lane_reader(uint32_t number)
     return (struct lane_reader){.source = &files, .number = number};
 }
 
-uint32_t file_lane_count(const struct spool *spool, bool is_last_turn)
+uint32_t file_lane_count(const struct spool *spool, uint32_t earlier_count, bool is_last_turn)
 {
     uint32_t count = spool->session->lane_count;
-    uint32_t listed = is_last_turn ? spool_highest_lane(spool) : count;
+    bool has_jumped = count - earlier_count > MOST_LANES_WITHOUT_FILE;
+    uint32_t listed = is_last_turn || has_jumped ? spool_highest_lane(spool) : count;
     count = count - listed <= MOST_LANES_WITHOUT_FILE ? count : listed;
     return count < MOST_FILE_LANES ? count : MOST_FILE_LANES - 1;
 }

@@ -25,8 +25,10 @@ static void stay(struct lane_reader *lane, const struct spool *spool)
 
 static bool skip_damage(struct lane_reader *lane, const struct spool *spool)
 {
-    (void)lane, (void)spool;
-    return false;
+    (void)spool;
+    bool is_damaged = lane->is_cut_short;
+    lane->is_cut_short = false;
+    return is_damaged;
 }
 
 static void discard(const struct lane_reader *lane, const struct spool *spool, uint64_t segment)
@@ -43,12 +45,17 @@ static struct lane_reader copy_lane(const struct spool *spool, uint32_t number, 
     struct lane_reader live = chunk_lane_reader(spool, number);
     struct record *slots = NULL;
     size_t count = 0, capacity = 0;
+    /* The writer has linked all the chunks up to this one, so only damage stops a reader sooner. */
+    uint64_t newest = sequence_at(spool->session->shared_lanes[number].newest_place);
+    bool is_past_end;
     do {
         count = 0;
+        is_past_end = false;
         for (struct event event; lane_reader_next(&live, spool, &event);) {
             if (event.type == RECORD_RESTATED && event.time_ns > *start_ns)
                 *start_ns = event.time_ns;
-            if (event.time_ns > end_ns)
+            is_past_end = event.time_ns > end_ns;
+            if (is_past_end)
                 break;
             size_t length = 1 + (event.payload_bytes ? payload_slots(event.payload_bytes) : 0);
             if (count + length > capacity) {
@@ -59,11 +66,13 @@ static struct lane_reader copy_lane(const struct spool *spool, uint32_t number, 
                 slots[count++] = live.slots[live.position - left];
         }
     } while (chunk_lane_was_overtaken(&live, spool));
+    bool is_cut_short = !is_past_end && sequence_at(live.segment) < newest;
     lane_reader_close(&live);
     return (struct lane_reader){.source = &memory,
                                 .number = number,
                                 .slots = slots,
                                 .slot_count = count,
+                                .is_cut_short = is_cut_short,
                                 .is_after_gap = true};
 }
 

@@ -51,7 +51,8 @@ static void add(struct lane_reader reader, uint32_t key)
 /* The session may be damaged, so the last turn goes by the chunks too. */
 static void add_new_lanes(const struct spool *spool, bool is_last_turn)
 {
-    for (uint32_t count = file_lane_count(spool, is_last_turn); listed_file_lanes < count;) {
+    uint32_t file_lanes = file_lane_count(spool, listed_file_lanes, is_last_turn);
+    while (listed_file_lanes < file_lanes) {
         listed_file_lanes++;
         add(file_lane_reader(listed_file_lanes), listed_file_lanes);
     }
