@@ -85,6 +85,7 @@ def test_foreign_files(tmp_path):
         ("UPDATE meta SET value = 'x' WHERE key = 'lost_events'", "impossible lost_events"),
         ("UPDATE functions SET kind = 'xcall' WHERE id = 1", "impossible kind"),
         ("UPDATE functions SET id = 1 << 40 WHERE id = 1", "impossible id"),
+        ("UPDATE functions SET id = 9000000 WHERE id = 1", "impossible id"),
         ("UPDATE threads SET start_ns = 'soon'", "impossible start_ns"),
         ("UPDATE threads SET process_id = 9", "missing process (9)"),
         ("DELETE FROM images", "missing image (1)"),

@@ -27,6 +27,7 @@ from sgxperf.trace.period import Period, read_period, read_thread_windows
 
 # Ids index arrays, so a damaged one must not size them.
 MAX_ID = 10_000_000
+_MOST_MISSING_FUNCTIONS = 100_000  # the recorder leaves no gaps, and these ids size many arrays
 # Earlier traces of the same format version lack these, which then read as NULL.
 _LATER_COLUMNS = {
     "attach_start_ns",
@@ -75,6 +76,8 @@ def read(connection: sqlite3.Connection) -> SmallTables:
     }
     measurements = _measurements(connection, meta)
     functions = rows_by_id(connection, "functions", Function)
+    if max(functions, default=0) > len(functions) + _MOST_MISSING_FUNCTIONS:
+        raise Damage("a row of functions has an impossible id")
     tables = SmallTables(
         is_finished=meta.get("state") == "finished",
         lost_events=_count(meta, "lost_events") or 0,
