@@ -187,6 +187,16 @@ def test_an_exit_with_an_error_in_the_middle_of_a_call(trace, status):
     assert (sentence in analysed(trace)["verdict"]["details"]) == bool(status)
 
 
+@pytest.mark.parametrize("status", [0, 3])
+def test_an_exit_with_an_error_after_the_calls(trace, status):
+    with trace:
+        trace.ecall("ecall_load", FAR_NS)
+        end_ns = ORIGIN_NS + 2 * FAR_NS
+        trace.update("processes", trace.main_process, end_ns=end_ns, exit_status=status)
+    sentence = f"The program exited with status {status}."
+    assert (sentence in analysed(trace)["verdict"]["details"]) == bool(status)
+
+
 @pytest.mark.parametrize(
     ("inner", "cause"),
     [

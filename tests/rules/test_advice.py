@@ -328,3 +328,32 @@ def test_a_pair_without_parameters_may_be_a_stopwatch(tmp_path, parameters, may_
     edl = f"""enclave {{ trusted {{ public void ecall_run(void); }};
         untrusted {{ void ocall_a({parameters}); void ocall_b({parameters}); }}; }};"""
     assert ("stopwatch" in str(analysed(loop(trace, names), edl).finding("sdsc"))) == may_enclose
+
+
+@pytest.mark.parametrize(
+    ("first", "host_ns", "filters"),
+    [("level", 20, True), ("file", 20, False), ("level", 900, False)],
+)
+def test_a_log_whose_messages_the_host_drops(tmp_path, first, host_ns, filters):
+    trace = TraceBuilder(tmp_path / "trace.db")
+    with trace, trace.ecall("ecall_run", tail_ns=FAR_NS), trace.repeat(100):
+        trace.ocall("ocall_trace", host_ns, gap_ns=4_000)
+    ocall = f"void ocall_trace(int {first}, [in, string] const char *text);"
+    edl = f"enclave {{ trusted {{ public void ecall_run(void); }}; untrusted {{ {ocall} }}; }};"
+    advice = "First, filter the messages of ocall_trace in the enclave: that saves about "
+    assert (advice in verdict(analysed(trace, edl))) == filters
+
+
+@pytest.mark.parametrize(
+    ("direction", "text"),
+    [
+        ("out", "All of page is cleared and copied, however little of it is filled."),
+        ("in", "Pass only the length that is used."),
+        ("in, out", "Pass only the length that is used, and copy in one direction"),
+    ],
+)
+def test_the_advice_on_a_copy_fits_its_direction(tmp_path, direction, text):
+    with TraceBuilder(tmp_path / "trace.db") as trace, trace.repeat(100):
+        trace.ecall("ecall_get", 50_000)
+    edl = f"enclave {{ trusted {{ public void ecall_get([{direction}] char page[65536]); }}; }};"
+    assert analysed(trace, edl).finding("large-copy")["advice_details"][0]["text"].startswith(text)

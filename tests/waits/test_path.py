@@ -288,6 +288,20 @@ def test_the_time_before_a_kill_is_like_the_earlier_gaps(tmp_path, off_cpu_ms, c
     assert round(analysed(trace)["critical_path"]["idle_ns"] / MS) == idle_ms
 
 
+@pytest.mark.parametrize("waited_ms", [20, 0])
+def test_a_busy_machine_does_not_belittle_the_best_fix(trace, waited_ms):
+    with trace:
+        with trace.repeat(250):
+            trace.ecall("ecall_add", 4_000)
+        trace.ecall("ecall_sort", (30 - waited_ms) * MS, gap_ns=50_000)
+        if waited_ms:
+            block(trace, trace.main, waited_ms * MS, cause=1)
+        trace.ecall("ecall_end", 4_000)
+    words = str(analysed(trace)["verdict"])
+    assert "batch the calls of ecall_add" in words
+    assert ("little to give" in words) != bool(waited_ms)
+
+
 def test_waiting_for_a_cpu_between_calls_is_not_the_host_s_work(trace):
     with trace:
         for _ in range(10):

@@ -50,7 +50,7 @@ def test_the_operation_behind_a_hot_leaf(trace, elsewhere, is_named):
         ("RSA_private_decrypt bn_mul_mont", "Do less cryptography"),
         ("sha256_update", "Encrypt or hash faster"),
         ("sgx_rijndael128GCM_encrypt ippsAES_GCMEncrypt", "Encrypt or hash faster"),
-        ("sgx_rijndael128GCM_encrypt k1__ippcpDelay", "Call the SDK's cipher less often"),
+        ("sgx_rijndael128GCM_encrypt k1__ippcpDelay", "Encrypt fewer bytes or fewer pieces"),
         ("std::sort() compare", None),
         ("shape_update", None),
     ],
@@ -172,3 +172,31 @@ def test_the_summary_lists_no_function_whose_margin_exceeds_its_time(trace, stra
     job(trace, {"mul:4": 100, "tidy:5": stray})
     assert ("tidy" in sgxperf("analyze", trace.path, "--no-report").stdout) == is_listed
     assert "tidy" in sgxperf("analyze", trace.path, "--no-report", "--all").stdout
+
+
+@pytest.mark.parametrize(("slept_us", "rule"), [(7_800, "long-lock"), (2_500, "hot-function")])
+def test_a_lock_leads_if_most_of_the_hot_work_holds_it(trace, slept_us, rule):
+    turn_ns, slept_ns = 2 * TICK_NS, slept_us * 1_000
+    with trace:
+        stacks, waiter = StackWriter(trace), trace.thread()
+        for start_ns in range(0, 20 * (turn_ns + 100_000), turn_ns + 100_000):
+            with waiter.ecall("ecall_sign", at_ns=start_ns + turn_ns - slept_ns, tail_ns=2_000):
+                waiter.sleep(slept_ns + 10_000, gap_ns=2_000)
+            with trace.ecall("ecall_sign", at_ns=start_ns, tail_ns=2_000) as call:
+                trace.main.wake(waiter, 5_000, gap_ns=turn_ns)
+            stacks.samples(call, "ecall_sign:1 secp256k1_ecdsa_sign", 2)
+    result = analysed(trace)
+    assert {"long-lock", "hot-function"} <= set(result.performance_rules())
+    assert f"First, {result.finding(rule)['title'].lower()}" in said(result)
+
+
+def test_a_call_that_may_be_stuck_is_not_told_to_speed_up(tmp_path):
+    with TraceBuilder(tmp_path / "trace.db", finished=False) as trace:
+        trace.meta(state="finished")
+        StackWriter(trace).samples(trace.ecall("ecall_job", NEVER), "ecall_job:1 mul:4", 250)
+        killed_ns = ORIGIN_NS + 250 * TICK_NS
+        trace.update("processes", trace.main_process, killed_ns=killed_ns, killed_by=2)
+    words = said(analysed(trace))
+    assert "it is stuck, or needs longer" in words
+    assert "mul (enclave.c:4) is the hottest function" in words
+    assert "speed up" not in words

@@ -120,8 +120,7 @@ def speed_up(spot: HotSpot, part_ns: float, context: Context) -> Iterator[str]:
     stake_ns = culprit.share * part_ns
     is_clear = spot.samples >= 2 * _FEWEST_SAMPLES and not is_flat(spot)
     is_large = stake_ns >= context.weights["work.share"] * context.judged_ns
-    is_in_a_bridge = spot.library_entry and spot.library_entry.is_call
-    if is_clear and is_large and _is_own_work(culprit) and not is_in_a_bridge:
+    if is_clear and is_large and _is_own_work(culprit) and not spot.is_in_a_bridge:
         stake = units.duration(stake_ns)
         yield f"To gain time, speed up {culprit.frame.brief_name}: up to {stake} is at stake."
 

@@ -63,7 +63,9 @@ def _cause_and_remedy(first: Finding | None, context: Context, is_first: bool) -
     if share <= crossing:
         return [headline, *remedy]
     goes = f"{units.percent(share)} of {whole} goes to {time_spent.place(part, context)}"
-    is_worthwhile = bool(first and first.worth_ns >= NOTICEABLE_SHARE * context.judged_ns)
+    # A busy machine lengthens the run, and not the forecasts.
+    running_ns = max(context.judged_ns - context.waits.without_cpu_ns, context.judged_ns / 4)
+    is_worthwhile = bool(first and first.worth_ns >= NOTICEABLE_SHARE * running_ns)
     causes = list(time_spent.causes_of(part, context, has_fix=is_worthwhile))
     is_dwarfed = bool(first and share * context.judged_ns > _DWARFS * _stake_ns(first))
     if analysis.run.selection or (is_worthwhile and not (is_dwarfed and causes)):

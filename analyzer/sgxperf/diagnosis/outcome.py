@@ -69,12 +69,13 @@ def unreturned(context: Context) -> Iterator[str]:
 
 
 def failed_exit(context: Context) -> Iterator[str]:
-    """Only where it cut calls short: many programs end with a status that is a result."""
+    """It does not lead the verdict: many programs end with a status that is a result."""
+    is_alone = context.run.environment.process_count == 1
     for end in context.analysis.outcome.ends:
-        if end.ending == "failed" and end.threads:
+        if end.ending == "failed" and (end.threads or is_alone):
             calls = units.listed(list(dict.fromkeys(t.calls[-1].label for t in end.threads)), 3)
-            program = mishaps.program(end, context)
-            yield f"{program} exited with status {end.exit_status} during {calls}."
+            program, during = mishaps.program(end, context), f" during {calls}" * bool(calls)
+            yield f"{program} exited with status {end.exit_status}{during}."
             return
 
 

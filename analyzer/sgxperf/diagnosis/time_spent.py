@@ -15,6 +15,7 @@ from sgxperf.diagnosis.hot_code import (
     is_flat,
     speed_up,
 )
+from sgxperf.diagnosis.outcome import unreturned
 from sgxperf.rulekit import Context, work
 from sgxperf.rulekit.code_changes import variable_length
 from sgxperf.runtimes.runtime import LOCK_ROLES, Kind, SleepKind
@@ -125,10 +126,10 @@ def _work_inside(context: Context, has_fix: bool) -> Iterator[str]:
 
 
 def _own_remedy(part: Part, has_fix: bool, context: Context) -> Iterator[str]:
-    """A program that is mostly idle gains little from quicker code."""
+    """Quicker code gains little where the program is mostly idle, or may be stuck."""
     analysis = context.analysis
     spot = analysis.hot_spot("enclave") if part == "inside" else computing_host(analysis)
-    if spot and not (has_fix or analysis.is_often_idle):
+    if spot and not (has_fix or analysis.is_often_idle or any(unreturned(context))):
         part_ns = _judged_parts(context)[part]
         # Only a part of the time outside is the host's computing.
         work_ns = part_ns if part == "inside" else min(part_ns, spot.time_ns)
@@ -141,8 +142,10 @@ def notable_work_inside(context: Context) -> Iterator[str]:
     if context.waits.breakdown.inside_ns < _NOTABLE_SHARE * context.judged_ns:
         return
     spot = analysis.hot_spot("enclave")
-    # A small part of the time with no clear leader would only distract.
-    if spot and work.activities(context).is_sampled and not is_flat(spot):
+    if not (spot and work.activities(context).is_sampled):
+        return
+    # With no clear leader it would only distract, and a bridge's time goes with its calls.
+    if not (is_flat(spot) or (spot.is_in_a_bridge and not spot.waits_for_worker)):
         yield from hot_inside(spot, context)
 
 

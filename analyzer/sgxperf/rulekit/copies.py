@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from sgxperf.edl.model import Parameter
 from sgxperf.rulekit.finding import Advice
@@ -11,14 +12,25 @@ _TYPE_BYTES = {
     2: re.compile(r".*\b(short|u?int16_t)\b.*"),
     4: re.compile(r".*\b(int|float|u?int32_t|wchar_t)\b.*|unsigned"),
 }
-COPY_LESS = (
-    Advice("shrink", "Pass the length that is used, and copy in one direction if that is enough."),
-    Advice(
-        "share",
-        "Leave the data in host memory, and pass a user_check pointer.",
-        "The host can then read and change the data, and the enclave must check the pointer.",
-    ),
+_SHARE = Advice(
+    "share",
+    "Leave the data in host memory, and pass a user_check pointer.",
+    "The host can then read and change the data, and the enclave must check the pointer.",
 )
+
+
+def copy_less(buffers: Sequence[Parameter]) -> tuple[Advice, ...]:
+    """Without `buffers`, as when there is no EDL, the advice has to fit any direction."""
+    text = "Pass only the length that is used"
+    directions = {buffer.attributes.direction for buffer in buffers}
+    if not buffers or "in,out" in directions:
+        text += ", and copy in one direction if that is enough"
+    elif answer := next((each for each in buffers if each.attributes.direction == "out"), None):
+        text = (
+            f"All of {answer.name} is cleared and copied, however little of it is filled. Size it "
+            "for the usual answer, and ask again when that is too small"
+        )
+    return Advice("shrink", f"{text}."), _SHARE
 
 
 def fixed_bytes(parameter: Parameter) -> int:

@@ -60,11 +60,12 @@ LIBRARY_WORK: dict[Activity, Kind] = {
     ),
     "cipher-delay": Kind(
         "the SDK's pause in each encryption",
-        "Call the SDK's cipher less often",
+        "Encrypt fewer bytes or fewer pieces",
         Advice(
             "batch",
-            "Each call pauses, however few its bytes. Keep results that repeat, encrypt small "
-            "pieces as one, or use a cipher without the pause, such as OpenSSL's.",
+            "It pauses in each call, and again every 16,000 bytes. Encrypt only what changed, keep "
+            "results that repeat, and join small pieces; or use a cipher without the pause, such "
+            "as OpenSSL's.",
             "The pause hides the key from an attacker who watches the processor's frequency, and "
             "another cipher gives that up.",
         ),

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from sgxperf import units
 from sgxperf.analysis.calls.result import CallStats
+from sgxperf.analysis.streaming.roles import words_of
 from sgxperf.rulekit import code_changes
 from sgxperf.rulekit.context import Context
-from sgxperf.rulekit.finding import Advice
+from sgxperf.rulekit.finding import Advice, Change
 from sgxperf.rulekit.patterns import Remedy
 from sgxperf.rulekit.purposes import Purposes
 from sgxperf.runtimes.runtime import Role
@@ -19,10 +20,12 @@ INDEPENDENT = (
     "The calls must be independent: the trace cannot show whether one needs the last one's result."
 )
 SAME_INPUT = "That needs the same input each time. A key that has to be fresh must stay."
+MOSTLY_DROPPED = "That needs most of the messages to be unwanted."
 # The verdict gives these caveats with the saving, which depends on them.
 CONDITIONS: dict[str | None, str] = {
     INDEPENDENT: "the calls are independent",
     SAME_INPUT: "its result may be reused",
+    MOSTLY_DROPPED: "most of them are unwanted",
 }
 # Merging or batching these makes little sense; getting rid of them does.
 BETTER_REMOVED: tuple[Role, ...] = ("allocation", "clock", "identity")
@@ -73,11 +76,18 @@ _LESS_IO = Advice(
 # A system call that moves no more than this costs about the same as an empty one.
 _SMALL_BYTES = 1024
 _QUICK_NS = 10_000
+_DROPPED_NS = 300  # less than any system call that writes
+_LEVELS = {"level", "loglevel", "lvl", "severity", "verbosity"}
 
 
 def fewer(call: CallStats, context: Context) -> Remedy:
     """For a call that is made again and again."""
-    return special(call, context) or _for_io(call, context) or batching(call, context)
+    return (
+        special(call, context)
+        or _for_a_log(call)
+        or _for_io(call, context)
+        or batching(call, context)
+    )
 
 
 def special(call: CallStats, context: Context) -> Remedy | None:
@@ -209,6 +219,22 @@ def moving_the_caller(calls: Sequence[CallStats], context: Context) -> tuple[Adv
 
 def typical_ns(call: CallStats) -> float:
     return min(call.latency.median_ns, call.latency.mean_ns) if call.latency else 0
+
+
+def _for_a_log(call: CallStats) -> Remedy | None:
+    """An ocall that takes a text and its level, and is so quick that the host may drop the text."""
+    parameters = call.declaration.parameters if call.declaration and call.kind == "ocall" else ()
+    level = next((p.name for p in parameters if _LEVELS.intersection(words_of(p.name))), None)
+    if not (level and any(p.attributes.string for p in parameters)):
+        return None
+    if typical_ns(call) >= _DROPPED_NS:
+        return None
+    text = f"Test {level} in the enclave, before the message is formatted."
+    advice = Advice("avoid", text, MOSTLY_DROPPED), BUFFER
+    change = Change(
+        f"{call.name}({level}, ...);", f"if (is_wanted({level})) {call.name}({level}, ...);"
+    )
+    return Remedy(f"Filter the messages of {call.name} in the enclave", advice, change=change)
 
 
 def _for_io(call: CallStats, context: Context) -> Remedy | None:

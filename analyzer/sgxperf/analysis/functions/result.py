@@ -279,6 +279,10 @@ class HotSpot:
     def culprit(self) -> Portion:
         return self.library_user or self.hottest
 
+    @property
+    def is_in_a_bridge(self) -> bool:
+        return bool(self.library_entry and self.library_entry.is_call)
+
 
 @dataclass(frozen=True)
 class Gap:

@@ -19,7 +19,8 @@ def show_findings(screen: Screen, report: Report, detail: Detail) -> None:
     main, minor, analysis = report.to_fix, report.minor, report.analysis
     note = ""
     if report.combined and sum(finding.saving_ns > 0 for finding in main) > 1:
-        note = f"(together they save {wait_words.gain(report.combined, analysis)})"
+        which = "they" if main[0].forecast else "those with a forecast"
+        note = f"(together {which} save {wait_words.gain(report.combined, analysis)})"
     is_timed = not analysis.memory.working_set
     if main or is_timed:
         screen.heading("What to fix", note)

@@ -13,7 +13,7 @@ from dataclasses import replace
 from sgxperf import units
 from sgxperf.edl.model import Parameter, Type
 from sgxperf.rulekit import Context, Proposal, Rule, Weight, code_changes
-from sgxperf.rulekit.copies import COPY_LESS, fixed_bytes
+from sgxperf.rulekit.copies import copy_less, fixed_bytes
 
 RULE = Rule(
     __name__,
@@ -42,7 +42,7 @@ def find(context: Context) -> Iterator[Proposal]:
                 f"Over {units.counted(call.count, 'call')}, the bridge copied "
                 f"{units.size(size * call.count * (1 + both_ways))} for {largest.name}.",
             ),
-            advice=COPY_LESS,
+            advice=copy_less([largest]),
             change=code_changes.edited(call.declaration, parameters=_sized(parameters, largest)),
             minor=call.count < context.min_calls,
         )

@@ -28,6 +28,7 @@ RULE = Rule(
         )
     },
     explains_lock_waits=True,
+    likely_gain=0.8,  # so it comes before advice on the work, if most of that holds the lock
 )
 
 _FEWEST_WAKES_PER_SLEEP = 0.25
@@ -74,8 +75,8 @@ def find(context: Context) -> Iterator[Proposal]:
             advice=_ADVICE,
             change=_CHANGE,
         )
-        # The path goes through whichever thread has the lock, so the sleeps are not on it.
-        yield Proposal(finding, other_stake_ns=slept_ns / call.parallelism)
+        # At stake is the time in which one thread has the lock, and all the others sleep.
+        yield Proposal(finding, other_stake_ns=slept_ns / max(call.parallelism - 1, 1))
 
 
 def _wakes_in(function_id: int, context: Context) -> int:

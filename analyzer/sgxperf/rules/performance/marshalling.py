@@ -21,7 +21,7 @@ from sgxperf.edl.model import Parameter
 from sgxperf.grouping import grouped
 from sgxperf.rulekit import Advice, Context, Proposal, Rule, Weight, work
 from sgxperf.rulekit.code_changes import variable_length
-from sgxperf.rulekit.copies import COPY_LESS, fixed_bytes
+from sgxperf.rulekit.copies import copy_less, fixed_bytes
 
 RULE = Rule(
     __name__,
@@ -167,7 +167,7 @@ def _proposal(copies: Sequence[_Copies], context: Context) -> Proposal:
         title=f"Align {what}" if main.bytewise_ns else f"Copy less in {work.names(calls)}",
         headline=f"Copying {what} across the boundary takes {amount} of {context.judged_words}.",
         evidence=tuple(evidence),
-        advice=(_ALIGN, *COPY_LESS) if main.bytewise_ns else COPY_LESS,
+        advice=(_ALIGN,) * bool(main.bytewise_ns) + copy_less(_buffers(main.call)),
     )
     saves_ns = work.added_up(each.bytewise_ns for each in copies)
     return Proposal(finding, stake_ns=stake_ns, saves_ns=saves_ns)

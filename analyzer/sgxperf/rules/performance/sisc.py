@@ -48,9 +48,7 @@ def find(context: Context) -> Iterator[Proposal]:
             f"after {units.duration(mean_gap_ns(edge))} on average{where}."
         ]
         if close < edge.count:
-            evidence.append(
-                f"With those after 20 µs or more, it follows itself {edge.count:,} times."
-            )
+            evidence.append(f"At any distance, it follows itself {edge.count:,} times.")
         remedy = remedies.fewer(call, context)
         if short := shortness(call, context):
             evidence.append(short)
