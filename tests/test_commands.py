@@ -154,7 +154,7 @@ def test_analyze_writes_several_files_and_html_under_any_other_ending(folder):
         ("analyse", "there is no command 'analyse'", "Did you mean analyze?"),
         ("xyzzy", "there is no command 'xyzzy'", "`sgxperf --help` lists them."),
         ("analyze a.db --eld e.edl", "unrecognized arguments: --eld", "Did you mean --edl?"),
-        ("edl", "required: FILE", "`sgxperf edl --help` has the options and an example."),
+        ("edl", "required: EDL", "`sgxperf edl --help` has the options and an example."),
         ("analyze trace.db e.edl", "an EDL, not a trace", "Give it as --edl e.edl."),
         ("export -o -", "cannot tell which format", "Give --format."),
         ("record -o - -- true", "cannot go to stdout", "Choose another file with -o."),

@@ -13,7 +13,7 @@ from support.paths import sgxperf
 PRESS_TAB = """
 source ../script
 COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
-[[ $(complete -p sgxperf) =~ -F\\ ([^ ]+) ]] && "${BASH_REMATCH[1]}"
+[[ $(complete -p "$1") =~ -F\\ ([^ ]+) ]] && "${BASH_REMATCH[1]}"
 printf '%s\\n' "${COMPREPLY[@]}"
 """
 
@@ -25,7 +25,7 @@ def folder(tmp_path_factory):
     assert result.stderr == ""
     (top / "script").write_text(result.stdout)
     (top / "work" / "traces").mkdir(parents=True)
-    for name in "app", "trace.db", "my enclave.edl":
+    for name in "app", "trace.db", "my enclave.edl", "my enclave.o":
         (top / "work" / name).touch()
     return top / "work"
 
@@ -50,9 +50,19 @@ def folder(tmp_path_factory):
         ("check trace.db trace.", {"trace.db"}),
         ("explain ''", {*RULES, "weights", "targets"}),
         ("bench sha", {"sha256"}),
+        ("run --edl ''", {"my enclave.edl", "traces"}),
+        ("check --base-edl my", {"my enclave.edl"}),
+        ("edl my", {"my enclave.edl"}),
+        ("top --sources c", {"calls"}),
+        ("analyze --weight findings.minor_s", {"findings.minor_share", "findings.minor_stake"}),
+        ("run -- shop", {"shopt"}),
+        ("run -- ./app shop", set()),
+        ("sgxperf-analyze --fi", {"--fix-edl", "--fix-config"}),
+        ("sgxperf-analyze --edl my", {"my enclave.edl"}),
     ],
 )
 def test_bash_offers(folder, line, offered):
-    command = ["bash", "--norc", "-c", PRESS_TAB, "bash", "sgxperf", *shlex.split(line)]
+    words = shlex.split(line if line.startswith("sgxperf") else f"sgxperf {line}")
+    command = ["bash", "--norc", "-c", PRESS_TAB, "bash", *words]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
     assert (set(result.stdout.splitlines()) - {""}, result.stderr) == (offered, "")

@@ -19,7 +19,7 @@ from sgxperf.edl.model import DIALECTS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the enclave's top EDL file")
+    parser.add_argument("file", metavar="EDL", help="the enclave's top EDL file")
     parser.add_argument(
         "--dialect",
         choices=DIALECTS,
