@@ -97,6 +97,40 @@ def test_an_edl_given_by_hand_must_match_and_the_trace_is_kept(tmp_path):
     assert result.stderr.endswith("wrote trace.db. Next: sgxperf analyze trace.db\n")
 
 
+@pytest.mark.parametrize(
+    ("flags", "script", "status"),
+    [
+        ("", "true", 0),
+        ("--fail-on any --allow-incomplete", "true", 1),
+        ("--fail-on any", "exit 7", 7),
+    ],
+)
+def test_a_gate_fails_if_nothing_was_recorded(tmp_path, flags, script, status):
+    result = sgxperf("run", *flags.split(), "--", "sh", "-c", script, cwd=tmp_path, status=status)
+    assert ("failed: Nothing was recorded" in result.stderr) == bool(flags)
+    assert "did not start" not in result.stderr
+
+
+def test_a_gate_says_what_it_cannot_check_without_the_edl(tmp_path):
+    words = ["--no-report", "--fail-on", "security", "--methods", "--", program().app, "large_blob"]
+    (tmp_path / "broken" / "sgx_tstdc.edl").parent.mkdir()
+    (tmp_path / "broken" / "sgx_tstdc.edl").write_text("enclave {")
+    result = sgxperf("run", "-I", "broken", *words, cwd=tmp_path, status=None)
+    assert "no EDL is used" in result.stderr
+    assert "warning: user-check was not checked: it needs the EDL" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "record"])
+def test_a_program_that_does_not_start_is_not_called_static(tmp_path, command):
+    result = sgxperf(command, "--", "env", "./absent", cwd=tmp_path, status=127)
+    assert "the program did not start" in result.stderr and "static" not in result.stderr
+
+
+def test_the_doctor_is_sent_to_the_program_that_was_given(tmp_path):
+    result = sgxperf("run", "--", "env", "-u", "LD_PRELOAD", "A=1", "true", cwd=tmp_path)
+    assert result.stderr.endswith("Next: sgxperf doctor true\n")
+
+
 def test_a_folder_in_the_reports_place_is_refused_before_the_program_starts(tmp_path):
     (tmp_path / "a.html").mkdir()
     result = sgxperf("run", "-o", "a.html", "--", "touch", "started", cwd=tmp_path, status=2)
@@ -116,6 +150,8 @@ def test_a_folder_in_the_reports_place_is_refused_before_the_program_starts(tmp_
         ("--stacks --no-stacks", "contradict each other"),
         ("--stacks --working-set", "--stacks does not work with --working-set"),
         ("--keep-lats 1M", "Did you mean --keep-last?"),
+        ("--format json", "as in -o FILE.json"),
+        ("--fix-edl", "Give it to `sgxperf analyze`"),
     ],
 )
 def test_a_mistake_is_refused_before_the_program_starts(tmp_path, words, message):

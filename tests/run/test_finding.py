@@ -281,3 +281,42 @@ def test_the_search_does_not_climb_into_the_home_folder(project, monkeypatch):
     assert project.find()[0] == [f"{project.top}/other/Enclave.edl"]
     monkeypatch.setenv("HOME", str(project.top))
     assert project.find()[0] == []
+
+
+@pytest.mark.parametrize("start", [".", "v1"])
+@pytest.mark.parametrize("build_file", ["Makefile", "README"])
+@pytest.mark.parametrize("built", ["", "bin/"])
+def test_outside_a_repository_a_neighbour_is_left_alone(
+    project, monkeypatch, start, build_file, built
+):
+    (project.top / ".git").rmdir()
+    for tree in ("v1", "v2"):
+        project.write({f"{tree}/{build_file}": "", f"{tree}/{built}e.so": ""})
+        project.write({f"{tree}/Enclave/Enclave.edl": EDL, f"{tree}/Enclave/e.xml": CONFIG})
+    project.record((f"v1/{built}e.so", "Enclave"))
+    monkeypatch.chdir(start)
+    assert [Path(name).resolve().parts[-3] for (name,) in project.find()] == ["v1", "v1"]
+    (project.top / "v1/Enclave/Enclave.edl").unlink()
+    edls, configurations = project.find()
+    assert edls == [] and "v2" not in project.said
+    assert len(configurations) == (0 if built else 1)
+
+
+def test_outside_a_repository_a_project_ends_at_its_highest_build_file(project, monkeypatch):
+    (project.top / ".git").rmdir()
+    project.write({"p/Makefile": "", "p/src/host/Makefile": "", "p/idl/Makefile": ""})
+    project.write({"p/idl/Enclave.edl": EDL})
+    project.record(("p/src/host/e.so", "Enclave"))
+    monkeypatch.chdir("p/src/host")
+    assert project.find()[0] == [f"{project.top}/p/idl/Enclave.edl"]
+
+
+@pytest.mark.parametrize("text", ["<Encl", "", b"\0\xff"])
+def test_a_malformed_configuration_is_named(project, text):
+    project.write({"Enclave.edl": EDL, "pom.xml": text})
+    project.record()
+    project.find()
+    assert "pom.xml" not in project.said
+    project.write({"Enclave.config.xml": text})
+    project.find()
+    assert "no configuration is used for enclave.signed.so: Enclave.config.xml" in project.said

@@ -71,17 +71,20 @@ class _Parser(argparse.ArgumentParser):
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
+        self.hints: dict[str, str] = {}  # by a flag that only other commands take
 
     def error(self, message: str) -> NoReturn:
         hint = f"`{self.prog} --help` has the options and an example."
         if unknown := re.match(r"unrecognized arguments: (?:.* )??(--[^ =]+)", message):
-            hint = suggestion(unknown[1], self._option_string_actions, hint)
+            flag = unknown[1]
+            hint = self.hints.get(flag) or suggestion(flag, self._option_string_actions, hint)
         raise InputError(printable(message), hint)
 
 
 def parser_of(command: str, program_name: str | None = None) -> argparse.ArgumentParser:
     module = importlib.import_module(f"{__name__}.{command}")
     parser = _Parser(program_name or f"sgxperf {command}", module.__doc__)
+    parser.hints = getattr(module, "HINTS", {})
     module.add_arguments(parser)
     parser.set_defaults(run=module.run)
     return parser

@@ -4,7 +4,7 @@ examples:
   sgxperf analyze trace.db --edl enclave.edl
   sgxperf analyze trace.db --target skylake --format json
   sgxperf analyze login.db search.db --edl enclave.edl --fix-edl | patch -p0
-  sgxperf analyze trace.db --fix-config Enclave.config.xml | patch -p0
+  sgxperf analyze trace.db --fix-config Enclave/Enclave.config.xml | patch -p0
 """
 
 import argparse

@@ -55,5 +55,5 @@ def run(arguments: argparse.Namespace) -> int:
         watching = typed("sgxperf", "top", *place)
         close(f"{watching}  # while the program runs", state="wrote no trace, as asked")
     else:
-        recorder.close_without_trace(command[0])
+        recorder.close_without_trace(command, ending)
     return launching.end_like(ending)

@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING
 
 from sgxperf.commands.options import recording
 from sgxperf.commands.options.combinations import rival_of
-from sgxperf.commands.options.failing import chosen_from, exit_status
+from sgxperf.commands.options.failing import chosen_from, exit_status, warn_of_missing_edl
 from sgxperf.commands.options.live import trace_path
 from sgxperf.commands.options.output import STDOUT, add_output_flag, check_writable, format_of
 from sgxperf.commands.options.report import DEFAULT_REPORT, REPORT_ENDINGS, add_report_flags
@@ -39,6 +39,14 @@ if TYPE_CHECKING:
     from sgxperf.diagnosis.config import Config
 
 _ENDINGS = {".db": "trace", **REPORT_ENDINGS}
+# The flags of `record` and `analyze` that `run` lacks, and what to do instead.
+HINTS = {
+    "--format": "Name a file in that format, as in -o FILE.json or -o FILE.sarif.",
+    "--fix-edl": "Give it to `sgxperf analyze` after the run.",
+    "--fix-config": "Give it to `sgxperf analyze` after the run.",
+    "--metrics-only": "Give it to `sgxperf record`.",
+    "--print-path": "Give it to `sgxperf record`.",
+}
 _IN_HELP = {"help", "output", "no_stacks", "symbols", "working_set", "source", "all", "edl"}
 
 
@@ -62,8 +70,10 @@ def run(arguments: argparse.Namespace) -> int:
         config = _checked_config(trace_path(environment), for_report)
     ending, trace, unfinished = recorder.record(command, for_recording, environment)
     if trace is None:
-        recorder.close_without_trace(command[0])
-        return launching.end_like(ending)
+        if arguments.fail_on:
+            say("failed: Nothing was recorded, so nothing was checked.")
+        recorder.close_without_trace(command, ending)
+        return launching.end_like(ending) or (1 if arguments.fail_on else 0)
     if unfinished:
         say(unfinished)
     try:
@@ -139,6 +149,8 @@ def _diagnose(trace: Path, given: argparse.Namespace, config: Config, again: lis
         with contextlib.suppress(OSError):  # the files must be written whatever befalls stdout
             print()  # the program's last line may lack its end
         written = reporter.deliver(report)
+    if not arguments.edl:
+        warn_of_missing_edl(chosen_from(arguments))
     status = exit_status(report, chosen_from(arguments), arguments.allow_incomplete)
     if arguments.edl != given.edl:
         say(f"to analyse this run again: {repeating(arguments, 'analyze', trace)}")

@@ -27,6 +27,7 @@ _REMEDY = "Name the right one to `sgxperf analyze --fix-config`."
 class _Candidate(NamedTuple):
     path: Path
     rank: tuple[bool, bool, int]  # the lowest is the likeliest
+    is_named: bool  # as this enclave's would be, so that damage to it is worth telling
     doubt: str | None  # why it is not taken even if it matches
 
 
@@ -50,7 +51,7 @@ class ConfigurationFinder:
             matching: dict[_Candidate, Values] = {}
             for each in self._candidates(image, edl, ring):
                 try:
-                    values = _matching_values(each.path, signing, self._configuration)
+                    values = _matching_values(each, signing, self._configuration)
                 except InputError as error:
                     if not each.doubt:
                         refusals.append(f"{error}.")
@@ -78,7 +79,8 @@ class ConfigurationFinder:
             elif not (edl or ring.is_own):
                 doubt = "without the EDL nothing ties it to this enclave"
             rank = bool(doubt), not _is_named_for(path, own_names), depth
-            candidates.append(_Candidate(from_here(path), rank, doubt))
+            is_named = _is_named_for(path, own_names) or ".config." in path.name.lower()
+            candidates.append(_Candidate(from_here(path), rank, is_named, doubt))
         return sorted(candidates, key=lambda each: each.rank)[:_MOST_READINGS]
 
     def _lies_with_another_edl(self, path: Path, image: Image, edl: Path | None) -> bool:
@@ -94,15 +96,22 @@ class ConfigurationFinder:
         return bool(beside) and not any(map(may_be_own, beside))
 
 
-def _matching_values(path: Path, signing: Signing, configuration: Configuration) -> Values | None:
+def _matching_values(
+    candidate: _Candidate, signing: Signing, configuration: Configuration
+) -> Values | None:
     """None for a file of another kind. Raises InputError for one that is not this enclave's."""
+    path = candidate.path
     try:
         text = read_configuration(path).text
     except InputError:
+        if candidate.is_named:
+            raise
         return None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     if not configuration.telltale.search(text):
+        if candidate.is_named:
+            configuration.read(text, path)  # raises what is wrong with it
         return None
     stated = configuration.read(text, path)
     if difference := next(differences_from(signing, stated, configuration), None):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sgxperf.discovery.copies import counterpart
+from sgxperf.discovery.projects import has_project_above, is_neighbour, upwards
 from sgxperf.trace.model import Image
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.source_files import ecall_source_files
@@ -61,7 +62,7 @@ class Neighbourhood:
         inside = _one_in_each_folder(self._ecall_sources[image.id])
         callers = _one_in_each_folder(site.file for site in trace.call_sites.values())
         outside = [*_cmake_lists(binaries), *callers]
-        tops = [top for folder in binaries for top in _upwards(folder)]
+        tops = [top for folder in binaries for top in upwards(folder)]
         copied = {file: counterpart(file, tops, [*inside, *outside]) for file in inside + outside}
 
         def steps_from(place: Callable[[Path], Path]) -> list[list[Path]]:
@@ -71,9 +72,14 @@ class Neighbourhood:
         steps = steps_from(copied.__getitem__)
         if any(copy != file for file, copy in copied.items()):
             steps += steps_from(lambda file: file)
+        own = [*binaries, *_folders_of([*copied.values(), *_one_in_each_folder(beside)])]
+        enclave = next(iter(_one_in_each_folder([image.path])), None)
         seen: set[Path] = set()
         for number, starts in enumerate([*steps, [Path.cwd()]]):
-            files = self._beneath(starts)
+            # The folder in which a wider step begins may hold other projects too.
+            inner = (each for start in starts for each in self._listed(start).folders)
+            others = {each for each in inner if number >= 2 and is_neighbour(each, enclave, own)}
+            files = self._beneath(starts, others)
             new = {p: n for p, n in files if p not in seen and p.suffix.lower() == ending}
             seen.update(new)
             yield Ring(new, is_own=number < 2)
@@ -81,13 +87,13 @@ class Neighbourhood:
     def files_in(self, folder: Path) -> list[Path]:
         return self._listed(folder).files
 
-    def _beneath(self, starts: Iterable[Path]) -> Iterator[tuple[Path, int]]:
+    def _beneath(self, starts: Iterable[Path], left_out: set[Path]) -> Iterator[tuple[Path, int]]:
         waiting = deque((folder, 0) for folder in starts)
         visited: set[Path] = set()
         entry_count = 0
         while waiting and len(visited) < _MOST_FOLDERS and entry_count < _MOST_ENTRIES:
             folder, depth = waiting.popleft()
-            if folder in visited:
+            if folder in visited or folder in left_out:
                 continue
             visited.add(folder)
             listing = self._listed(folder)
@@ -135,21 +141,9 @@ def _folders_of(files: Iterable[Path]) -> list[Path]:
 def _with_steps_up(first: list[Path], second: list[Path]) -> list[list[Path]]:
     steps, above = [first, second], first + second
     for _ in range(_LEVELS_UP):
-        above = [folder.parent for folder in above if _has_project_above(folder)]
+        above = [folder.parent for folder in above if has_project_above(folder)]
         steps.append(above)
     return steps
-
-
-def _upwards(folder: Path) -> Iterator[Path]:
-    yield folder
-    while _has_project_above(folder):
-        yield (folder := folder.parent)
-
-
-def _has_project_above(folder: Path) -> bool:
-    """A repository's top has none, and nor has a folder in the home folder, in /tmp or in /opt."""
-    is_shared = len(folder.parts) <= 3 or str(folder.parent) == os.environ.get("HOME")
-    return not (is_shared or os.path.lexists(folder / ".git"))
 
 
 def _cmake_lists(binaries: Iterable[Path]) -> list[Path]:

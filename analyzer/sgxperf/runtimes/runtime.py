@@ -143,6 +143,8 @@ class Runtime:
     terms: Terms
     linked_in: LinkedIn
     link_stub: LinkStub | None = None
+    # From the text of the trusted bridges: whether each parameter of each call is copied.
+    copied_parameters: Callable[[str], Mapping[tuple[str, str], bool]] | None = None
 
     usual_folders: tuple[str, ...] = ()  # of the SDK, where the EDL reader does not look itself
     has_nested_ecalls: bool = True  # without them, there are no private ecalls or allow lists

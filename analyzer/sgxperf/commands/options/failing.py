@@ -38,6 +38,15 @@ def chosen_from(arguments: argparse.Namespace) -> set[str]:
     return chosen_to_fail(arguments.fail_on, has_edl=bool(arguments.edl))
 
 
+def warn_of_missing_edl(chosen: Collection[str]) -> None:
+    """A category passes without these rules. Naming one of them is refused instead."""
+    from sgxperf.rules import RULES
+
+    for name, rule in RULES.items():
+        if rule.needs_edl and {rule.category, "any"} & set(chosen):
+            say(f"warning: {name} was not checked: it needs the EDL")
+
+
 def exit_status(report: Report, chosen: Collection[str], allow_incomplete: bool) -> int:
     """Says on stderr what failed, since stdout may be JSON."""
     from sgxperf.gate.acceptance import failing_findings

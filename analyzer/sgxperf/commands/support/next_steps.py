@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,6 +47,12 @@ def baseline_step(traces: Sequence[Word], arguments: argparse.Namespace) -> str:
     return f"{writing}  # to hold this state in CI"
 
 
+def doctor_step(command: Sequence[str]) -> str:
+    """`env` only starts the program that matters."""
+    started = filter(shutil.which, command[1:] if Path(command[0]).name == "env" else ())
+    return typed("sgxperf", "doctor", next(started, command[0]))
+
+
 def step_after_report(
     report: Report, trace: Path, arguments: argparse.Namespace, recording: Sequence[str] = ()
 ) -> str:
@@ -62,7 +69,7 @@ def step_after_report(
         comparing = repeating(arguments, "check", trace, new, *allowing)
         return f"sgxperf explain {rule}  # after the fix: {again}; {comparing}"
     if not (analysis.calls.functions or analysis.memory.working_set or analysis.functions):
-        return "sgxperf doctor ./app"
+        return doctor_step(recording[recording.index("--") + 1 :] if recording else ["./app"])
     return baseline_step([trace, *allowing], arguments)
 
 

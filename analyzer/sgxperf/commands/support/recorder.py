@@ -17,12 +17,14 @@ from sgxperf.commands.options.output import check_writable
 from sgxperf.commands.options.values import is_switched_on
 from sgxperf.commands.support import launching, privileges
 from sgxperf.commands.support.messages import close, say, typed
+from sgxperf.commands.support.next_steps import doctor_step
 from sgxperf.file_names import from_here
 from sgxperf.native import native_file
 from sgxperf.trace import recording
 
 _SNAPSHOTS_NAMED = 10
 _TICK_NS = 10_000_000
+_NOT_STARTED = (126, 127)  # the statuses of the loader, a shell and `env`
 
 
 class Recorded(NamedTuple):
@@ -68,13 +70,18 @@ def record(
     return Recorded(ending, trace, state)
 
 
-def close_without_trace(program: str) -> None:
+def close_without_trace(command: list[str], ending: launching.Ending) -> None:
     state = (
         "no trace was written, or it was deleted. The logger starts with the program's first "
         "enclave or, with --methods, its first profiled function (see `sgxperf flags`); it "
         "cannot see into a static or set-uid program, or one that clears LD_PRELOAD"
     )
-    close(typed("sgxperf", "doctor", program), state=state)
+    if ending.status in _NOT_STARTED:
+        state = (
+            f"no trace was written: the program did not start (status {ending.status}). "
+            "If a library is missing, source the SDK's `environment` or set LD_LIBRARY_PATH"
+        )
+    close(doctor_step(command), state=state)
 
 
 @contextlib.contextmanager

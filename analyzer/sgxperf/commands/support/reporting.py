@@ -41,7 +41,9 @@ class Reporter:
         from sgxperf.gate.acceptance import accepter
 
         arguments, weights = self._arguments, self._weights
-        with analysed(self._trace, arguments, weights, self._has_page, arguments.per) as analysis:
+        with analysed(
+            self._trace, arguments, weights, self._has_page, arguments.per, warns_of_edits=True
+        ) as analysis:
             accepts = accepter(self._policy, analysis)
             look(analysis)
             return build_report(analysis, weights, arguments.min_count, accepts)

@@ -2,7 +2,7 @@
 
 import re
 
-from sgxperf.runtimes.intel import own_calls, own_code, statuses
+from sgxperf.runtimes.intel import bridges, own_calls, own_code, statuses
 from sgxperf.runtimes.intel.configuration import IntelConfiguration
 from sgxperf.runtimes.intel.library_work import WORK
 from sgxperf.runtimes.runtime import LinkedIn, LinkStub, Runtime, Terms
@@ -43,6 +43,7 @@ RUNTIME = Runtime(
     constructors=own_code.CONSTRUCTORS,
     work=WORK,
     generated_endings=("_t.c", "_u.c"),
+    copied_parameters=bridges.copied_parameters,
     first_reserved_index=0x7FFFFFFE,  # Teaclave enters its own runtime through the two highest
     without_switchless=re.compile(r"1\.|2\.[01]\."),
     with_hidden_workers=re.compile(r"2\.[2-7]\."),
