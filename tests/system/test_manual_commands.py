@@ -24,7 +24,7 @@ NOT_RUN = {
 # What the reader is assumed to have, before the example that holds these words.
 PREPARATIONS = {
     "login.db": "cp trace.db login.db; cp trace.db search.db",
-    "Enclave.config.xml": "cp examples/default.config.xml Enclave.config.xml",
+    "Enclave.config.xml": "install -D examples/default.config.xml Enclave/Enclave.config.xml",
     "enclave.conf ": "cp examples/default.config.xml enclave.conf",
     "--source-dir src": "mkdir src",
     "baseline.json runs/": "mkdir -p runs; cp trace.db runs/1.db",
