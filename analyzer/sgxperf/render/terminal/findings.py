@@ -31,8 +31,9 @@ def show_findings(screen: Screen, report: Report, detail: Detail) -> None:
             _show_body(screen, finding, detail)
     has_accepted_gain = any(finding.accepted and finding.saving_ns for finding in minor)
     if is_timed and not main and not has_accepted_gain:
-        is_profiled = bool(analysis.stacks and analysis.stacks.hot_spots)
-        instead = " To gain time, speed up the code that has the most of it." * is_profiled
+        spots = analysis.stacks.hot_spots.values() if analysis.stacks else ()
+        computes = bool(spots) and not any(spot.culprit.spins for spot in spots)
+        instead = " To gain time, speed up the code that has the most of it." * computes
         screen.line(f"Fewer or cheaper calls would not gain much.{instead}", indent=2)
     if not detail.is_everything and (folded := _folded(len(main) - len(listed), minor)):
         screen.line((f"{folded}: see --all.", "dim"), indent=2)
