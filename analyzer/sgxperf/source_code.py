@@ -11,6 +11,7 @@ from sgxperf.text_files import read_text
 _LINES_AROUND = 3
 _LINE_CHARACTERS = 200
 _MOST_MIB = 64
+_MOST_PATH_PARTS = 100  # under a folder of --source-dir
 # A trace may come from someone else, who must not make us copy a key or a password into a page.
 _ENDINGS = {
     *(".c", ".h", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".hh", ".hpp", ".hxx", ".inc", ".inl"),
@@ -48,7 +49,7 @@ class SourceCode:
     def _read_uncached(self, file: str) -> tuple[list[str], bool]:
         for path in self._candidates(PurePosixPath(file)):
             try:
-                if path.resolve().suffix.lower() in _ENDINGS and path.is_file():
+                if path.is_file() and path.resolve().suffix.lower() in _ENDINGS:
                     # A compiler counts only line feeds, where splitlines() takes form feeds too.
                     lines = read_text(path, "a source file", _MOST_MIB).removesuffix("\n")
                     return lines.split("\n"), path.stat().st_mtime > self._trace.stat().st_mtime
@@ -58,7 +59,7 @@ class SourceCode:
 
     def _candidates(self, file: PurePosixPath) -> Iterator[Path]:
         """The longest end of the recorded path that a folder has, then that path itself."""
-        parts = file.parts[file.is_absolute() :]
+        parts = file.parts[file.is_absolute() :][-_MOST_PATH_PARTS:]
         for first in range(len(parts)):
             if ".." not in parts[first:]:
                 yield from (folder.joinpath(*parts[first:]) for folder in self._folders)

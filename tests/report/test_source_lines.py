@@ -63,6 +63,11 @@ def test_moved_source_is_found_by_the_longest_end_of_its_path(tmp_path, source):
     assert marked(write_report(trace, "--source-dir", tmp_path)) == [(12, LINES[11])]
 
 
+def test_a_recorded_path_of_any_depth_is_searched_by_its_end(tmp_path, source):
+    trace = hot_trace(tmp_path, "/gone" * 20_000 + "/src/parser.c")
+    assert marked(write_report(trace, "--source-dir", tmp_path)) == [(12, LINES[11])]
+
+
 def test_a_file_that_changed_since_is_marked(tmp_path, source):
     trace = hot_trace(tmp_path, source)
     os.utime(source, (0, trace.stat().st_mtime + 60))
