@@ -257,8 +257,10 @@ def snapshot_after(rolling, file, offset, content):
         return missing, bool(opened.lost_events)
 
 
-def test_a_wrong_number_of_lanes_while_the_program_runs(rolling):
-    assert snapshot_after(rolling, "session", FILE_LANE_COUNT_OFFSET, b"\xff" * 4) == (0, False)
+@pytest.mark.parametrize("count", [0, 2**32 - 1])
+@pytest.mark.parametrize("offset", [FILE_LANE_COUNT_OFFSET, SHARED_LANE_COUNT_OFFSET])
+def test_a_wrong_number_of_lanes_while_the_program_runs(rolling, offset, count):
+    assert snapshot_after(rolling, "session", offset, struct.pack("I", count)) == (0, False)
 
 
 def test_a_snapshot_tells_of_a_hole_in_a_full_chunk(rolling):

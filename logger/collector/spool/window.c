@@ -76,12 +76,23 @@ static struct lane_reader copy_lane(const struct spool *spool, uint32_t number, 
                                 .is_after_gap = true};
 }
 
+/* Asking every chunk is slow, so that is done only if the session's count cannot be right. */
+static uint32_t lanes_in_use(const struct spool *spool)
+{
+    const struct session_header *session = spool->session;
+    uint32_t count = shared_lane_count(session);
+    for (uint32_t number = 0; number < count; number++)
+        if (session->shared_lanes[number].kind == LANE_ROLLING)
+            return count;
+    return session->rolling_chunk_count ? chunks_lane_count(spool) : count;
+}
+
 static struct window copy_lanes(const struct spool *spool, uint64_t end_ns)
 {
     const struct session_header *session = spool->session;
     struct window window = {.end_ns = end_ns};
-    for (uint32_t number = 0; session->keep_last_bytes && number < shared_lane_count(session);
-         number++) {
+    uint32_t count = session->keep_last_bytes ? lanes_in_use(spool) : 0;
+    for (uint32_t number = 0; number < count; number++) {
         if (session->shared_lanes[number].kind != LANE_ROLLING)
             continue;
         window.lanes = grown(window.lanes, window.lane_count, sizeof *window.lanes);
