@@ -302,6 +302,19 @@ def test_outside_a_repository_a_neighbour_is_left_alone(
     assert len(configurations) == (0 if built else 1)
 
 
+@pytest.mark.parametrize("built", ["build", "build/debug", "App"])
+@pytest.mark.parametrize("source", ["src/Enclave", "Enclave"])
+def test_a_project_needs_no_build_file_at_its_top(project, monkeypatch, built, source):
+    (project.top / ".git").rmdir()
+    project.write({f"p/{source}/Enclave.edl": EDL, f"p/{source.split('/')[0]}/Makefile": ""})
+    project.write({f"p/{built}/app": "", "q/Makefile": "", "q/Enclave.edl": EDL})
+    project.record((f"p/{built}/e.so", "Enclave"))
+    monkeypatch.chdir(f"p/{built}")
+    assert project.find()[0] == [f"{project.top}/p/{source}/Enclave.edl"]
+    (project.top / f"p/{source}/Enclave.edl").unlink()
+    assert project.find()[0] == []
+
+
 def test_outside_a_repository_a_project_ends_at_its_highest_build_file(project, monkeypatch):
     (project.top / ".git").rmdir()
     project.write({"p/Makefile": "", "p/src/host/Makefile": "", "p/idl/Makefile": ""})

@@ -93,7 +93,7 @@ def test_the_hot_function_of_one_long_job_is_named_but_no_finding(run):
 def test_a_loop_around_a_pause_is_a_wait_and_not_work(run, tmp_path, pauses):
     # A pause lasts from 3 to 60 ns, depending on the processor.
     words = said(run("await", 1, 25_000_000, pauses, stacks=True))
-    assert ("only spins, waiting for another thread" in words) == bool(pauses)
+    assert ("and mainly spins in a busy wait" in words) == bool(pauses)
     assert ("speed up ecall_await" in words) != bool(pauses)
     summary = sgxperf("analyze", "--no-report", cwd=tmp_path).stdout
     assert ("speed up the code" in summary) != bool(pauses)

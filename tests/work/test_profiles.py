@@ -135,7 +135,7 @@ def test_a_host_that_may_spin_for_a_worker_inside(trace, inside, pauses, is_name
         trace.database.execute(flagging, [pauses or None])
     words = said(analysed(trace))
     assert ("Meanwhile ecall_poll stays inside" in words) == (is_named and not pauses)
-    assert ("await_reply (enclave.c:2) only spins" in words) == pauses
+    assert ("on the host, and mainly spins" in words) == pauses
     assert ("It probably hands work to ecall_poll" in words) == pauses
     assert ("speed up await_reply" in words) != is_named
     assert ("decrypt (enclave.c:3) is the hottest" in words) == is_named

@@ -65,7 +65,7 @@ def hot_functions(spot: HotSpot, place: str) -> Iterator[str]:
         return
     if spot.culprit.spins and not (spot.waits_for_worker or is_flat(spot)):
         name, share = _portion(spot.culprit)
-        yield f"{name} only spins, waiting for another thread: {share} of the samples {place}."
+        yield f"{name} has {share} of the samples {place}, and mainly spins in a busy wait."
         return
     if spot.hottest.share < _OUTSTANDING_SHARE:
         limit = units.percent(_OUTSTANDING_SHARE)

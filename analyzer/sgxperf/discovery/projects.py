@@ -8,7 +8,8 @@ _BUILD_FILES = (
     *("Makefile", "makefile", "GNUmakefile", "CMakeLists.txt", "configure", "meson.build"),
     *("Cargo.toml", "WORKSPACE", "MODULE.bazel", "build.sh"),
 )
-_OUTPUT_FOLDERS = {"bin", "build", "lib", "out"}
+# A folder with such a name is a part of the one above it.
+_PARTS = {"bin", "build", "lib", "out", "debug", "release", "app", "host", "untrusted"}
 
 
 def upwards(folder: Path) -> Iterator[Path]:
@@ -20,8 +21,7 @@ def upwards(folder: Path) -> Iterator[Path]:
 def has_project_above(folder: Path) -> bool:
     """Outside a repository, a project ends at its highest folder with a build file."""
     above = list(_unshared_above(folder))
-    is_output = folder.name in _OUTPUT_FOLDERS
-    return bool(above) and (is_output or any(map(_is_marked, above)))
+    return bool(above) and (_is_part(folder) or any(map(_is_marked, above)))
 
 
 def is_neighbour(folder: Path, enclave: Path | None, own: Collection[Path]) -> bool:
@@ -33,11 +33,18 @@ def is_neighbour(folder: Path, enclave: Path | None, own: Collection[Path]) -> b
         return False
     if _is_marked(folder.parent) or has_project_above(folder.parent):
         return False
+    own_steps = (step for each in own for step in (each, *each.parents))
+    if any(step.parent == folder.parent and _is_part(step) for step in own_steps):
+        return False
     if enclave and enclave.is_relative_to(folder.parent):
         inner = enclave.relative_to(folder.parent).parts[1:]
         if inner and os.path.lexists(folder.joinpath(*inner)):
             return True
     return _is_marked(folder)
+
+
+def _is_part(folder: Path) -> bool:
+    return folder.name.lower() in _PARTS
 
 
 def _is_marked(folder: Path) -> bool:
