@@ -1,5 +1,6 @@
 """Finds the switchless calls whose callers and workers take turns on too few cores."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sgxperf.analysis.calls.result import CallStats
@@ -61,7 +62,8 @@ def _as_ocall(call: CallStats, context: Context) -> Starved:
     sorted_out = work.activities(context)
     own_ns = float(sum(holder.own_ns for holder in holders))
     # The samples can show that those ecalls are busy with something else.
-    busy = [use for use in sorted_out.uses if use.place.activity not in ("switchless", "crossing")]
+    waits = ("switchless", "crossing", "spin-lock")
+    busy = [use for use in sorted_out.uses if use.place.activity not in waits]
     busy_ns = work.time_of(busy, context) if sorted_out.is_sampled else {}
     if 2 * sum(busy_ns.get(holder.id, 0) for holder in holders) > own_ns:
         return Starved(call, 0, [])
@@ -73,8 +75,15 @@ def _least_ns(call: CallStats, context: Context) -> float:
 
 
 def _is_starved(candidate: Starved, context: Context) -> bool:
-    waiting_ns = sum(work.waiting_ns(holder, context) for holder in candidate.holders)
-    own_ns = sum(holder.own_ns for holder in candidate.holders)
     is_slow = candidate.call_ns >= _least_ns(candidate.call, context)
     is_work = candidate.is_typical and candidate.call_ns > _LONGEST_TURN_NS
-    return is_slow and not is_work and waiting_ns >= _WAITING_SHARE * own_ns > 0
+    return is_slow and not is_work and waiting_share(candidate.holders, context) >= _WAITING_SHARE
+
+
+def waiting_share(holders: Collection[CallStats], context: Context) -> float:
+    """For a CPU. A worker that is woken may take the core before the waking ocall has returned."""
+    waking = context.runtime.worker_waking_ocall
+    children = {edge.child_id for holder in holders for edge in context.children[holder.id]}
+    calls = [*holders, *(c for c in map(context.calls.get, children) if c and c.name == waking)]
+    waiting_ns = sum(work.waiting_ns(call, context) for call in calls)
+    return min(waiting_ns / max(sum(call.own_ns for call in calls), 1), 1)

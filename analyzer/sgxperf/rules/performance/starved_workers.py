@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from sgxperf import units
 from sgxperf.rulekit import Advice, Change, Context, Proposal, Rule, code_changes, work
 from sgxperf.rulekit.equations import TRANSITIONS
-from sgxperf.rulekit.starvation import starved_calls
+from sgxperf.rulekit.starvation import starved_calls, waiting_share
 
 RULE = Rule(
     __name__,
@@ -42,8 +42,7 @@ def find(context: Context) -> Iterator[Proposal]:
     first = next((each for each in starved if each.call.kind == "ecall"), starved[0])
     holders = {holder.id: holder for each in starved for holder in each.holders}
     stake_ns = {id_: work.work_ns(holder, context) for id_, holder in holders.items()}
-    waiting_ns = sum(work.waiting_ns(holder, context) for holder in holders.values())
-    share = units.percent(min(waiting_ns / sum(h.own_ns for h in holders.values()), 1))
+    share = units.percent(waiting_share(holders.values(), context))
     evidence = [
         f"Callers and workers spin in turns: the callers wait for a CPU {share} of the time."
     ]
