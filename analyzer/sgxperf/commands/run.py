@@ -149,9 +149,10 @@ def _diagnose(trace: Path, given: argparse.Namespace, config: Config, again: lis
         with contextlib.suppress(OSError):  # the files must be written whatever befalls stdout
             print()  # the program's last line may lack its end
         written = reporter.deliver(report)
+    chosen = chosen_from(arguments)
     if not arguments.edl:
-        warn_of_missing_edl(chosen_from(arguments))
-    status = exit_status(report, chosen_from(arguments), arguments.allow_incomplete)
+        warn_of_missing_edl(chosen)
+    status = exit_status(report, chosen, arguments.allow_incomplete)
     if arguments.edl != given.edl:
         say(f"to analyse this run again: {repeating(arguments, 'analyze', trace)}")
     *others, last = fixes or [step_after_report(report, trace, arguments, again)]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
+from sgxperf.runtimes.configuration import PAGE_BYTES as PAGE_BYTES
 from sgxperf.trace.database import Damage, has_table
 from sgxperf.trace.reading import Trace
 from sgxperf.trace.tables import typed_rows
 
-PAGE_BYTES = 4096
 MAX_PAGES = 1 << 45  # the largest address space of x86-64
 
 RegionKind = Literal[
